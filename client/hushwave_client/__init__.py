@@ -1,0 +1,1 @@
+"""The home: everything that touches a signal or a name."""

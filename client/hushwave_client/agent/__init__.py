@@ -1,0 +1,1 @@
+"""The program that runs in a home all day."""

@@ -1,0 +1,1 @@
+"""From a radio or a file to a clean recording."""

@@ -1,0 +1,1 @@
+"""What may leave the home, and on which terms."""

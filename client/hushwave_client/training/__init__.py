@@ -1,0 +1,1 @@
+"""A home's part in training the shared encoder."""

@@ -1,0 +1,1 @@
+"""What homes, the coordinator and providers all need."""

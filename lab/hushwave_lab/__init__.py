@@ -1,0 +1,1 @@
+"""The simulator, the demo and the measurements. Nothing else imports this package."""

@@ -1,0 +1,1 @@
+"""A researcher's commands. Each imports its work only when called, so that `--help` is quick."""

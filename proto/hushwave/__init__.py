@@ -1,0 +1,1 @@
+"""Hushwave's wire formats."""

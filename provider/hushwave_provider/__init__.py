@@ -1,0 +1,1 @@
+"""Ask a home who is there."""
