@@ -87,8 +87,11 @@ class Learner(Protocol):
 class Recipe(Protocol):
     """A way to describe a window, encode it and match it."""
 
+    def window_seconds(self, radio: Radio) -> float:
+        """How much live signal makes one window."""
+
     def describe(self, recording: Recording) -> Windows:
-        """Cut the recording into windows and describe each."""
+        """Cut the recording into windows and describe each. One that is shorter than a window may still give one."""
 
     def enroll(self, enrollment: Enrollment, model: Vector | None) -> Gallery:
         """Build a gallery alone or, where that is no worse on the home's own later takes, on the shared model."""
