@@ -1,0 +1,61 @@
+"""What both ends of a home's stream agree on."""
+
+import hashlib
+from dataclasses import asdict, fields
+
+import numpy as np
+
+from hushwave.v1 import home_pb2
+from hushwave_common.errors import HushwaveError
+from hushwave_common.plan import Plan, Stage, Vector
+
+PROTOCOL = 1
+HEARTBEAT_SECONDS = 2.0
+SILENCE_SECONDS = 7.0
+"""A stream on which nothing has arrived for this long is dropped."""
+
+MAX_WEIGHTS = 2_000_000
+MAX_ROUNDS = 10_000
+MAX_MESSAGE_BYTES = 4 * MAX_WEIGHTS + 2**16
+MAX_NONCE_BYTES = 64
+
+
+def digest(content: bytes) -> str:
+    """The id of a family or a model."""
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def family_id(blueprint: home_pb2.Blueprint) -> str:
+    return digest(blueprint.SerializeToString(deterministic=True))
+
+
+def blueprint_of(recipe: str, shape: tuple[int, ...], plan: Plan, epsilon: float, delta: float) -> home_pb2.Blueprint:
+    stages = [home_pb2.Stage(**asdict(stage)) for stage in plan.stages]
+    return home_pb2.Blueprint(
+        recipe=recipe, shape=shape, stages=stages, accounted=plan.private, epsilon=epsilon, delta=delta
+    )
+
+
+def plan_of(blueprint: home_pb2.Blueprint) -> Plan:
+    names = [field.name for field in fields(Stage)]
+    stages = tuple(Stage(**{name: getattr(stage, name) for name in names}) for stage in blueprint.stages)
+    plan = Plan(stages, blueprint.accounted)
+    if not (stages and all(map(_sound, stages)) and plan.size <= MAX_WEIGHTS and plan.rounds <= MAX_ROUNDS):
+        raise HushwaveError(f"The plan is malformed, or has over {MAX_WEIGHTS} weights or {MAX_ROUNDS} rounds.")
+    return plan
+
+
+def _sound(stage: Stage) -> bool:
+    return (
+        stage.rule in ("sum", "mean", "adam")
+        and min(stage.rounds, stage.size) > 0
+        and 0 < stage.sample_rate <= 1
+        and 0 <= stage.learning_rate <= 10
+        and 0 <= stage.weight_decay <= 100
+    )
+
+
+def weights_of(content: bytes, plan: Plan) -> Vector:
+    if len(content) != 4 * plan.size or not np.isfinite(weights := np.frombuffer(content, "<f4")).all():
+        raise HushwaveError(f"The model is not {plan.size} finite weights.")
+    return weights.copy()
