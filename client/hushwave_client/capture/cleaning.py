@@ -1,0 +1,124 @@
+"""The one step between any radio's raw records and a recording. docs/formats.md gives the reasons."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_client.capture.clock import elapsed
+from hushwave_client.capture.raw import Csi, Indices, Layout, Raw, RawPackets, RawReads
+from hushwave_client.capture.recording import Packets, Radio, Recording, TagReads
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    recording: Recording
+    dropped: Counter[str]
+    """Whole records left out, by reason."""
+    layout: Layout | None = None
+    """The one that was kept, for Wi-Fi."""
+
+
+def clean(raw: Raw, layout: Layout | None = None, rate: float | None = None) -> Cleaned:
+    """Keeps the commonest layout unless one is given. `rate` stands in for a clock that does not run."""
+    if isinstance(raw, RawReads):
+        return clean_reads(raw, rate)
+    return clean_packets(raw, layout or commonest_layout(raw), rate)
+
+
+def commonest_layout(raw: RawPackets) -> Layout | None:
+    """Packets count once for each antenna, since a card that falls back to one antenna tells the least."""
+    weights: Counter[Layout] = Counter()
+    for batch in raw.batches:
+        weights[batch.layout] += len(batch.places) * batch.layout.antennas
+    return min(weights, key=lambda layout: (layout.stream, -weights[layout], layout), default=None)
+
+
+def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) -> Cleaned:
+    dropped: Counter[str] = Counter()
+    mine = []
+    for batch in raw.batches:
+        if batch.layout == layout:
+            mine.append(batch)
+        else:
+            same_sender = layout and batch.layout.sender == layout.sender
+            dropped["other layout" if same_sender else "other transmitter"] += len(batch.places)
+    if layout is None or not mine:
+        return Cleaned(Packets(Radio(raw.family), np.empty(0), np.empty((0, 0, 0), np.complex64)), dropped, layout)
+
+    places = np.concatenate([batch.places for batch in mine])
+    csi = np.concatenate([batch.csi.take(layout.bins, axis=2) for batch in mine])
+    if (np.diff(places) < 0).any():
+        order = np.argsort(places)
+        places, csi = places[order], csi[order]
+    records = 1
+    if raw.core.any():
+        frames = whole_frames(raw.core[places])
+        records = frames.shape[1]
+        dropped["incomplete frame"] = len(places) - frames.size
+        places, csi = places[frames[:, 0]], csi[frames, 0]
+
+    clock, power = raw.clock[places], mean_power(csi)
+    silent = ~(np.isfinite(power) & (power > 0))
+    repeated = repeats(clock, csi) & ~silent
+    dropped.update({"no signal": records * int(silent.sum()), "repeated": records * int(repeated.sum())})
+    if not (kept := ~(silent | repeated)).all():
+        places, clock, csi, power = places[kept], clock[kept], csi[kept], power[kept]
+    gain = 10 ** (raw.level[places] / 20) / np.sqrt(power)
+    csi *= np.where(np.isfinite(gain), gain, 1)[:, None, None]
+    radio = Radio(raw.family, csi.shape[1], csi.shape[2], layout.channel or None)
+    return Cleaned(Packets(radio, elapsed(clock, raw.wrap, rate), csi), +dropped, layout)
+
+
+def mean_power(csi: Csi) -> NDArray[np.float32]:
+    values = csi.shape[1] * csi.shape[2]
+    parts = np.ascontiguousarray(csi).reshape(len(csi), values).view(np.float32)
+    return np.asarray(np.einsum("ij,ij->i", parts, parts) / values)
+
+
+def whole_frames(core: Indices) -> Indices:
+    """Frames by antennas: the places at which every antenna in use reports in turn."""
+    counts = np.bincount(core)
+    used = np.flatnonzero(2 * counts > counts.max())
+    places = np.flatnonzero(np.isin(core, used))
+    runs = np.lib.stride_tricks.sliding_window_view(places, len(used))
+    return np.asarray(runs[(core[runs] == used).all(axis=1)])
+
+
+def repeats(clock: NDArray[np.int64], csi: Csi) -> NDArray[np.bool_]:
+    """Packets that were logged a second time."""
+    repeated = np.zeros(len(clock), np.bool_)
+    at_once = np.flatnonzero(np.diff(clock) == 0)
+    repeated[at_once + 1] = (csi[at_once] == csi[at_once + 1]).all(axis=(1, 2))
+    return repeated
+
+
+def clean_reads(raw: RawReads, rate: float | None) -> Cleaned:
+    names = raw.tag.tolist()
+    tags = sorted(set(names))
+    tag = np.fromiter(map({name: place for place, name in enumerate(tags)}.get, names), np.intp, len(names))
+    order = np.arange(len(raw))
+    if len(raw) and np.ptp(raw.clock):
+        order = np.lexsort((raw.phase, raw.rssi, tag, raw.clock))
+        fresh = np.diff(raw.clock[order]) != 0
+        for column in (tag, raw.rssi.view(np.int32), raw.phase.view(np.int32)):  # as bits, so that NaN equals NaN
+            fresh |= np.diff(column[order]) != 0
+        order = order[np.concatenate([[True], fresh])]
+    tag = tag[order]
+    phase = steady_phase(raw.phase[order], tag, raw.channel[order])
+    time = elapsed(raw.clock[order], rate=rate)
+    reads = TagReads(Radio("rfid", tags=tuple(tags)), time, tag, raw.rssi[order], phase, raw.doppler[order])
+    return Cleaned(reads, +Counter(repeated=len(raw) - len(order)))
+
+
+def steady_phase(phase: NDArray[np.float32], tag: Indices, channel: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Folded into half a turn. Where the reader hops, measured from the tag's mean on that channel to a quarter turn."""
+    known = channel[~np.isnan(channel)]
+    if len(known) and np.ptp(known):
+        _, hop = np.unique(channel, return_inverse=True)
+        _, pair = np.unique(tag * len(hop) + hop, return_inverse=True)
+        turn = np.nan_to_num(np.exp(2j * phase))
+        mean = np.arctan2(np.bincount(pair, turn.imag), np.bincount(pair, turn.real)) / 2
+        phase = phase - mean[pair] + np.pi / 2
+    return np.mod(phase, np.pi).astype(np.float32)

@@ -1,0 +1,36 @@
+"""From a radio's clock to seconds that start at 0 and never fall. Whole microseconds keep any offset out of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SECOND = 1_000_000
+LONGEST_GAP = 10 * SECOND
+"""A longer silence is shortened to this, so that one wrong timestamp cannot stretch a recording over years."""
+NOMINAL_RATE = 100.0
+"""Records a second, where the clock stands still and the user gives no rate."""
+
+
+def microseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
+    """The steps between the results do not depend on where the clock started."""
+    if not len(seconds):
+        return np.empty(0, np.int64)
+    return np.asarray(np.rint((seconds - seconds[0]) * SECOND), np.int64) + round(float(seconds[0]) * SECOND)
+
+
+def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) -> NDArray[np.float64]:
+    """Seconds since the first record. A step back, as after a reboot, counts as one usual step."""
+    steps = np.diff(clock)
+    if wrap:
+        steps = (steps + wrap // 2) % wrap - wrap // 2
+    forward = steps > 0
+    if not forward.any():
+        return np.arange(len(clock)) / (rate or NOMINAL_RATE)
+    if (back := steps < 0).any():
+        steps[back] = np.median(steps[forward])
+    ticks = np.concatenate([[0], np.cumsum(np.minimum(steps, LONGEST_GAP))])
+    if 2 * np.count_nonzero(steps) >= len(steps):
+        return np.asarray(ticks / SECOND, np.float64)
+    # A clock coarser than the records: spread each tick's records evenly up to the next tick.
+    firsts = np.flatnonzero(np.diff(ticks, prepend=-1))
+    end = ticks[-1] + np.median(np.diff(ticks[firsts]))
+    return np.interp(np.arange(len(ticks)), [*firsts, len(ticks)], [*ticks[firsts], end]) / SECOND

@@ -1,0 +1,72 @@
+"""Bytes in, whole records out, for a file or a live stream in any format."""
+
+from hushwave_client.capture.formats import esp32, intel, rfid
+from hushwave_client.capture.raw import Parser, Raw
+from hushwave_common.errors import HushwaveError
+
+FORMATS = {"intel": intel, "esp32": esp32, "rfid": rfid}
+"""Each has `recognise(head) -> Parser | None`. The surest signatures come first."""
+TEXT_FORMATS = ("esp32", "rfid")
+MAX_PREAMBLE = 2**20
+"""A format must show itself within this many bytes."""
+MAX_RECORD = 2**20
+FIRST_LOOK = 4096
+"""Enough bytes to tell a format, and an RFID log's units."""
+
+
+class UnknownFormat(HushwaveError):
+    """Bytes in which no format shows itself."""
+
+
+class Feed:
+    """Holds no more than one unfinished record. `format` is found from the content unless it is "esp32"."""
+
+    def __init__(self, format: str | None = None) -> None:  # noqa: A002
+        self.format = format
+        self.records = 0
+        self.skipped = 0
+        self._parser: Parser | None = FORMATS[format].parse if format else None
+        self._rest = b""
+        self._next_look = FIRST_LOOK
+
+    def take(self, data: bytes) -> Raw | None:
+        """The records that these bytes complete, if any."""
+        self._rest += data
+        if not self._parser and len(self._rest) >= self._next_look:
+            self._recognise(last_chance=len(self._rest) >= MAX_PREAMBLE)
+            self._next_look = min(2 * len(self._rest), MAX_PREAMBLE)
+        return self._parse()
+
+    def finish(self) -> Raw | None:
+        """The last records, at the end of the stream. An unfinished one counts as skipped."""
+        if not self._rest:
+            return None
+        if not self._parser:
+            self._recognise(last_chance=True)
+        if self.format in TEXT_FORMATS:
+            self._rest += b"\n"
+        raw = self._parse()
+        self.skipped += bool(self._rest)
+        self._rest = b""
+        return raw
+
+    def _recognise(self, last_chance: bool) -> None:
+        for name, module in FORMATS.items():
+            if parser := module.recognise(self._rest):
+                self.format, self._parser = name, parser
+                return
+        if last_chance:
+            self._rest = b""
+            raise UnknownFormat(
+                "It is not a capture that Hushwave knows, or it is cut before its first record ends. Give a file from "
+                "an Intel 5300, Atheros, Nexmon, ESP32, FeitCSI or PicoScenes tool, an RFID CSV, or an array."
+            )
+
+    def _parse(self) -> Raw | None:
+        if not self._parser:
+            return None
+        parsed = self._parser(self._rest)
+        self._rest = self._rest[parsed.used :][-MAX_RECORD:]
+        self.records += len(parsed.raw)
+        self.skipped += parsed.skipped
+        return parsed.raw if len(parsed.raw) else None

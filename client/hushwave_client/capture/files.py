@@ -1,0 +1,99 @@
+"""Recordings from files, whatever their format and however long."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from io import BufferedReader
+from pathlib import Path
+
+from hushwave_client.capture.cleaning import clean
+from hushwave_client.capture.feed import Feed
+from hushwave_client.capture.formats.arrays import ArrayOptions, array_format, read_array
+from hushwave_client.capture.radio import settle_radio
+from hushwave_client.capture.raw import Layout, Raw, join
+from hushwave_client.capture.recording import Radio, Recording
+from hushwave_common.errors import HushwaveError
+
+__all__ = ["ArrayOptions", "Tally", "radio_of", "read_pieces"]
+
+CHUNK = 2**18
+"""Bytes parsed at a time: few enough for the processor's cache."""
+PIECE = 2**23
+"""Bytes of a long file that make one piece. The last may have half as many again."""
+WIFI_SAMPLE, RFID_SAMPLE = 9, 256
+"""Files that settle a radio. It takes more to tell a hidden tag from a stray one."""
+
+
+@dataclass
+class Tally:
+    """What reading a file came across, filled in as the pieces are taken."""
+
+    format: str = ""
+    records: int = 0
+    """Whole packets or tag reads, before any filtering."""
+    skipped: int = 0
+    """Cut or damaged records."""
+    dropped: Counter[str] = field(default_factory=Counter)
+    layout: Layout | None = None
+
+
+def read_pieces(path: Path, options: ArrayOptions | None = None, tally: Tally | None = None) -> Iterator[Recording]:
+    """One cleaned piece for an ordinary file. A long one gives several, in the first one's layout, each from time 0."""
+    options, tally = options or ArrayOptions(), tally or Tally()
+    try:
+        with path.open("rb") as file:
+            for raw in raw_pieces(file, options, tally):
+                cleaned = clean(raw, tally.layout, options.rate)
+                tally.layout = cleaned.layout
+                tally.dropped += cleaned.dropped
+                yield cleaned.recording
+    except FileNotFoundError as error:
+        raise HushwaveError(f"{path}: There is no such file. Check the path.") from error
+    except IsADirectoryError as error:
+        raise HushwaveError(f"{path}: It is a folder. Name the recordings in it.") from error
+    except OSError as error:
+        raise HushwaveError(f"{path}: It cannot be read ({error.strerror}). Put that right and try again.") from error
+    except HushwaveError as error:
+        raise HushwaveError(f"{path}: {error}") from error
+
+
+def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
+    if not (head := file.peek()):
+        raise HushwaveError("The file is empty. Record again, and check that the radio delivers packets.")
+    if kind := array_format(head):
+        tally.format = kind
+        for piece in read_array(file, kind, options):
+            tally.records += len(piece)
+            yield piece
+        return
+
+    feed, parts, pending = Feed(), list[Raw](), 0
+    full: list[Raw] = []  # held back until it is clear that what follows is long enough to stand alone
+    while chunk := file.read(CHUNK):
+        if raw := feed.take(chunk):
+            parts.append(raw)
+            pending += len(chunk)
+        if full and pending >= PIECE // 2:
+            yield join(full)
+            full = []
+        if pending >= PIECE:
+            full, parts, pending = parts, [], 0
+    if raw := feed.finish():
+        parts.append(raw)
+    tally.format, tally.records, tally.skipped = feed.format or "", feed.records, feed.skipped
+    if not feed.records:
+        cause = f"{feed.skipped} cut or damaged" if feed.skipped else "only a header"
+        raise HushwaveError(f"This {feed.format} capture has no whole record ({cause}). Copy or record it again.")
+    if full or parts:
+        yield join(full + parts)
+
+
+def radio_of(paths: Sequence[Path], options: ArrayOptions | None = None) -> Radio:
+    """The radio of a room that first enrolls from these files. Of many files it reads an even sample."""
+    ordered = sorted(set(paths))
+    if not ordered:
+        return settle_radio([])
+    first = next(read_pieces(ordered[0], options))
+    count = min(len(ordered), RFID_SAMPLE if first.radio.family == "rfid" else WIFI_SAMPLE)
+    sample = (ordered[place * len(ordered) // count] for place in range(1, count))
+    return settle_radio([first, *(next(read_pieces(path, options)) for path in sample)])

@@ -1,0 +1,1 @@
+"""One parser for each capture format. docs/formats.md describes them."""

@@ -1,0 +1,77 @@
+"""The numeric variables of .npz, .npy and .mat files, with their sizes known before any is loaded."""
+
+import math
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import BufferedReader
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_common.errors import HushwaveError
+
+MAX_BYTES = 2**28
+"""Of one unpacked variable: an hour of 100 packets a second from an Intel 5300."""
+MAX_VARIABLES = 1000
+
+
+@dataclass(frozen=True)
+class Variable:
+    shape: tuple[int, ...]
+    size: int
+    """Bytes, once unpacked."""
+    read: Callable[[], NDArray[Any]]
+
+    def load(self) -> NDArray[Any]:
+        if self.size > MAX_BYTES:
+            raise HushwaveError(
+                f"An array of shape {self.shape} takes more than {MAX_BYTES >> 20} MB. Split it into shorter recordings."
+            )
+        with damage_explained():
+            return self.read()
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except HushwaveError:
+        raise
+    except Exception as error:  # the zip and NumPy readers raise a dozen kinds between them
+        raise HushwaveError(f"The array file is cut or damaged ({error}). Copy or save it again.") from error
+
+
+def variables_in(file: BufferedReader, kind: str) -> dict[str, Variable]:
+    with damage_explained():
+        if kind == "npy":
+            found = {"csi": npy_variable(file)}
+        else:
+            archive = zipfile.ZipFile(file)
+            names = [name for name in archive.namelist() if name.endswith(".npy")][:MAX_VARIABLES]
+            if not names:
+                raise HushwaveError("It is a zip archive or a workbook. Unpack it, or save the sheet as CSV.")
+            found = {name.removesuffix(".npy"): npy_variable(archive.open(name)) for name in names}
+    return {name: variable for name, variable in found.items() if variable}
+
+
+def npy_variable(stream: IO[bytes]) -> Variable | None:
+    """None for anything but numbers, so nothing is ever unpickled."""
+    npy = np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+    shape, fortran, dtype = read_header(stream)
+    if dtype.kind not in "iufc":
+        return None
+    size = math.prod(shape) * dtype.itemsize
+    if min(shape, default=0) < 0:
+        raise ValueError("an axis has a negative length")
+    return Variable(shape, size, partial(read_values, stream, size, dtype, shape, fortran))
+
+
+def read_values(stream: IO[bytes], size: int, dtype: Any, shape: tuple[int, ...], fortran: bool) -> NDArray[Any]:
+    if len(data := stream.read(size)) < size:
+        raise ValueError(f"it has {len(data)} of its {size} bytes")
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")

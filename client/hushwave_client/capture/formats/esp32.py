@@ -1,0 +1,154 @@
+"""The text rows of Espressif's esp-csi and of ESP32-CSI-Tool, from a serial port, a console log or a spreadsheet."""
+
+import binascii
+import re
+from collections import defaultdict
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_client.capture.formats import framing
+from hushwave_client.capture.raw import NOISE_DBM, Batch, Indices, Layout, Parsed, Parser, RawPackets
+
+MARKER = b"CSI_DATA"
+NOISE = b'\0"'
+ROW = re.compile(rb" *([,;\t|])[^\n\[]*?(\w\w:\w\w:\w\w:\w\w:\w\w:\w\w) *\1([^\n\[]*)(?:\[([^\]]*)\])?")
+ROW_START = re.compile(rb" *[,;\t|][^\n]{0,80}?\d")
+ROW_END = re.compile(rb"\d[ ,]+-?\d{1,3} ?\]")
+MAX_VALUES = 2048
+
+
+class Columns(NamedTuple):
+    """Places counted from the column after the transmitter's address, which holds the RSSI in every layout."""
+
+    clock: int
+    channel: int
+    length: int
+    mode: tuple[int, ...] = ()
+    """Signal mode, bandwidth, STBC and secondary channel."""
+
+
+CLASSIC_MODE = (2, 4, 8, 14)
+COLUMNS = {
+    11: Columns(6, 5, 9),  # esp-csi on the C5 and C6
+    21: Columns(15, 13, 19, CLASSIC_MODE),  # esp-csi, and its older radar tool
+    22: Columns(15, 13, 21, CLASSIC_MODE),  # ESP32-CSI-Tool
+    23: Columns(15, 13, 21, CLASSIC_MODE),  # the radar tool
+}
+"""By the number of columns between the address and the values."""
+PRINTS_ONLY_LEGACY = 22
+
+LEGACY_ASCENDING = (*range(6, 32), *range(33, 59))
+LEGACY_FFT = (*range(38, 64), 2, *range(2, 27))
+"""The first two pairs can be junk, so the second tone above the centre stands in for the first."""
+CENTRE_NULLS = {53: 1, 57: 1, 117: 3, 245: 3}
+"""For the C5's fields, which come without guard tones."""
+
+
+def recognise(head: bytes) -> Parser | None:
+    return parse if MARKER in head.translate(None, NOISE) else None
+
+
+def parse(data: bytes) -> Parsed:
+    used = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    before, *rows = data[:used].translate(None, NOISE).replace(b"\r", b"\n").split(MARKER)
+    skipped = len(ROW_END.findall(before))
+    facts, bodies, groups = [], [], defaultdict[tuple[Any, ...], int](lambda: len(groups))
+    for row in rows:
+        if not (match := ROW.match(row)):
+            skipped += bool(ROW_START.match(row))  # otherwise a header
+            continue
+        separator, sender, between, body = match.groups()
+        *cells, last = between.split(separator)
+        try:
+            if body is None:
+                cells, body = from_base64(between, separator)
+            elif last.strip():
+                raise ValueError
+            clock, channel, length, mode = COLUMNS[len(cells)]
+            key = (sender, len(cells), cells[channel], *[cells[place] for place in mode])
+            facts.append((int(cells[clock]) % 2**32, float(cells[0]), float(cells[length]), groups[key]))
+        except (KeyError, ValueError):
+            skipped += 1
+            continue
+        bodies.append(body)
+        if len(row) - match.end() > 4:
+            skipped += len(ROW_END.findall(row, match.end()))
+    raw = packets(np.array(facts).reshape(-1, 4), bodies, list(groups))
+    return Parsed(raw, used, skipped + len(facts) - len(raw))
+
+
+def from_base64(between: bytes, separator: bytes) -> tuple[list[bytes], bytes]:
+    """The radar firmware's other way of printing values, rewritten as the usual one."""
+    *cells, last = between.rstrip(separator + b" ").split(separator)
+    values = np.frombuffer(binascii.a2b_base64(last.strip(), strict_mode=True), np.int8)
+    return cells, b" ".join(b"%d" % value for value in values.tolist())
+
+
+def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[Any, ...]]) -> RawPackets:
+    clock, rssi, length, group = facts.T
+    values, firsts, counts = numbers(bodies)
+    whole = (counts > 0) & (counts <= MAX_VALUES) & (counts % 2 == 0) & (np.abs(rssi) <= 128)
+    short_rows = np.array([key[1] == PRINTS_ONLY_LEGACY for key in groups], np.bool_)[group.astype(np.intp)]
+    whole &= (counts == length) | (short_rows & (counts == 128) & (length > 128))
+    whole &= np.array([all(cell.strip().isdigit() for cell in key[2:]) for key in groups], np.bool_)[group.astype(int)]
+    batches = []
+    for places, number, count in framing.alike(group[whole], counts[whole]):
+        sender, _, channel, *mode = groups[int(number)]
+        rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[whole][places]]
+        kind = describe(*map(int, mode)) if mode else ""
+        batches += decode(rows, places, sender.decode().lower(), int(channel), kind)
+    return RawPackets.of("esp32", clock[whole], rssi[whole] - NOISE_DBM, batches, wrap=2**32)
+
+
+def describe(mode: int, wide: int, stbc: int, secondary: int) -> str:
+    side = {1: ", secondary channel above", 2: ", secondary channel below"}.get(secondary, "")
+    return f"{'HT' if mode else 'legacy'} {40 if wide else 20} MHz{', STBC' if stbc else ''}{side}"
+
+
+def numbers(bodies: list[bytes]) -> tuple[NDArray[np.int16], Indices, Indices]:
+    """All rows' integers, where each row's start, and how many it has: none if it holds anything else."""
+    text = np.frombuffer(b"     ]" + b"]".join([*bodies, b" "]), np.uint8)
+    digits = text - np.uint8(ord("0"))
+    is_digit, is_minus, is_edge = digits < 10, text == ord("-"), text == ord("]")
+    lasts = np.flatnonzero(is_digit[:-1] > is_digit[1:])
+    # Each place holds the number that would end there, built up from its last digit.
+    value, running, negative = digits[5:].astype(np.int16), is_digit[5:], np.zeros(len(text) - 5, np.bool_)
+    for back in range(1, 5):
+        negative |= running & is_minus[5 - back : -back]
+        running = running & is_digit[5 - back : -back]
+        if back == 4 or not running.any():
+            break
+        value += (digits[5 - back : -back] * running).astype(np.int16) * np.int16(10**back)
+    value *= 1 - 2 * negative.view(np.int8)
+
+    wrong = ~(is_digit | is_minus | is_edge | (text == ord(" ")) | (text == ord(",")) | (text == ord(";")))
+    wrong[5:] |= running  # five digits
+    wrong[1:-1] |= is_minus[1:-1] & (is_digit[:-2] | ~is_digit[2:])
+    edges = np.flatnonzero(is_edge)
+    firsts = np.searchsorted(lasts, edges)
+    counts = np.diff(firsts)
+    counts[np.searchsorted(edges, np.flatnonzero(wrong)) - 1] = 0
+    return value[lasts - 5], firsts[:-1], counts
+
+
+def decode(values: NDArray[Any], places: Indices, sender: str, channel: int = 0, kind: str = "") -> list[Batch]:
+    """From rows of equally many values, each pair imaginary part first."""
+    pairs = values.reshape(len(values), 1, -1, 2)[..., ::-1]
+    tones = pairs.shape[2]
+    if tones < 64 or tones in CENTRE_NULLS:
+        return [Batch(Layout(sender, 1, without_centre(tones), channel, kind), places, framing.as_complex(pairs))]
+    # Every longer packet starts with the legacy field, whose order shows in where its guard tones are.
+    csi = framing.as_complex(pairs[:, :, :64])
+    in_fft_order = np.abs(csi[:, 0, 29:32]).sum(axis=1) < np.abs(csi[:, 0, 61:64]).sum(axis=1)
+    return [
+        Batch(Layout(sender, 1, LEGACY_FFT if fft else LEGACY_ASCENDING, channel, kind), places[mine], csi[mine])
+        for mine, fft in framing.alike(in_fft_order)
+    ]
+
+
+@cache
+def without_centre(tones: int) -> tuple[int, ...]:
+    return tuple(place for place in range(tones) if 2 * abs(place - tones // 2) >= CENTRE_NULLS.get(tones, 0))

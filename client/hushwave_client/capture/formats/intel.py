@@ -1,0 +1,116 @@
+"""Logs of the Linux 802.11n CSI Tool, from Intel 5300 cards."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_client.capture.cleaning import mean_power
+from hushwave_client.capture.formats import framing
+from hushwave_client.capture.raw import NOISE_DBM, Batch, Indices, Layout, Parsed, Parser, RawPackets
+
+CSI_CODE = 0xBB
+TONES = 30
+HEADER = framing.header_type(
+    23,
+    size=(0, ">u2"),
+    clock=(3, "<u4"),
+    antennas=(11, "u1"),
+    streams=(12, "u1"),
+    rssi=(13, "3u1"),
+    noise=(16, "i1"),
+    agc=(17, "u1"),
+    wiring=(18, "u1"),
+    csi_size=(19, "<u2"),
+    rate=(21, "<u2"),
+)
+WIDE = 0x800
+"""The rate flag of a 40 MHz packet."""
+STREAM_POWER = {1: 1.0, 2: 2.0, 3: 10**0.45}
+"""What the card divides its power by when it sends that many streams."""
+EVERY_TONE = tuple(range(TONES))
+WIRED = np.array([[wiring >> 2 * chain & 3 for chain in range(3)] for wiring in range(64)])
+"""For each antenna map, the physical antenna of each receive chain."""
+
+
+def csi_size(pairs: Any) -> Any:
+    return (TONES * (16 * pairs + 3) + 7) // 8
+
+
+def find_records(data: bytes) -> tuple[Indices, NDArray[np.intp]]:
+    starts = np.flatnonzero(framing.column(data, 2, HEADER) == CSI_CODE)
+    head = framing.headers(data, starts, HEADER)
+    antennas, streams, size = (head[name].astype(np.intp) for name in ("antennas", "streams", "size"))
+    sound = (antennas <= 3) & (streams <= 3) & (antennas * streams > 0)
+    sound &= (head["csi_size"] == csi_size(antennas * streams)) & (size >= head["csi_size"] + HEADER.itemsize - 2)
+    return starts[sound], size[sound] + 2
+
+
+def recognise(head: bytes) -> Parser | None:
+    return parse if len(find_records(head)[0]) else None
+
+
+def parse(data: bytes) -> Parsed:
+    starts, used, skipped = framing.whole_records(len(data), *find_records(data), partial(other_entries, data))
+    head = framing.headers(data, starts, HEADER)
+    level = np.empty(len(starts), np.float32)
+    batches = []
+    for places, antennas, streams, wide in framing.alike(head["antennas"], head["streams"], head["rate"] & WIDE):
+        packed = framing.slices(data, starts[places] + HEADER.itemsize, csi_size(antennas * streams))
+        csi = unpack(packed, antennas, streams)
+        level[places] = scaled_level(csi, head[places])
+        kind = f"{40 if wide else 20} MHz, {streams} streams"
+        batches += by_antennas(
+            csi[:, :, 0], places, head["wiring"][places], Layout("", antennas, EVERY_TONE, kind=kind)
+        )
+    return Parsed(RawPackets.of("intel", head["clock"], level, batches, wrap=2**32), used, skipped)
+
+
+def other_entries(data: bytes, start: int, stop: int) -> int:
+    """Steps over entries of other codes, such as the frames that monitor mode logs."""
+    while start + 3 <= stop and data[start + 2] != CSI_CODE:
+        size = data[start] << 8 | data[start + 1]
+        if not size or start + 2 + size > stop:
+            break
+        start += 2 + size
+    return start
+
+
+@cache
+def bit_places(antennas: int, streams: int) -> tuple[Indices, NDArray[np.uint16]]:
+    antenna, stream, tone, part = np.ogrid[:antennas, :streams, :TONES, :2]
+    bit = tone * (3 + 16 * antennas * streams) + 3 + 16 * (antenna * streams + stream) + 8 * part
+    return bit.ravel() // 8, (bit.ravel() % 8).astype(np.uint16)
+
+
+def unpack(packed: framing.Bytes, antennas: int, streams: int) -> NDArray[np.complex64]:
+    """Packets by receive chains by streams by tones."""
+    byte, shift = bit_places(antennas, streams)
+    words = packed[:, :-1] | packed[:, 1:].astype(np.uint16) << 8
+    values = (words.take(byte, axis=1) >> shift).astype(np.int8)
+    return framing.as_complex(values.reshape(len(packed), antennas, streams, TONES, 2))
+
+
+def by_antennas(csi: NDArray[np.complex64], places: Indices, wiring: framing.Bytes, layout: Layout) -> list[Batch]:
+    """Puts chains in the order of their physical antennas. A card that uses two of three changes which two."""
+    ports = WIRED[wiring & 63, : layout.antennas]
+    csi = csi[np.arange(len(csi))[:, None], np.argsort(ports, axis=1, kind="stable")]
+    batches = []
+    for mine, in_use in framing.alike(np.bitwise_or.reduce(1 << ports, axis=1)):
+        letters = "".join(letter for bit, letter in enumerate("ABCD") if in_use >> bit & 1)
+        batches.append(Batch(replace(layout, kind=f"{layout.kind}, antennas {letters}"), places[mine], csi[mine]))
+    return batches
+
+
+def scaled_level(csi: NDArray[np.complex64], head: framing.Table) -> NDArray[np.float64]:
+    """The first stream's level after the tool's own `get_scaled_csi`, which counts rounding error as noise."""
+    packets, antennas, streams, _ = csi.shape
+    pairs, rssi = antennas * streams, head["rssi"]
+    received = np.where(rssi > 0, 10 ** (rssi / 10), 0).sum(axis=1) / 10 ** (4.4 + head["agc"] / 10)
+    thermal = 10 ** (np.where(head["noise"] == -127, NOISE_DBM, head["noise"]) / 10)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = received / (mean_power(csi.reshape(packets, pairs, TONES)) * pairs)
+        level = 10 * np.log10(mean_power(csi[:, :, 0]) * scale / (thermal + scale * pairs) * STREAM_POWER[streams])
+    return np.where(np.isfinite(level), level, np.nan)

@@ -1,0 +1,129 @@
+"""Tables of RFID reads: Impinj ItemTest's export, and any log whose header names its columns."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from hushwave_client.capture.formats import rfid_units
+from hushwave_client.capture.raw import Parsed, Parser, RawReads, join, tag_name
+from hushwave_common.errors import HushwaveError
+from hushwave_common.tables import SEPARATORS, split_line
+
+NAMES = {
+    "time": r"(first|last)seen(time(stamp)?)?(utc)?|(reader|read|unix|epoch)?(time(stamp)?|datetime)(utc)?|ts?|elapsed",
+    "epc": r"(tag)?epc(96|data|hex|code|id|value)?|tag(id)?|idhex",
+    "antenna": r"ant(enna)?(id|port|number|portnumber|no)?",
+    "rssi": r"(impinj)?(peak)?rssi?(in)?",
+    "phase": r"(impinj)?(rf)?phase(angle)?(in)?",
+    "doppler": r"(impinj)?(rf)?doppler(frequency|freq|shift)?(in)?",
+    "channel": r"channel(index|in)?|freq(uency)?",
+}
+UNITS = r"s|secs?|seconds|ms|us|ns|c?dbm|rad|radians?|deg|degrees?|raw|[km]?hz"
+COLUMN = {role: re.compile(f"(?:{names})(?P<unit>{UNITS})?") for role, names in NAMES.items()}
+BLANK = ' "\x1a' + SEPARATORS
+NEEDED = ("time", "epc", "rssi")
+EPC = re.compile(r"(?:b?'|=\"|0[xX])*([\w :-]{1,128}?)(?:[.,]0)?['\"]*")
+ROUNDED_EPC = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+
+Header = dict[str, tuple[int, str]]
+"""Each role's column, and the unit in its name."""
+
+
+def lines_of(data: bytes) -> list[str]:
+    return data.replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines()
+
+
+@lru_cache(64)
+def read_header(line: str) -> tuple[Header, int]:
+    cells = max((split_line(line, separator) for separator in SEPARATORS), key=len)
+    header: Header = {}
+    for place, cell in enumerate(cells):
+        name = re.sub(r"[^a-z0-9]", "", cell.lower().replace("µ", "u"))
+        for role, pattern in COLUMN.items():
+            if match := pattern.fullmatch(name):
+                header.setdefault(role, (place, match["unit"] or ""))
+    return header, len(cells)
+
+
+def is_header(line: str) -> bool:
+    return len(line) < 4096 and "rss" in line.lower() and all(role in read_header(line)[0] for role in NEEDED)
+
+
+def recognise(head: bytes) -> Parser | None:
+    lines = lines_of(head[:16384])[:100]
+    if any(map(is_header, lines)):
+        return Log().parse
+    for line in lines:
+        header = read_header(line[:4096])[0]
+        if "epc" in header and len(header) > 1:
+            missing = " or ".join(role for role in NEEDED if role not in header)
+            raise HushwaveError(f"This RFID log has no {missing} column. Its header must name time, epc and rssi.")
+    return None
+
+
+class Log:
+    """Remembers the header, and the separator and units that the first rows under it showed."""
+
+    def __init__(self) -> None:
+        self._header: Header = {}
+        self._width = 0
+        self._separator = ""
+        self._units: dict[str, float] = {}
+
+    def parse(self, data: bytes) -> Parsed:
+        used = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        lines = lines_of(data[:used])
+        headers = [place for place, line in enumerate(lines) if ("ss" in line or "SS" in line) and is_header(line)]
+        parts, skipped = [RawReads.of([], [], [], [], [], [])], 0
+        for start, stop in pairwise([-1, *headers, len(lines)]):
+            if start >= 0 and read_header(lines[start]) != (self._header, self._width):
+                self._header, self._width = read_header(lines[start])
+                self._separator, self._units = "", {}
+            rows = [line for line in lines[start + 1 : stop] if line.strip(BLANK) and line[0] not in "/#"]
+            if self._header and rows:
+                parts.append(self._reads(rows))
+                skipped += len(rows) - len(parts[-1])
+        return Parsed(join(parts[1:] or parts), used, skipped)
+
+    def _reads(self, lines: list[str]) -> RawReads:
+        # ItemTest's header has commas even where its rows have semicolons and decimal commas.
+        self._separator = self._separator or max(
+            SEPARATORS, key=lambda separator: sum(self._fits(split_line(line, separator)) for line in lines[:5])
+        )
+        rows = [split_line(line, self._separator) for line in lines]
+        rows = [row for row in rows if len(row) == self._width or self._fits(row)]
+        columns = list(zip(*rows, strict=False))
+        cells = {role: columns[place] if rows else () for role, (place, _) in self._header.items()}
+        antennas = cells.get("antenna", ("",) * len(rows))
+        tag = np.array(list(map(read_tag, cells["epc"], antennas)), np.str_)
+        clock, whole = rfid_units.read_times(cells["time"])
+        whole &= tag != ""
+        measures = {"time": clock}
+        for role in ("rssi", "phase", "doppler", "channel"):
+            measures[role], sound = rfid_units.read_numbers(cells.get(role), len(rows))
+            whole &= sound
+        whole &= ~np.isnan(measures["rssi"])
+        measures = {role: values[whole] for role, values in measures.items()}
+        if whole.any() and not self._units:
+            self._units = rfid_units.settle(measures, {role: unit for role, (_, unit) in self._header.items()})
+        return rfid_units.convert(measures, tag[whole], self._units)
+
+    def _fits(self, row: Sequence[str]) -> bool:
+        """Spreadsheets add empty cells at the end of a row, and drop them."""
+        needed = 1 + max(place for place, _ in self._header.values())
+        return len(row) >= needed and not "".join(row[self._width :]).strip()
+
+
+@lru_cache(4096)
+def read_tag(epc: str, antenna: str) -> str:
+    """Empty if either cell is damaged."""
+    if ROUNDED_EPC.fullmatch(epc.strip()):
+        raise HushwaveError(
+            f"A spreadsheet has rounded an EPC to {epc.strip()}, so tags cannot be told apart. "
+            "Use the reader's own file, or import that column as text."
+        )
+    code, port = EPC.fullmatch(epc.strip()), re.fullmatch(r"\s*(\d{0,5})(?:[.,]0+)?\s*", antenna)
+    return tag_name(re.sub("[ :-]", "", code[1]), int(port[1] or 1)) if code and port else ""

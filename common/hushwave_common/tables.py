@@ -1,0 +1,94 @@
+"""Small tables as people, Windows and spreadsheets save them: manifests, households, lists of invites."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hushwave_common.errors import HushwaveError
+
+SEPARATORS = ",;\t|"
+MAX_BYTES = 2**26
+MAX_TITLE_LINES = 100
+
+
+class Row(dict[str, str]):
+    """Stripped text by lower-case column name."""
+
+    def __init__(self, cells: Mapping[str, str], line: int) -> None:
+        super().__init__(cells)
+        self.line = line
+        """Where the row starts in the file, counted from 1."""
+
+
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """The rows under the first line that names every required column. An optional one that is absent reads as ""."""
+    lines = io.StringIO(read_text(path), newline=None).readlines()
+    start, separator, names = find_header(path, lines, required)
+    if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
+        raise HushwaveError(f"{path}, line {start + 1}: There are two columns called {twice[0]}. Remove or rename one.")
+    blank = dict.fromkeys([*optional, *names], "")
+    blank.pop("", None)
+    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+    rows, line = [], start + 2
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells[len(names) :]):
+                raise HushwaveError(
+                    f"{path}, line {line}: The row has more cells than the header. "
+                    f"Put quotes around any text that holds {separator!r}."
+                )
+            named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            if any("\n" in named.get(name, "") for name in (*required, *optional)):
+                raise csv.Error("a cell runs over several lines")
+            remark = len(record) == 1 < len(names) and cells[0].startswith("#")
+            header_again = named.get(required[0], "").lower() == required[0] and list(map(column_name, cells)) == names
+            if any(named.values()) and not remark and not header_again:
+                rows.append(Row(blank | named, line))
+            line = start + 2 + reader.line_num
+    except csv.Error as error:
+        raise HushwaveError(f"{path}, line {line}: The row cannot be read ({error}). Check its quotes.") from error
+    return rows
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise HushwaveError(f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the table, or split it.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise HushwaveError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise HushwaveError(f'{path} is not text in UTF-8. Save it as "CSV UTF-8".') from error
+
+
+def find_header(path: Path, lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The header's place, its separator and its column names. Titles above it are passed over."""
+    closest = list(required)
+    for place, line in enumerate(lines[:MAX_TITLE_LINES]):
+        readings = {mark: list(map(column_name, split_line(line.rstrip("\n"), mark))) for mark in SEPARATORS}
+        for separator, names in sorted(readings.items(), key=lambda reading: -len(reading[1])):
+            if not (missing := [name for name in required if name not in names]):
+                return place, separator, names
+            closest = min(closest, missing, key=len)
+    if not "".join(lines).strip():
+        raise HushwaveError(f"{path} is empty. It needs a header row with {', '.join(required)}, and rows under it.")
+    raise HushwaveError(f"{path} has no column {' or '.join(closest)}. Its header row must name {', '.join(required)}.")
+
+
+def column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip("\ufeff#").strip().lower())
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The cells of one line. A stray quote cannot swallow the lines after it."""
+    if '"' not in line:
+        return line.split(separator)
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
