@@ -1,0 +1,121 @@
+"""A set of labelled recordings: its manifest, and the households that its people are placed in."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Literal
+
+from hushwave_common.errors import HushwaveError
+from hushwave_common.tables import find_header, read_table, read_text
+
+COLUMNS = ("path", "person", "activity", "session", "split")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. Only `path` and `split` are sure to be filled on a test row."""
+
+    path: str
+    """As the manifest spells it, relative to the manifest."""
+    person: str = ""
+    activity: str = ""
+    session: str = ""
+    split: Literal["enroll", "test"] = "enroll"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    folder: Path
+    entries: tuple[Entry, ...]
+
+    @property
+    def enroll(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.split == "enroll"]
+
+    @property
+    def test(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.split == "test"]
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        """Those who have enroll rows, sorted."""
+        return tuple(sorted({entry.person for entry in self.enroll}))
+
+    def file(self, entry: Entry) -> Path:
+        return self.folder / entry.path.replace("\\", "/")
+
+
+@dataclass(frozen=True)
+class Household:
+    draw: str
+    """One way of housing the people. Whoever is in no home of a draw is a stranger in it."""
+    home: str
+    residents: tuple[str, ...]
+
+
+def read_manifest(path: Path) -> Manifest:
+    """From the file, or from the folder that holds it as manifest.csv."""
+    path = path / "manifest.csv" if path.is_dir() else path
+    entries, lines, spellings = [], dict[Path, int](), dict[str, str]()
+    for row in read_table(path, ("path", "person", "split"), ("activity", "session")):
+        place, person, split = f"{path}, line {row.line}", row["person"], row["split"].lower()
+        if not row["path"]:
+            raise HushwaveError(f"{place}: The row has no path. Fill it in, or remove the row.")
+        if split not in ("enroll", "test"):
+            raise HushwaveError(f"{place}: The split is {row['split']!r}. Write enroll or test.")
+        if split == "enroll" and not person:
+            raise HushwaveError(f"{place}: An enroll row has no person. Fill it in, or make it a test row.")
+        if (earlier := lines.setdefault(Path(row["path"]), row.line)) != row.line:
+            raise HushwaveError(f"{place}: {row['path']} is on line {earlier} too. Keep one of the two rows.")
+        if (other := spellings.setdefault(person.casefold(), person)) != person:
+            raise HushwaveError(f"{place}: {person!r} is also spelled {other!r}. Spell each person one way.")
+        entries.append(
+            Entry(row["path"], person, row["activity"], row["session"], "test" if split == "test" else "enroll")
+        )
+    if not entries:
+        raise HushwaveError(f"{path} lists no recordings. Add a row for each, or make it with `hushwave manifest`.")
+    return Manifest(path.parent, tuple(entries))
+
+
+def read_households(path: Path, manifest: Manifest) -> list[Household]:
+    """Sorted by draw and home. A file of one draw may leave that column out."""
+    people = {person.casefold(): person for person in manifest.people}
+    homes: dict[tuple[str, str], list[str]] = {}
+    housed: dict[tuple[str, str], str] = {}
+    for row in read_table(path, ("home", "person"), ("draw",)):
+        place, person = f"{path}, line {row.line}", people.get(row["person"].casefold())
+        if not row["home"]:
+            raise HushwaveError(f"{place}: The row has no home. Fill it in, or remove the row to make a stranger.")
+        if person is None:
+            raise HushwaveError(f"{place}: {row['person']!r} has no enroll row in the manifest. Check the spelling.")
+        if (other := housed.setdefault((row["draw"], person), row["home"])) != row["home"]:
+            raise HushwaveError(f"{place}: {person!r} already lives in {other!r}. Give each person one home in a draw.")
+        homes.setdefault((row["draw"], row["home"]), []).append(person)
+    if not homes:
+        raise HushwaveError(f"{path} lists no homes. Add a row of draw, home and person for each resident.")
+    return [Household(draw, home, tuple(sorted(set(residents)))) for (draw, home), residents in sorted(homes.items())]
+
+
+def manifest_text(entries: Iterable[Entry]) -> str:
+    return _lines([COLUMNS, *map(astuple, entries)], ",")
+
+
+def append_entry(path: Path, entry: Entry) -> None:
+    """Start the manifest, or add to it with its own separator and order of columns."""
+    text = read_text(path) if path.exists() else ""
+    if text.strip():
+        cells = dict(zip(COLUMNS, astuple(entry), strict=True))
+        _, separator, names = find_header(path, text.splitlines(), [name for name in COLUMNS if cells[name]])
+        addition = ("" if text[-1] in "\r\n" else "\n") + _lines([[cells.get(name, "") for name in names]], separator)
+    else:
+        addition = manifest_text([entry])
+    with path.open("a", encoding="utf-8", newline="") as file:
+        file.write(addition)
+
+
+def _lines(rows: Iterable[Sequence[str]], separator: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    return text.getvalue()

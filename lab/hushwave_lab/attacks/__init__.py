@@ -1,0 +1,1 @@
+"""What a curious coordinator can do with the sums that it opens."""

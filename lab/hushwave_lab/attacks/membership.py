@@ -1,0 +1,102 @@
+"""A membership test: which of some made-up recordings took part in a run?
+
+The attacker is the strongest that the guarantee allows for. It sees every round's sum and model, colludes with one
+home of three, and knows the candidates, every other recording and the homes' secrets. So it can work out what each
+candidate would have added, and solves for the mix of candidates that explains the sums best.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas, solve
+from sklearn.metrics import roc_auc_score
+
+from hushwave_client.recognition.recipe import Enrollment, Recipe, Take
+from hushwave_common.plan import Plan
+from hushwave_lab.federation import Round, opened
+from hushwave_lab.recordings import Track, quietly
+
+HONEST = 2
+"""The first homes of the cohort. The third colludes, so their sum holds just the noise that the accountant assumes."""
+STRETCHES = 10
+"""Each stage is cut into this many, and the model is taken to stand still within each."""
+MISFIT = 0.02
+"""The variance allowed in a sum for that, and for the sampling, which the attacker does not see."""
+
+
+@dataclass(frozen=True)
+class Planting:
+    homes: Sequence[Enrollment]
+    """As they are without any candidate."""
+    candidates: Sequence[Sequence[Take]]
+    """For each honest home."""
+    planted: NDArray[np.bool_]
+    """Honest homes by candidates: a random half."""
+
+    @classmethod
+    def draw(cls, homes: Sequence[Enrollment], count: int, random: np.random.Generator) -> Self:
+        """Each is one window of a person of its own, drawn at random with the real windows' mean and spread."""
+        real = np.concatenate([take.windows for home in homes for take in home.takes])
+        each = 2 * count // HONEST
+        windows = random.normal(real.mean(axis=0), real.std(axis=0), (HONEST, each, 1, *real.shape[1:]))
+        candidates = [
+            [Take(f"planted {home} {number}", windows[home, number].astype(np.float32)) for number in range(each)]
+            for home in range(HONEST)
+        ]
+        return cls(homes, candidates, (random.permutation(2 * count) < count).reshape(HONEST, each))
+
+    def cohort(self) -> list[Enrollment]:
+        return [*self._with(self.planted), *self.homes[HONEST:]]
+
+    def suspects(self) -> list[Enrollment]:
+        """The honest homes with every candidate, after their own takes."""
+        return self._with(np.ones_like(self.planted))
+
+    def _with(self, chosen: NDArray[np.bool_]) -> list[Enrollment]:
+        return [
+            replace(home, takes=[*home.takes, *(takes[place] for place in np.flatnonzero(mine))])
+            for home, takes, mine in zip(self.homes[:HONEST], self.candidates, chosen, strict=True)
+        ]
+
+
+def membership_auc(
+    recipe: Recipe,
+    plan: Plan,
+    planting: Planting,
+    rounds: Sequence[Round],
+    noise: Sequence[float],
+    track: Track = quietly,
+) -> float:
+    """The chance that a planted candidate looks more like a member than one that was left out. Guessing gives 0.5."""
+    learners = [recipe.learner(home) for home in planting.suspects()]
+    own = [len(home.takes) for home in planting.homes[:HONEST]]
+    precision, evidence = 4 * np.eye(planting.planted.size), np.zeros(planting.planted.size)  # a coin's variance is 1/4
+    for stretch in track(_stretches(plan, rounds), "Testing membership"):
+        stage, model = stretch[0].stage, stretch[len(stretch) // 2].before
+        terms = np.array(
+            [
+                learner.update(model, stage, np.array([first + place]))
+                for learner, first in zip(learners, own, strict=True)
+                for place in range(planting.planted.shape[1])
+            ]
+        )
+        known = sum(
+            learner.update(model, stage, np.arange(count)) for learner, count in zip(learners, own, strict=True)
+        )
+        rate, variance = plan.stages[stage].sample_rate, noise[stage] ** 2 + MISFIT
+        seen = np.mean([opened(each.updates[:HONEST]) for each in stretch], axis=0)
+        evidence += len(stretch) * rate / variance * (terms @ (seen - rate * (known + terms.sum(axis=0) / 2)))
+        precision += blas.ssyrk(len(stretch) * rate**2 / variance, terms.T, trans=1)  # the upper triangle alone
+    return float(roc_auc_score(planting.planted.ravel(), solve(precision, evidence, assume_a="sym")))
+
+
+def _stretches(plan: Plan, rounds: Sequence[Round]) -> list[list[Round]]:
+    stages = [[each for each in rounds if each.stage == stage] for stage in range(len(plan.stages))]
+    return [
+        [stage[place] for place in places]
+        for stage in stages
+        for places in np.array_split(np.arange(len(stage)), min(STRETCHES, len(stage)))
+    ]

@@ -1,0 +1,76 @@
+"""`hushwave evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hushwave_client.commands.arrays import array_options
+from hushwave_lab.commands import options
+
+if TYPE_CHECKING:
+    from hushwave_client.capture.files import ArrayOptions
+    from hushwave_lab.evaluation import Mode
+
+
+@click.command()
+@options.manifest_argument
+@options.output_option("--scores", "Write a CSV of draw, home, path, best, score and named.")
+@click.option(
+    "--households",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A CSV of draw, home and person. Without it everyone lives in one home.",
+)
+@click.option("--draw", help="Only this draw of the households.")
+@click.option(
+    "--mode",
+    type=click.Choice(["federated", "alone", "pooled"], case_sensitive=False),
+    help="How homes train.  [default: federated with households, else alone]",
+)
+@options.recipe_option
+@options.epsilon_option
+@options.seed_option
+@options.report_option
+@array_options
+def evaluate(
+    manifest: Path,
+    scores: Path | None,
+    households: Path | None,
+    draw: str | None,
+    mode: "Mode | None",
+    recipe: str,
+    epsilon: float | None,
+    seed: int,
+    report: Path | None,
+    arrays: "ArrayOptions",
+) -> None:
+    """Measure how well homes name their residents and refuse strangers.
+
+    Each home enrolls from its residents' enroll rows in MANIFEST, and judges every test row on its own, with the
+    agent's code and defaults.
+    """
+    from hushwave_client.privacy.accountant import Budget
+    from hushwave_common.errors import HushwaveError
+    from hushwave_common.manifest import read_households
+    from hushwave_lab import evaluation
+    from hushwave_lab.figures import identity_finding
+    from hushwave_lab.terminal import show
+
+    options.refuse_overwriting([manifest, households], [scores, report])
+    with options.open_recordings(manifest, recipe, arrays) as recordings:
+        homes = read_households(households, recordings.manifest) if households else []
+        if draw is not None and not (homes := [home for home in homes if home.draw == draw]):
+            raise HushwaveError(f"There is no draw {draw!r}. Give --households a file whose draw column holds it.")
+        outcomes = evaluation.evaluate(recordings, homes, mode, seed=seed, budget=Budget(epsilon or Budget.epsilon))
+        if scores:
+            evaluation.write_scores(scores, outcomes)
+        findings = [identity_finding(outcomes)]
+        if report:
+            from hushwave_lab.leakage import exposures, leakage_finding
+            from hushwave_lab.releases import released_features
+            from hushwave_lab.report.page import write_report
+
+            exposed = exposures(recordings, released_features(recordings, seed=seed))
+            findings.append(leakage_finding(exposed))
+            write_report(report, f"{manifest}, recipe {recipe}, seed {seed}", findings, outcomes, exposed)
+    show(*findings)

@@ -1,0 +1,75 @@
+"""Enroll each home and have it judge every test recording, as its agent would."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hushwave_client.privacy.accountant import Budget
+from hushwave_client.recognition.recipe import Verdict
+from hushwave_client.recognition.verdicts import judge
+from hushwave_common.errors import HushwaveError
+from hushwave_common.manifest import Entry, Household
+from hushwave_common.plan import Vector
+from hushwave_lab.federation import federated_models, pooled_models
+from hushwave_lab.recordings import Recordings, seeded
+
+Mode = Literal["federated", "alone", "pooled"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one home made of the test recordings."""
+
+    household: Household
+    offered: bool
+    """Whether there was a shared model for it."""
+    adopted: bool
+    verdicts: dict[Entry, Verdict]
+
+
+def evaluate(
+    recordings: Recordings,
+    households: Sequence[Household] | None = None,
+    mode: Mode | None = None,
+    *,
+    seed: int = 0,
+    budget: Budget | None = None,
+) -> list[Outcome]:
+    """Without households everyone lives in one home. With them, each draw is a federation unless `mode` differs."""
+    recipe, tests, track = recordings.recipe, recordings.manifest.test, recordings.track
+    if not tests:
+        raise HushwaveError("The manifest has no test rows. Mark some recordings as test.")
+    mode = mode or ("federated" if households else "alone")
+    households = households or [Household("", "", recordings.manifest.people)]
+    outcomes = []
+    for draw in dict.fromkeys(household.draw for household in households):
+        drawn = [household for household in households if household.draw == draw]
+        # Homes that pool their recordings keep no secret from each other.
+        secrets = [seeded(seed, "home", draw, "" if mode == "pooled" else household.home) for household in drawn]
+        homes = [recordings.enrollment(h.residents, secret) for h, secret in zip(drawn, secrets, strict=True)]
+        models: list[Vector | None] = [None] * len(homes)
+        if mode == "federated":
+            models = federated_models(recipe, homes, budget or Budget(), track)
+        elif mode == "pooled":
+            models = pooled_models(recipe, homes, track)
+        for household, home, model in track(list(zip(drawn, homes, models, strict=True)), "Enrolling and judging"):
+            gallery = recipe.enroll(home, model)
+            verdicts = [judge(gallery, windows) for windows in recordings.describe(tests, home.radio)]
+            outcomes.append(
+                Outcome(household, model is not None, gallery.adopted, dict(zip(tests, verdicts, strict=True)))
+            )
+    return outcomes
+
+
+def write_scores(path: Path, outcomes: Sequence[Outcome]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["draw", "home", "path", "best", "score", "named"])
+        for outcome in outcomes:
+            for entry, verdict in outcome.verdicts.items():
+                score = None if verdict.score is None else float(verdict.score)
+                table.writerow(
+                    [outcome.household.draw, outcome.household.home, entry.path, verdict.best, score, verdict.name]
+                )

@@ -1,0 +1,95 @@
+"""How much of who, and how much of what, observers with labelled examples can read from released features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hushwave_client.recognition.wipin import Numbers
+from hushwave_common.manifest import Entry
+from hushwave_lab.findings import Finding
+from hushwave_lab.observers import OBSERVERS, Examples, activity_accuracy, activity_chance, identity_accuracy
+from hushwave_lab.recordings import Recordings
+
+PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest")
+AVERAGED = 5
+AVERAGES_EACH = 10
+MAX_COLUMNS = 512
+
+
+@dataclass(frozen=True)
+class Exposure:
+    what: str
+    identity: float
+    """A linear discriminant's accuracy on the person."""
+    activity: float | None
+    """The best observer's accuracy on the activity. None where nobody has two labelled activities."""
+    chance: float | None
+    observer: str | None
+
+
+def examples(entries: Sequence[Entry], values: Sequence[Numbers | None]) -> tuple[Examples, Examples]:
+    """The enroll rows and the test rows, of those that have a value and a person."""
+    rows = [(entry, value) for entry, value in zip(entries, values, strict=True) if entry.person and value is not None]
+    person, activity, split = np.array([(entry.person, entry.activity, entry.split) for entry, _ in rows]).T
+    everything = Examples(np.array([value for _, value in rows]), person, activity)
+    return everything[split == "enroll"], everything[split == "test"]
+
+
+def exposures(recordings: Recordings, released: Numbers) -> list[Exposure]:
+    """Of the descriptions, which stay at home, and of the releases. Empty if no test row has an enrolled person."""
+    manifest = recordings.manifest
+    described = recordings.describe(manifest.entries, recordings.radio(manifest.people))
+    means = [_narrowed(windows.mean(axis=0)) if len(windows) else None for windows in described]
+    vectors = [vector if len(windows) else None for vector, windows in zip(released, described, strict=True)]
+    found = []
+    for what, values in recordings.track([("descriptions", means), ("released features", vectors)], "Observing"):
+        known, later = examples(manifest.entries, values)
+        later = later[np.isin(later.person, known.person)]
+        if len(later):
+            found.append(_exposure(what, known, later, thorough=values is vectors))
+    return found
+
+
+def leakage_finding(found: Sequence[Exposure]) -> Finding:
+    title = "What a provider can read"
+    if not found:
+        return Finding(title, note="Cannot score the features: no usable test row has an enrolled person.")
+    rows = [(each.what, each.identity, each.activity, each.chance, each.observer) for each in found]
+    note = (
+        "Descriptions never leave the home, and are the control. The best of many guesses lies a little above chance."
+    )
+    return Finding(title, ("from", "identity", "activity", "chance", "best observer of activity"), rows, note)
+
+
+def _exposure(what: str, known: Examples, later: Examples, *, thorough: bool) -> Exposure:
+    """The control need only show that there is something to hide, so it gets the first trial alone."""
+    trials = {"": (known, later)}
+    if thorough:
+        trials[", taught on test rows"] = later[::2], later[1::2]
+        trials[f", on means of {AVERAGED}"] = _averaged(known), _averaged(later)
+    scored = [
+        (accuracy, name + manner)
+        for manner, trial in trials.items()
+        for name in PANEL
+        if (accuracy := activity_accuracy(OBSERVERS[name], *trial)) is not None
+    ]
+    activity, observer = max(scored) if scored else (None, None)
+    identity = identity_accuracy(OBSERVERS["linear discriminant"], known, later)
+    return Exposure(what, identity, activity, activity_chance(known, later), observer)
+
+
+def _averaged(single: Examples) -> Examples:
+    """A provider who sees one activity on several visits can average the noise away."""
+    random, values, labels = np.random.default_rng(0), [], []
+    for person, activity in sorted(set(zip(single.person, single.activity, strict=True))):
+        alike = single.values[(single.person == person) & (single.activity == activity)]
+        values += [random.permutation(alike)[:AVERAGED].mean(axis=0) for _ in range(AVERAGES_EACH)]
+        labels += [(person, activity)] * AVERAGES_EACH
+    return Examples(np.array(values), *np.array(labels).T)
+
+
+def _narrowed(description: Numbers) -> Numbers:
+    """Means of neighbouring values, where there are more than the observers can weigh quickly."""
+    edges = np.linspace(0, description.size, min(description.size, MAX_COLUMNS) + 1).astype(np.intp)
+    return np.asarray(np.add.reduceat(description.ravel(), edges[:-1]) / np.diff(edges))

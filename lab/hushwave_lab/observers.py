@@ -1,0 +1,94 @@
+"""Classifiers that try to read a person or an activity from vectors."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from hushwave_client.recognition.wipin import Numbers
+
+Labels = NDArray[np.str_]
+Observer = Callable[[Numbers, Labels, Numbers], Labels]
+"""From labelled examples and unlabelled ones to a guess for each of the latter."""
+
+
+def _scaled(make: Callable[[int], Any]) -> Observer:
+    """`make` is told how many examples there are. Inputs are scaled to their range, as in RFBP-Net's equation 9."""
+
+    def observe(known: Numbers, labels: Labels, unknown: Numbers) -> Labels:
+        known, unknown = (part.reshape(len(part), -1).astype(np.float64) for part in (known, unknown))
+        if len(set(labels)) == 1:
+            return np.repeat(labels[:1], len(unknown))
+        scale = MinMaxScaler().fit(known)
+        inputs = scale.transform(known).repeat(copies := 1 + (len(set(labels)) == len(labels)), axis=0)
+        inputs += np.random.default_rng(0).normal(0, 1e-6, inputs.shape)  # a discriminant needs a spread in each class
+        with warnings.catch_warnings(action="ignore"):  # of slow convergence, which inputs that hide the label cause
+            return np.asarray(make(len(known)).fit(inputs, labels.repeat(copies)).predict(scale.transform(unknown)))
+
+    return observe
+
+
+OBSERVERS = {
+    "nearest neighbours": _scaled(lambda count: KNeighborsClassifier(min(count, 5))),
+    "naive Bayes": _scaled(lambda _: GaussianNB()),
+    "support vector machine": _scaled(lambda _: SVC()),
+    "decision tree": _scaled(lambda _: DecisionTreeClassifier(random_state=0)),
+    "neural network": _scaled(lambda _: MLPClassifier(random_state=0)),
+    "linear discriminant": _scaled(lambda _: LinearDiscriminantAnalysis("lsqr", shrinkage=1e-3)),
+    "forest": _scaled(lambda _: ExtraTreesClassifier(50, random_state=0)),
+}
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One vector or picture for each recording, with its labels."""
+
+    values: Numbers
+    person: Labels
+    activity: Labels
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, chosen: slice | NDArray[np.bool_]) -> Self:
+        return type(self)(self.values[chosen], self.person[chosen], self.activity[chosen])
+
+
+def identity_accuracy(observer: Observer, known: Examples, later: Examples) -> float:
+    return float(np.mean(observer(known.values, known.person, later.values) == later.person))
+
+
+def activity_accuracy(observer: Observer, known: Examples, later: Examples) -> float | None:
+    """With an observer for each person, as a mean over people and their activities."""
+    accuracies = []
+    for own, probes in by_person(known, later):
+        right = observer(own.values, own.activity, probes.values) == probes.activity
+        accuracies.append(np.mean([right[probes.activity == kind].mean() for kind in np.unique(probes.activity)]))
+    return float(np.mean(accuracies)) if accuracies else None
+
+
+def activity_chance(known: Examples, later: Examples) -> float | None:
+    shares = [1 / len(set(probes.activity)) for _, probes in by_person(known, later)]
+    return float(np.mean(shares)) if shares else None
+
+
+def by_person(known: Examples, later: Examples) -> list[tuple[Examples, Examples]]:
+    """For each person with at least two labelled activities on both sides."""
+    found = []
+    for person in np.unique(later.person):
+        own = known[(known.person == person) & (known.activity != "")]
+        probes = later[(later.person == person) & np.isin(later.activity, own.activity)]
+        if len(set(probes.activity)) > 1:
+            found.append((own, probes))
+    return found

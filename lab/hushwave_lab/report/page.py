@@ -1,0 +1,78 @@
+"""One HTML page that loads nothing and runs nothing."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+import matplotlib
+
+from hushwave_lab.evaluation import Outcome
+from hushwave_lab.figures import trials_of
+from hushwave_lab.findings import Finding, written
+from hushwave_lab.leakage import Exposure
+from hushwave_lab.report.charts import Chart, curve_chart, leakage_charts, recognition_charts
+
+DRAWING = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "hushwave"}
+"""Names stay text, which the browser draws in any script. The same results give the same bytes."""
+HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Hushwave report</title>
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 70rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: break-word }
+h2 { font-size: 1.15rem; margin: 2rem 0 .5rem }
+p, figcaption { color: #515c6b }
+section { overflow-x: auto }
+table { border-collapse: collapse }
+th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #dde2e8; text-align: left;
+         font-variant-numeric: tabular-nums }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)); gap: 2rem;
+          margin-top: 1.5rem }
+figure { margin: 0 }
+img { width: 100% }
+</style>
+<h1>Hushwave report</h1>
+"""
+
+
+def write_report(
+    path: Path,
+    subject: str,
+    findings: Sequence[Finding],
+    outcomes: Sequence[Outcome] = (),
+    exposures: Sequence[Exposure] = (),
+) -> None:
+    with matplotlib.rc_context(DRAWING), warnings.catch_warnings(action="ignore"):  # of letters that its font lacks
+        charts = _charts([*recognition_charts(trials_of(outcomes)), *leakage_charts(exposures)])
+        body = "\n".join([f"<p>{escape(subject)}</p>", *map(_section, findings), charts])
+    path.write_text(f"{HEAD}{body}\n</html>\n", encoding="utf-8", errors="replace")
+
+
+def _section(finding: Finding) -> str:
+    table = ""
+    if finding.rows:
+        rows = (_row("td", map(written, row)) for row in finding.rows)
+        table = f"<table>{_row('th', finding.columns)}{''.join(rows)}</table>"
+    curve = _charts([curve_chart(finding)]) if finding.curves and finding.rows else ""
+    return f"<section><h2>{escape(finding.title)}</h2>{table}<p>{escape(finding.note)}</p>{curve}</section>"
+
+
+def _row(tag: str, cells: Iterable[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+def _charts(charts: Sequence[Chart]) -> str:
+    figures = []
+    for caption, figure in charts:
+        drawing = io.BytesIO()
+        figure.savefig(drawing, format="svg", metadata={"Date": None})
+        source = "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+        image = f'<img alt="{escape(caption)}" src="{source}">'
+        figures.append(f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>")
+    return f'<div class="charts">{"".join(figures)}</div>'
