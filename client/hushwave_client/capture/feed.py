@@ -1,11 +1,21 @@
 """Bytes in, whole records out, for a file or a live stream in any format."""
 
-from hushwave_client.capture.formats import esp32, intel, rfid
+from typing import Literal
+
+from hushwave_client.capture.formats import atheros, esp32, feitcsi, intel, pcap, picoscenes, rfid
 from hushwave_client.capture.raw import Parser, Raw
 from hushwave_common.errors import HushwaveError
 
-FORMATS = {"intel": intel, "esp32": esp32, "rfid": rfid}
-"""Each has `recognise(head) -> Parser | None`. The surest signatures come first."""
+FORMATS = {
+    "nexmon": pcap.recognise,
+    "picoscenes": picoscenes.recognise,
+    "intel": intel.recognise,
+    "feitcsi": feitcsi.recognise,
+    "atheros": atheros.recognise,
+    "esp32": esp32.recognise,
+    "rfid": rfid.recognise,
+}
+"""Each gives a parser if the first bytes are its own. The surest signatures come first."""
 TEXT_FORMATS = ("esp32", "rfid")
 MAX_PREAMBLE = 2**20
 """A format must show itself within this many bytes."""
@@ -19,13 +29,14 @@ class UnknownFormat(HushwaveError):
 
 
 class Feed:
-    """Holds no more than one unfinished record. `format` is found from the content unless it is "esp32"."""
+    """Holds no more than one unfinished record. ESP32 rows need no header, so they can be asked for by name."""
 
-    def __init__(self, format: str | None = None) -> None:  # noqa: A002
-        self.format = format
+    def __init__(self, format: Literal["esp32"] | None = None) -> None:  # noqa: A002
+        self.format: str | None = format
         self.records = 0
         self.skipped = 0
-        self._parser: Parser | None = FORMATS[format].parse if format else None
+        self.hint = ""
+        self._parser: Parser | None = esp32.parse if format == "esp32" else None
         self._rest = b""
         self._next_look = FIRST_LOOK
 
@@ -51,8 +62,8 @@ class Feed:
         return raw
 
     def _recognise(self, last_chance: bool) -> None:
-        for name, module in FORMATS.items():
-            if parser := module.recognise(self._rest):
+        for name, recognise in FORMATS.items():
+            if parser := recognise(self._rest):
                 self.format, self._parser = name, parser
                 return
         if last_chance:
@@ -69,4 +80,5 @@ class Feed:
         self._rest = self._rest[parsed.used :][-MAX_RECORD:]
         self.records += len(parsed.raw)
         self.skipped += parsed.skipped
+        self.hint = parsed.hint or self.hint
         return parsed.raw if len(parsed.raw) else None

@@ -82,8 +82,8 @@ def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Ite
         parts.append(raw)
     tally.format, tally.records, tally.skipped = feed.format or "", feed.records, feed.skipped
     if not feed.records:
-        cause = f"{feed.skipped} cut or damaged" if feed.skipped else "only a header"
-        raise HushwaveError(f"This {feed.format} capture has no whole record ({cause}). Copy or record it again.")
+        cause = feed.hint or (f"{feed.skipped} cut or damaged" if feed.skipped else "it is empty but for a header")
+        raise HushwaveError(f"This {feed.format} capture has no whole record: {cause}. Copy or record it again.")
     if full or parts:
         yield join(full + parts)
 

@@ -128,6 +128,8 @@ class Parsed:
     """The bytes after these may start a record, so they are offered again when more have come."""
     skipped: int = 0
     """Damaged records."""
+    hint: str = ""
+    """Why no record could be read, where that is more than damage."""
 
 
 Parser = Callable[[bytes], Parsed]

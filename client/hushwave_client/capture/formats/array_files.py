@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hushwave_client.capture.formats import mat
 from hushwave_common.errors import HushwaveError
 
 MAX_BYTES = 2**28
@@ -48,7 +50,12 @@ def damage_explained() -> Iterator[None]:
 def variables_in(file: BufferedReader, kind: str) -> dict[str, Variable]:
     with damage_explained():
         if kind == "npy":
-            found = {"csi": npy_variable(file)}
+            found: dict[str, Variable | None] = {"csi": npy_variable(file)}
+        elif kind == "mat":
+            found = {
+                name: Variable(shape, size, read)
+                for name, shape, size, read in islice(mat.numeric_arrays(file), MAX_VARIABLES)
+            }
         else:
             archive = zipfile.ZipFile(file)
             names = [name for name in archive.namelist() if name.endswith(".npy")][:MAX_VARIABLES]

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.capture.clock import microseconds
+from hushwave_client.capture.formats import saved
 from hushwave_client.capture.formats.array_files import Variable, variables_in
-from hushwave_client.capture.raw import Batch, Layout, RawPackets
+from hushwave_client.capture.raw import Batch, Layout, Raw, RawPackets
 from hushwave_common.errors import HushwaveError
 
 SIGNATURES = {b"PK\x03\x04": "npz", b"\x93NUMPY": "npy", b"MATLAB": "mat"}
@@ -40,8 +41,11 @@ def array_format(head: bytes) -> str | None:
     return next((kind for signature, kind in SIGNATURES.items() if head.startswith(signature)), None)
 
 
-def read_array(file: BufferedReader, kind: str, options: ArrayOptions) -> Iterator[RawPackets]:
+def read_array(file: BufferedReader, kind: str, options: ArrayOptions) -> Iterator[Raw]:
     variables = variables_in(file, kind)
+    if saved.LABEL in variables:
+        yield saved.from_variables(variables)
+        return
     name = choose_variable(variables, options.variable)
     values = variables[name].load()
     if not values.size:

@@ -3,21 +3,22 @@
 import binascii
 import re
 from collections import defaultdict
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.capture.formats import framing
-from hushwave_client.capture.raw import NOISE_DBM, Batch, Indices, Layout, Parsed, Parser, RawPackets
+from hushwave_client.capture.formats.esp32_tones import decode
+from hushwave_client.capture.raw import NOISE_DBM, Indices, Parsed, Parser, RawPackets
 
 MARKER = b"CSI_DATA"
 NOISE = b'\0"'
 ROW = re.compile(rb" *([,;\t|])[^\n\[]*?(\w\w:\w\w:\w\w:\w\w:\w\w:\w\w) *\1([^\n\[]*)(?:\[([^\]]*)\])?")
-ROW_START = re.compile(rb" *[,;\t|][^\n]{0,80}?\d")
+ROW_START = re.compile(rb"[^\n]{0,80}?\d")
 ROW_END = re.compile(rb"\d[ ,]+-?\d{1,3} ?\]")
-MAX_VALUES = 2048
+SMALL_NUMBER = re.compile(rb" *\d{1,3} *")
+MIN_VALUES, MAX_VALUES = 16, 2048
 
 
 class Columns(NamedTuple):
@@ -39,12 +40,7 @@ COLUMNS = {
 }
 """By the number of columns between the address and the values."""
 PRINTS_ONLY_LEGACY = 22
-
-LEGACY_ASCENDING = (*range(6, 32), *range(33, 59))
-LEGACY_FFT = (*range(38, 64), 2, *range(2, 27))
-"""The first two pairs can be junk, so the second tone above the centre stands in for the first."""
-CENTRE_NULLS = {53: 1, 57: 1, 117: 3, 245: 3}
-"""For the C5's fields, which come without guard tones."""
+NEWER_CHIPS = 11
 
 
 def recognise(head: bytes) -> Parser | None:
@@ -52,7 +48,7 @@ def recognise(head: bytes) -> Parser | None:
 
 
 def parse(data: bytes) -> Parsed:
-    used = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    used = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b"]")) + 1
     before, *rows = data[:used].translate(None, NOISE).replace(b"\r", b"\n").split(MARKER)
     skipped = len(ROW_END.findall(before))
     facts, bodies, groups = [], [], defaultdict[tuple[Any, ...], int](lambda: len(groups))
@@ -76,8 +72,9 @@ def parse(data: bytes) -> Parsed:
         bodies.append(body)
         if len(row) - match.end() > 4:
             skipped += len(ROW_END.findall(row, match.end()))
+    hint = "no row has the columns of esp-csi or ESP32-CSI-Tool" if skipped > 2 and not facts else ""
     raw = packets(np.array(facts).reshape(-1, 4), bodies, list(groups))
-    return Parsed(raw, used, skipped + len(facts) - len(raw))
+    return Parsed(raw, used, skipped + len(facts) - len(raw), hint)
 
 
 def from_base64(between: bytes, separator: bytes) -> tuple[list[bytes], bytes]:
@@ -88,18 +85,19 @@ def from_base64(between: bytes, separator: bytes) -> tuple[list[bytes], bytes]:
 
 
 def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[Any, ...]]) -> RawPackets:
-    clock, rssi, length, group = facts.T
+    clock, rssi, length = facts.T[:3]
+    group = facts[:, 3].astype(np.intp)
     values, firsts, counts = numbers(bodies)
-    whole = (counts > 0) & (counts <= MAX_VALUES) & (counts % 2 == 0) & (np.abs(rssi) <= 128)
-    short_rows = np.array([key[1] == PRINTS_ONLY_LEGACY for key in groups], np.bool_)[group.astype(np.intp)]
+    whole = (counts >= MIN_VALUES) & (counts <= MAX_VALUES) & (counts % 2 == 0) & (np.abs(rssi) <= 128)
+    short_rows = np.array([key[1] == PRINTS_ONLY_LEGACY for key in groups], np.bool_)[group]
     whole &= (counts == length) | (short_rows & (counts == 128) & (length > 128))
-    whole &= np.array([all(cell.strip().isdigit() for cell in key[2:]) for key in groups], np.bool_)[group.astype(int)]
+    whole &= np.array([all(map(SMALL_NUMBER.fullmatch, key[2:])) for key in groups], np.bool_)[group]
     batches = []
     for places, number, count in framing.alike(group[whole], counts[whole]):
-        sender, _, channel, *mode = groups[int(number)]
+        sender, columns, channel, *mode = groups[number]
         rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[whole][places]]
         kind = describe(*map(int, mode)) if mode else ""
-        batches += decode(rows, places, sender.decode().lower(), int(channel), kind)
+        batches += decode(rows, places, sender.decode().lower(), int(channel), kind, columns == NEWER_CHIPS)
     return RawPackets.of("esp32", clock[whole], rssi[whole] - NOISE_DBM, batches, wrap=2**32)
 
 
@@ -132,23 +130,3 @@ def numbers(bodies: list[bytes]) -> tuple[NDArray[np.int16], Indices, Indices]:
     counts = np.diff(firsts)
     counts[np.searchsorted(edges, np.flatnonzero(wrong)) - 1] = 0
     return value[lasts - 5], firsts[:-1], counts
-
-
-def decode(values: NDArray[Any], places: Indices, sender: str, channel: int = 0, kind: str = "") -> list[Batch]:
-    """From rows of equally many values, each pair imaginary part first."""
-    pairs = values.reshape(len(values), 1, -1, 2)[..., ::-1]
-    tones = pairs.shape[2]
-    if tones < 64 or tones in CENTRE_NULLS:
-        return [Batch(Layout(sender, 1, without_centre(tones), channel, kind), places, framing.as_complex(pairs))]
-    # Every longer packet starts with the legacy field, whose order shows in where its guard tones are.
-    csi = framing.as_complex(pairs[:, :, :64])
-    in_fft_order = np.abs(csi[:, 0, 29:32]).sum(axis=1) < np.abs(csi[:, 0, 61:64]).sum(axis=1)
-    return [
-        Batch(Layout(sender, 1, LEGACY_FFT if fft else LEGACY_ASCENDING, channel, kind), places[mine], csi[mine])
-        for mine, fft in framing.alike(in_fft_order)
-    ]
-
-
-@cache
-def without_centre(tones: int) -> tuple[int, ...]:
-    return tuple(place for place in range(tones) if 2 * abs(place - tones // 2) >= CENTRE_NULLS.get(tones, 0))

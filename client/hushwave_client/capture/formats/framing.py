@@ -71,3 +71,12 @@ def alike(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
 def as_complex(pairs: NDArray[Any]) -> NDArray[np.complex64]:
     """From a last axis of real and imaginary part."""
     return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
+
+
+def addresses(octets: Bytes) -> NDArray[np.int64]:
+    """Rows of six bytes as one number each, which `alike` can group by."""
+    return np.asarray(octets.astype(np.int64) @ 256 ** np.arange(5, -1, -1))
+
+
+def address_text(address: int) -> str:
+    return address.to_bytes(6).hex(":") if address else ""

@@ -61,7 +61,7 @@ def parse(data: bytes) -> Parsed:
         packed = framing.slices(data, starts[places] + HEADER.itemsize, csi_size(antennas * streams))
         csi = unpack(packed, antennas, streams)
         level[places] = scaled_level(csi, head[places])
-        kind = f"{40 if wide else 20} MHz, {streams} streams"
+        kind = f"{40 if wide else 20} MHz, {streams}-stream"
         batches += by_antennas(
             csi[:, :, 0], places, head["wiring"][places], Layout("", antennas, EVERY_TONE, kind=kind)
         )
@@ -93,7 +93,7 @@ def unpack(packed: framing.Bytes, antennas: int, streams: int) -> NDArray[np.com
     return framing.as_complex(values.reshape(len(packed), antennas, streams, TONES, 2))
 
 
-def by_antennas(csi: NDArray[np.complex64], places: Indices, wiring: framing.Bytes, layout: Layout) -> list[Batch]:
+def by_antennas(csi: NDArray[np.complex64], places: Indices, wiring: NDArray[Any], layout: Layout) -> list[Batch]:
     """Puts chains in the order of their physical antennas. A card that uses two of three changes which two."""
     ports = WIRED[wiring & 63, : layout.antennas]
     csi = csi[np.arange(len(csi))[:, None], np.argsort(ports, axis=1, kind="stable")]
