@@ -1,0 +1,1 @@
+"""Signal as it happens. `sources` is the way in."""

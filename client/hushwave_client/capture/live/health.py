@@ -1,0 +1,63 @@
+"""How well a radio has been doing lately, for the doctor."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hushwave_client.capture.recording import Packets, Radio, Recording
+
+_WINDOWS = 20
+
+
+@dataclass(frozen=True)
+class Health:
+    silence: str = ""
+    """Why there is no signal now. Empty while there is."""
+    radio: Radio | None = None
+    """None until a window has been heard."""
+    rate: float = 0.0
+    """Usable packets or tag reads a second."""
+    loss: float = 0.0
+    """The share of packets missing from an even stream. RFID readers keep no even pace, so it is 0 for them."""
+    skipped: float = 0.0
+    """The share of records that arrived damaged."""
+    transmitters: dict[str, float] = field(default_factory=dict)
+    """Each one's share of the packets, largest first."""
+
+
+class Vitals:
+    """`listen` writes here, and anyone on the same event loop may ask for the `health` at any time."""
+
+    def __init__(self) -> None:
+        self._silence = "Nothing has been heard yet. Wait a few seconds."
+        self._windows: deque[tuple[Recording, float, Counter[str]]] = deque(maxlen=_WINDOWS)
+        self._records: deque[tuple[int, int]] = deque(maxlen=5 * _WINDOWS)
+
+    def note_records(self, whole: int, damaged: int) -> None:
+        self._records.append((whole, damaged))
+
+    def note_window(self, window: Recording, seconds: float, senders: Counter[str]) -> None:
+        self._silence = ""
+        self._windows.append((window, seconds, senders))
+
+    def note_silence(self, reason: str) -> None:
+        self._silence = reason
+        self._windows.clear()
+
+    def health(self) -> Health:
+        whole, damaged = np.sum([(0, 0), *self._records], axis=0).tolist()
+        skipped = damaged / max(1, whole + damaged)
+        if not self._windows:
+            return Health(self._silence, skipped=skipped)
+        windows, seconds, senders = zip(*self._windows, strict=True)
+        heard: Counter[str] = sum(senders, Counter())
+        steps = np.concatenate([np.diff(window.time) for window in windows])
+        evenly = isinstance(windows[-1], Packets) and steps.any()
+        return Health(
+            radio=windows[-1].radio,
+            rate=sum(len(window.time) for window in windows) / sum(seconds),
+            loss=max(0.0, 1 - float(np.median(steps[steps > 0]) / steps[steps > 0].mean())) if evenly else 0.0,
+            skipped=skipped,
+            transmitters={sender: count / heard.total() for sender, count in heard.most_common() if sender},
+        )

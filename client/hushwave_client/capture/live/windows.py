@@ -1,0 +1,139 @@
+"""Raw records in, clean windows out. It goes by the radio's clock alone, so a replay is cut as live signal is."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_client.capture.cleaning import clean, commonest_layout
+from hushwave_client.capture.clock import SECOND, elapsed
+from hushwave_client.capture.live.health import Vitals
+from hushwave_client.capture.raw import Layout, Raw, RawPackets, join
+from hushwave_client.capture.recording import Radio, Recording
+
+LONGEST_GAP = 1.0
+"""Seconds without a record in which one person could take another's place."""
+LOWEST_RATE, HIGHEST_RATE = 5, 20_000
+"""Records a second."""
+_FIRST_LOOK = 0.1
+"""Seconds of signal that show which radio this is."""
+
+
+@dataclass(frozen=True)
+class Silence:
+    reason: str
+    """Whole sentences: the cause, then the remedy."""
+    connected: bool = True
+    """False if the source could not even be opened, so that waiting a moment is unlikely to help."""
+
+
+STARVED = Silence(
+    f"The radio delivers fewer than {LOWEST_RATE} usable packets a second. Check that the transmitter is on and in range."
+)
+_BROKEN = Silence(
+    "The signal broke off, or the radio's clock jumped. If this repeats, check its power and transmitter."
+)
+
+
+class Cutter:
+    """Each half window it gives the latest whole one, and it holds no more than that."""
+
+    def __init__(self, window_seconds: Callable[[Radio], float], vitals: Vitals, transmitter: str = "") -> None:
+        self.window = 0.0
+        """Seconds, once the radio is known."""
+        self.position = 0.0
+        """Seconds of signal up to the end of what was given last."""
+        self._window_seconds, self._vitals, self._transmitter = window_seconds, vitals, transmitter
+        self._layout: Layout | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """No window will hold records from both before and after this."""
+        self._parts: list[Raw] = []
+        self._clock = np.empty(0, np.int64)
+        self._start = 0.0  # of the next window, in seconds from the first record held
+        self._origin = self.position
+
+    def cut(self, raw: Raw) -> Iterator[Recording | Silence]:
+        wrap = raw.wrap if isinstance(raw, RawPackets) else 0
+        steps = np.diff(raw.clock, prepend=self._clock[-1:] if len(self._clock) else raw.clock[:1])
+        if wrap:
+            steps = (steps + wrap // 2) % wrap - wrap // 2
+        breaks = np.flatnonzero(np.abs(steps) > LONGEST_GAP * SECOND).tolist()
+        if not breaks:
+            yield from self._extend(raw, wrap)
+            return
+        places = np.arange(len(raw))
+        for number, (first, stop) in enumerate(pairwise([0, *breaks, len(raw)])):
+            if number:
+                yield _BROKEN
+                self.position += LONGEST_GAP
+                self.restart()
+            if first < stop:
+                yield from self._extend(raw.select((places >= first) & (places < stop)), wrap)
+
+    def rest(self) -> Recording | Silence:
+        """What is held, for a recording that ends before its first window does."""
+        if not self._parts:
+            return STARVED
+        held = join(self._parts)
+        seconds = float(elapsed(self._clock, held.wrap if isinstance(held, RawPackets) else 0)[-1])
+        self.position += max(seconds, _FIRST_LOOK)
+        return self._judge(held, max(seconds, _FIRST_LOOK))
+
+    def _extend(self, raw: Raw, wrap: int) -> Iterator[Recording | Silence]:
+        self._parts.append(raw)
+        self._clock = np.concatenate([self._clock, raw.clock])
+        in_order = isinstance(raw, RawPackets)  # RFID readers report in batches, which overlap in time
+        time = elapsed(self._clock if in_order else np.maximum.accumulate(self._clock), wrap)
+        if not self.window and time[-1] >= _FIRST_LOOK:
+            self.window = self._window_seconds(clean(join(self._parts)).recording.radio)
+        if self.window and time[-1] >= self._start + self.window:
+            yield from self._give(join(self._parts), time)
+        if len(self._clock) > HIGHEST_RATE * max(self.window, 1):
+            self.restart()
+            yield _BROKEN
+
+    def _give(self, held: Raw, time: NDArray[np.float64]) -> Iterator[Recording | Silence]:
+        while time[-1] >= (end := self._start + self.window):
+            self.position = self._origin + end
+            yield self._judge(held.select((time >= self._start) & (time < end)), self.window)
+            self._start += self.window / 2
+        self._parts = [held.select(time >= self._start)]
+        self._clock = self._parts[0].clock
+        passed = float(time[-len(self._clock)])
+        self._start, self._origin = self._start - passed, self._origin + passed
+
+    def _judge(self, raw: Raw, seconds: float) -> Recording | Silence:
+        senders: Counter[str] = Counter()
+        if isinstance(raw, RawPackets):
+            layouts: Counter[Layout] = Counter()
+            for batch in raw.batches:
+                senders[batch.layout.sender] += len(batch.places)
+                layouts[batch.layout] += len(batch.places)
+            if self._transmitter and senders and self._transmitter not in senders:
+                return Silence(
+                    f"Nothing is heard from the transmitter {self._transmitter}, only from "
+                    f"{senders.most_common(1)[0][0] or 'an unnamed one'}. Switch it on, or correct the room's source."
+                )
+            self._choose_layout(raw, layouts)
+        window = clean(raw, self._layout).recording
+        time = window.time
+        longest_gap = max(np.diff(time).max(initial=0), seconds - time[-1]) if len(time) else np.inf
+        if len(time) < max(2, LOWEST_RATE * seconds) or longest_gap > LONGEST_GAP:
+            return STARVED
+        self._vitals.note_window(window, seconds, senders)
+        self.window = self._window_seconds(window.radio)
+        return window
+
+    def _choose_layout(self, raw: RawPackets, layouts: Counter[Layout]) -> None:
+        """Stays with the one in use until another is twice as common, so that windows remain comparable."""
+        wanted = np.zeros(len(raw), np.bool_)
+        for batch in raw.batches:
+            wanted[batch.places] = self._transmitter in ("", batch.layout.sender)
+        best = commonest_layout(raw if wanted.all() else raw.select(wanted))
+        if best and (not self._layout or 2 * layouts[self._layout] < layouts[best]):
+            self._layout = best
