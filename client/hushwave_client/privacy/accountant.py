@@ -1,7 +1,7 @@
-"""What a round costs a recording, and how much noise keeps a run within its share. The sums are Opacus's."""
+"""What a round costs a recording, and how much noise keeps a run within its share. The costs are Opacus's."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from hushwave_common.plan import Plan
 Cost = NDArray[np.float64]
 """Rényi divergences at each of ORDERS. The costs of rounds add up."""
 
-ORDERS = (1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64)
+ORDERS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64, 128)
 
 
 @dataclass(frozen=True)
@@ -21,23 +21,29 @@ class Budget:
     epsilon: float = 8.0
     delta: float = 1e-5
 
+    def part_spent(self, cost: Cost) -> float:
+        """At most 1 while (epsilon, delta) holds."""
+        place, allowance = self._allowance
+        return float(cost[place] / allowance)
+
+    @cached_property
+    def _allowance(self) -> tuple[int, float]:
+        """One order, and the divergence that the budget allows at it.
+
+        The order is fixed by the budget alone, because the coordinator chooses rounds as it goes: a bound at an order
+        picked afterwards would not hold. The conversion is the one that Opacus uses, which needs torch to load.
+        """
+        orders = np.array(ORDERS)
+        allowances = self.epsilon + np.log(self.delta * orders) / (orders - 1) - np.log(1 - 1 / orders)
+        place = int(np.argmax(allowances / orders))
+        return place, float(allowances[place])
+
 
 @cache
 def round_cost(sample_rate: float, noise: float) -> Cost:
     from opacus.accountants.analysis.rdp import compute_rdp  # loads torch
 
     return np.asarray(compute_rdp(q=sample_rate, noise_multiplier=noise, steps=1, orders=list(ORDERS)))
-
-
-def epsilon_of(cost: Cost, delta: float) -> float:
-    import warnings
-
-    from opacus.accountants.analysis.rdp import get_privacy_spent
-
-    if not cost.any():
-        return 0.0
-    with warnings.catch_warnings(action="ignore"):  # that other orders might give a lower figure
-        return float(get_privacy_spent(orders=list(ORDERS), rdp=cost.tolist(), delta=delta)[0])
 
 
 @cache
@@ -48,7 +54,7 @@ def stage_noise(plan: Plan, budget: Budget, share: float) -> tuple[float, ...]:
 
     def affordable(factor: float) -> bool:
         run = np.sum([stage.rounds * round_cost(stage.sample_rate, factor * stage.noise) for stage in plan.stages], 0)
-        return epsilon_of(run / share, budget.delta) <= budget.epsilon
+        return budget.part_spent(run) <= share
 
     low, high = 0.1, 1000.0
     while high / low > 1.002:

@@ -1,0 +1,111 @@
+"""The only way out of a home. Whatever passes is a closed protobuf message, and is in the audit log first."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import grpc
+
+from hushwave.v1 import home_pb2 as wire
+from hushwave.v1.home_pb2_grpc import HomeServiceStub
+from hushwave.v1.identity_pb2 import Offer
+from hushwave_client.home.folder import Home
+from hushwave_client.privacy import audit
+from hushwave_common import membership
+from hushwave_common.certificates import Credentials, Role, Untrusted
+from hushwave_common.errors import HushwaveError
+from hushwave_common.pairing import code_of, open_offer
+from hushwave_common.wire import SILENCE_SECONDS
+
+COORDINATOR, REGISTRAR = "the coordinator", "the registrar"
+MAX_UNSENT = 4096
+ROUND_KINDS = {
+    "keys": "round keys",
+    "shares": "sealed key shares",
+    "update": "masked update",
+    "confirmation": "survivor signature",
+    "revealed": "unmasking shares",
+    "refusal": "round refusal",
+}
+
+
+class LinkLost(HushwaveError):
+    def __init__(self, why: str, *, refused: bool = False) -> None:
+        super().__init__(why)
+        self.refused = refused
+        """The coordinator will not have this home, so trying again soon is of no use."""
+
+
+class Stream:
+    def __init__(self, home: Home, channel: grpc.aio.Channel) -> None:
+        self._home = home
+        self._unsent: asyncio.Queue[wire.ConnectRequest] = asyncio.Queue()
+        self._call = HomeServiceStub(channel).Connect(self._outgoing())
+
+    def send(self, request: wire.ConnectRequest, kind: str = "", to: str = COORDINATOR) -> None:
+        if self._unsent.qsize() >= MAX_UNSENT:
+            self._call.cancel()
+            return
+        kind = kind or ROUND_KINDS.get(request.round.WhichOneof("reply") or "") or str(request.WhichOneof("message"))
+        audit.note(self._home, kind, to, request.ByteSize(), time.time())
+        self._unsent.put_nowait(request)
+
+    async def receive(self) -> wire.ConnectResponse:
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                if self._call.cancelled():
+                    raise LinkLost("The coordinator does not read what it is sent.")
+                response = await self._call.read()
+        except TimeoutError:
+            raise LinkLost("The coordinator has fallen silent.") from None
+        except grpc.aio.AioRpcError as error:
+            final = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.FAILED_PRECONDITION)
+            raise LinkLost(f"{error.code().name}: {error.details()}", refused=error.code() in final) from None
+        if not isinstance(response, wire.ConnectResponse):
+            raise LinkLost("The coordinator ended the stream.")
+        return response
+
+    async def _outgoing(self) -> AsyncIterator[wire.ConnectRequest]:
+        while True:
+            yield await self._unsent.get()
+
+
+@asynccontextmanager
+async def open_stream(home: Home, credentials: Credentials) -> AsyncIterator[Stream]:
+    async with grpc.aio.secure_channel(
+        credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS
+    ) as channel:
+        yield Stream(home, channel)
+
+
+def fetch_offer(home: Home, code: str) -> tuple[str, Offer]:
+    """The certified name of the provider that made this code, and what it asks."""
+    if (credentials := home.credentials()) is None:
+        raise HushwaveError("This home is in no federation, so no provider can reach it. Run `hushwave join` first.")
+    request = wire.GetOfferRequest(code=code)
+    audit.note(home, "pairing code", COORDINATOR, request.ByteSize(), time.time())
+    with grpc.secure_channel(credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS) as line:
+        try:
+            signed = HomeServiceStub(line).GetOffer(request, timeout=15).offer
+        except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.NOT_FOUND:
+                raise HushwaveError(f"No offer waits under {code}. Check the typing, or get a new code.") from None
+            raise HushwaveError(f"The coordinator gave no offer ({error.details()}). Try `hushwave doctor`.") from None
+    if code_of(signed) != code:
+        raise Untrusted("The coordinator sent another offer than the code stands for. Tell the provider.")
+    return open_offer(signed, credentials.authorities, time.time())
+
+
+def request_certificate(home: Home, invite: str) -> Credentials:
+    audit.note(home, "certificate request", REGISTRAR, len(invite), time.time())
+    return membership.join(invite, Role.HOME)
+
+
+def renew_if_due(home: Home, credentials: Credentials) -> None:
+    if membership.renewal_due(credentials, time.time()):
+        audit.note(home, "certificate renewal", REGISTRAR, len(credentials.der), time.time())
+        renewed = membership.renew(credentials)
+        with home.store.transaction():
+            if home.credentials() == credentials:  # the household may have left meanwhile
+                home.keep_credentials(renewed)

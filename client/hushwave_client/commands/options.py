@@ -1,0 +1,35 @@
+"""The options that a household's commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+room_option = click.option("--room", metavar="NAME", help="Needed only in a home with several rooms.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+files_argument = click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+
+
+def home_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --home, and hands the command that `Home`, open, as `home`."""
+
+    @click.option(
+        "--home",
+        "folder",
+        envvar="HUSHWAVE_HOME",
+        show_envvar=True,
+        type=click.Path(file_okay=False, path_type=Path),
+        help="The home's folder. By default, Hushwave's in the platform's data folder.",
+    )
+    @wraps(command)
+    def with_home(*given: Any, folder: Path | None, **others: Any) -> None:
+        from platformdirs import user_data_path
+
+        from hushwave_client.home.folder import Home
+
+        with Home((folder or user_data_path("hushwave") / "home").expanduser().absolute()) as home:
+            command(*given, home=home, **others)
+
+    return with_home

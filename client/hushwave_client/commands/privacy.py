@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from hushwave_client.commands.options import home_option, json_option
+
+if TYPE_CHECKING:
+    from hushwave_client.home.folder import Home
+
+
+@click.command()
+@click.option("--pause/--resume", default=None, help="Stop, or start again, all answers and training.")
+@click.option("--guests/--no-guests", default=None, help="Stop, or start again, learning from visits.")
+@click.option("--log", "hourly", is_flag=True, help="List what left hour by hour, not in total.")
+@json_option
+@home_option
+def privacy(home: Home, pause: bool | None, guests: bool | None, hourly: bool, as_json: bool) -> None:
+    """Show the privacy budget and all that has left the home."""
+    from hushwave_client.privacy import audit, overview
+    from hushwave_common.terminal import print_table
+
+    if changes := {name: on for name, on in (("paused", pause), ("guest", guests)) if on is not None}:
+        home.switch(**changes)
+    spending, left = overview.spending(home), audit.entries(home)
+    left = left if hourly else audit.totals(left)
+    if as_json:
+        facts = {"budget": home.settings().privacy.budget, "switches": home.switches(), "residents": spending}
+        click.echo(json.dumps(facts | {"left": left}, default=asdict))
+        return
+    for paragraph in overview.in_words(home, time.time()):
+        click.echo(click.wrap_text(paragraph, 100))
+    print_table(
+        "Budget",
+        ["resident", "recordings", "unused", "spent", "most used", "ε of all theirs together"],
+        [[s.resident, s.recordings, s.unused, s.spent, f"{s.most:.0%}", f"≤ {s.epsilon_bound:g}"] for s in spending],
+        "Nobody is enrolled.",
+    )
+    print_table(
+        f"What left the home in the last {audit.KEPT_HOURS // 24} days",
+        ["what", "to", "messages", "bytes", "last"],
+        [[e.kind, e.to, e.messages, e.size, time.strftime("%Y-%m-%d %H:%M", time.localtime(e.last))] for e in left],
+        "Nothing has left the home.",
+    )

@@ -1,0 +1,94 @@
+"""One home's folder, and the small things kept in it."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from hushwave_client.home.key import find_key
+from hushwave_client.home.store import Store
+from hushwave_common.chance import derive
+
+if TYPE_CHECKING:
+    from hushwave_client.home.settings import Settings
+    from hushwave_common.certificates import Credentials
+
+
+@dataclass(frozen=True)
+class Switches:
+    paused: bool = False
+    """No answers and no training leave the home."""
+    guest: bool = False
+    """Visits teach nothing."""
+
+
+class Home:
+    """Opening one touches nothing: the folder and its key are made when something is first kept.
+
+    Every read gives what is on disk now, so a running agent follows what commands change.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.settings_path = folder / "settings.toml"
+        self.store = Store(folder / "home.db", lambda: self._key)
+        self.log = Store(folder / "audit.db", lambda: self._key, durable=False)
+        self._settings: tuple[tuple[int, int] | None, Settings] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+        self.log.close()
+
+    def make_folder(self) -> None:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        if self.folder.stat().st_mode & 0o077:
+            self.folder.chmod(0o700)
+
+    @cached_property
+    def _key(self) -> bytes:
+        self.make_folder()
+        return find_key(self.folder, new_home=not (self.store.path.exists() or self.log.path.exists()))
+
+    def secret(self, *purpose: str) -> bytes:
+        """The same for one purpose for as long as the home has its key."""
+        return derive(self._key, "secret", *purpose)
+
+    def settings(self) -> "Settings":
+        from hushwave_client.home.settings import read_settings  # pydantic is slow to load, and `identify` needs none
+
+        status = self.settings_path.stat() if self.settings_path.exists() else None
+        version = (status.st_ino, status.st_ctime_ns) if status else None
+        if self._settings is None or self._settings[0] != version:
+            self._settings = version, read_settings(self.settings_path)
+        return self._settings[1]
+
+    def change_setting(self, *keys: str, to: str | int | float | bool | None) -> None:
+        from hushwave_client.home.settings import change_settings
+
+        self.make_folder()
+        change_settings(self.settings_path, {keys: to})
+
+    def switches(self) -> Switches:
+        return self.store.cached("switches", lambda found: Switches(**json.loads(found[0])) if found else Switches())
+
+    def switch(self, **changes: bool) -> None:
+        with self.store.transaction():
+            self.store.put("switches", "", json.dumps(asdict(replace(self.switches(), **changes))).encode())
+
+    def credentials(self) -> "Credentials | None":
+        """None unless the home has joined a federation."""
+        return self.store.cached("credentials", lambda found: _credentials(found[0]) if found else None)
+
+    def keep_credentials(self, credentials: "Credentials") -> None:
+        self.store.put("credentials", "", json.dumps(asdict(credentials), default=bytes.decode).encode())
+
+
+def _credentials(record: bytes) -> "Credentials":
+    from hushwave_common.certificates import Credentials
+
+    facts = json.loads(record)
+    return Credentials(**facts | {pem: facts[pem].encode() for pem in ("key", "certificate", "authorities")})

@@ -1,0 +1,165 @@
+"""Encrypted records in one SQLite file, which gives atomic changes and lets commands run beside the agent."""
+
+import hmac
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCMSIV
+
+from hushwave_common.chance import derive
+from hushwave_common.errors import HushwaveError
+
+FORMAT = 1
+SCHEMA = (
+    "CREATE TABLE records (place INTEGER PRIMARY KEY, kind BLOB, id BLOB UNIQUE, sealed BLOB)",
+    "CREATE INDEX kinds ON records (kind)",
+    "CREATE TABLE revisions (kind BLOB PRIMARY KEY, revision BLOB)",
+    "CREATE TABLE lock (proof BLOB)",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+T = TypeVar("T")
+
+
+class Store:
+    """Records by kind and id, both of which are stored as keyed hashes. Reading never creates the file."""
+
+    def __init__(self, path: Path, key: Callable[[], bytes], *, durable: bool = True) -> None:
+        """A store that is not durable survives a crash, but a power cut may take its last moments."""
+        self.path, self._key, self._durable = path, key, durable
+        self._thread = threading.local()
+        self._parsed: dict[str, tuple[bytes, Any]] = {}
+
+    def get(self, kind: str, id_: str) -> bytes | None:
+        if not self._open():
+            return None
+        rows = self._run("SELECT id, sealed FROM records WHERE id = ?", self._blind(kind, id_))
+        return self._unseal(*rows[0]) if rows else None
+
+    def all(self, kind: str) -> list[bytes]:
+        """In the order in which they were first put."""
+        if not self._open():
+            return []
+        rows = self._run("SELECT id, sealed FROM records WHERE kind = ? ORDER BY place", self._blind(kind))
+        return [self._unseal(*row) for row in rows]
+
+    def cached(self, kind: str, parse: Callable[[list[bytes]], T]) -> T:
+        """`parse(all(kind))`, worked out again only after any program has changed that kind."""
+        rows = self._run("SELECT revision FROM revisions WHERE kind = ?", self._blind(kind)) if self._open() else []
+        revision, known = rows[0][0] if rows else b"", self._parsed.get(kind)
+        if known is None or known[0] != revision:
+            known = self._parsed[kind] = revision, parse(self.all(kind))
+        return cast(T, known[1])
+
+    def put(self, kind: str, id_: str, value: bytes) -> None:
+        with self._changing(kind):
+            blind, nonce = self._blind(kind, id_), os.urandom(12)
+            self._run(
+                "INSERT INTO records VALUES (NULL, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET sealed = excluded.sealed",
+                *(self._blind(kind), blind, nonce + self._cipher.encrypt(nonce, value, blind)),
+            )
+
+    def delete(self, kind: str, id_: str) -> None:
+        with self._changing(kind):
+            self._run("DELETE FROM records WHERE id = ?", self._blind(kind, id_))
+
+    def keep_newest(self, kind: str, count: int) -> None:
+        with self._changing(kind):
+            older = "SELECT place FROM records WHERE kind = ? ORDER BY place DESC LIMIT -1 OFFSET ?"
+            self._run(f"DELETE FROM records WHERE place IN ({older})", self._blind(kind), count)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All the changes inside happen or none does, and no other program changes anything meanwhile."""
+        self._open(create=True)
+        if self.in_transaction:
+            yield
+            return
+        self._run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._run("COMMIT")
+        finally:
+            self._thread.connection.rollback()
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self._thread.connection.in_transaction)
+
+    def shred(self) -> None:
+        """Clear what was deleted out of the write-ahead log too. The main file overwrites it by itself."""
+        self._run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        """Closes this thread's connection. Those of other threads close when they end."""
+        if connection := vars(self._thread).pop("connection", None):
+            connection.close()
+
+    @contextmanager
+    def _changing(self, kind: str) -> Iterator[None]:
+        with self.transaction():
+            yield
+            self._run("REPLACE INTO revisions VALUES (?, ?)", self._blind(kind), os.urandom(8))
+
+    def _open(self, *, create: bool = False) -> bool:
+        if hasattr(self._thread, "connection"):
+            return True
+        if not create and not self.path.exists():
+            return False
+        key = self._key()
+        self._cipher, self._blinding = AESGCMSIV(derive(key, "records")), derive(key, "record ids")
+        if not self.path.exists():
+            self.path.touch(0o600)
+        with self._explained():
+            self._thread.connection = sqlite3.connect(self.path, timeout=600, isolation_level=None)
+        try:
+            self._prepare(derive(key, "proof"))
+        except HushwaveError:
+            self.close()
+            raise
+        return True
+
+    def _prepare(self, proof: bytes) -> None:
+        self._run("PRAGMA secure_delete = ON")
+        self._run(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        if self._run("PRAGMA user_version") == [(0,)]:
+            self._run("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                if self._run("PRAGMA user_version") == [(0,)]:  # still, now that no one else can write
+                    for statement in SCHEMA:
+                        self._run(statement)
+                    self._run("INSERT INTO lock VALUES (?)", proof)
+        [(version,)] = self._run("PRAGMA user_version")
+        if version > FORMAT:
+            raise HushwaveError(f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade Hushwave.")
+        if self._run("SELECT proof FROM lock") != [(proof,)]:
+            raise HushwaveError(f"{self.path} is locked with another key. Check HUSHWAVE_KEY and HUSHWAVE_KEY_FILE.")
+
+    def _run(self, statement: str, *values: bytes | int) -> list[Any]:
+        with self._explained():
+            return cast(list[Any], self._thread.connection.execute(statement, values).fetchall())
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise HushwaveError(
+                f"{self.path} cannot be used: {error}. Nothing was changed. Check that the disk has room and that "
+                "the folder is yours."
+            ) from error
+        except (sqlite3.DatabaseError, InvalidTag) as error:
+            raise HushwaveError(f"{self.path} is damaged. Restore a backup with `hushwave restore`.") from error
+
+    def _blind(self, *parts: str) -> bytes:
+        return hmac.digest(self._blinding, "\0".join(parts).encode(errors="surrogatepass"), "sha256")[:16]
+
+    def _unseal(self, blind: bytes, sealed: bytes) -> bytes:
+        with self._explained():
+            return self._cipher.decrypt(sealed[:12], sealed[12:], blind)

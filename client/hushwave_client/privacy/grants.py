@@ -1,0 +1,133 @@
+"""What the household has allowed each provider to ask."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from hushwave.v1.identity_pb2 import Kind, Offer
+from hushwave_client.home.folder import Home
+from hushwave_client.home.names import known_name
+from hushwave_client.home.rooms import residents
+from hushwave_common.errors import HushwaveError
+
+DAY = 24 * 3600
+MAX_DAYS = 3650
+KINDS = {
+    "identify": "ask who is there now",
+    "verify": "ask whether one resident is there now",
+    "watch": "be told who is there every {watch_seconds} seconds, which shows your comings and goings",
+    "features": "get a noised vector that recognises a resident, once for each visit",
+}
+EXTRAS = {
+    "names": "see residents' names",
+    "occupancy": "learn whether a room is empty or holds someone else",
+    "plain": "get answers unsealed, so that the coordinator can read them and ask in its name",
+}
+
+
+@dataclass(frozen=True)
+class Grant:
+    provider: str
+    """As certified by the registrar."""
+    purpose: str
+    code: str
+    sealing_key: str
+    """In hexadecimal, pinned at pairing."""
+    allows: Sequence[str]
+    """Keys of KINDS and EXTRAS."""
+    residents: Sequence[str]
+    per_day: int
+    watch_seconds: int
+    starts: float
+    days: int
+
+    @property
+    def expires(self) -> float:
+        return self.starts + self.days * DAY
+
+    def in_force(self, now: float) -> bool:
+        """A clock that was set back to long before the approval cannot tell, so the answer is then no."""
+        return self.starts - DAY <= now < self.expires
+
+    def in_words(self) -> list[str]:
+        wording = KINDS | EXTRAS
+        return [wording[allowed].format(watch_seconds=self.watch_seconds) for allowed in self.allows]
+
+
+def kind_of(word: str) -> Kind.ValueType:
+    return Kind.Value(f"KIND_{word.upper()}")
+
+
+def proposed(provider: str, offer: Offer, code: str, now: float) -> Grant:
+    """All that an offer asks for, as yet about no resident."""
+    terms = offer.terms
+    allows = [word for word in KINDS if kind_of(word) in terms.kinds]
+    allows += [extra for extra in EXTRAS if getattr(terms, extra)]
+    key = offer.sealing_key.hex()
+    days = min(terms.days, MAX_DAYS)
+    return Grant(provider, offer.purpose, code, key, allows, [], terms.per_day, terms.watch_seconds, now, days)
+
+
+def narrowed(grant: Grant, without: Sequence[str], days: int | None, per_day: int | None) -> Grant:
+    """The household may give less than was asked, never more."""
+    withheld = {word.lower() for word in without}
+    if unknown := withheld - KINDS.keys() - EXTRAS.keys():
+        raise HushwaveError(f"{min(unknown)!r} is not part of a grant. Choose from: {', '.join(KINDS | EXTRAS)}.")
+    return replace(
+        grant,
+        allows=[word for word in grant.allows if word not in withheld],
+        days=min(grant.days, days or grant.days),
+        per_day=min(grant.per_day, per_day or grant.per_day),
+    )
+
+
+def grants(home: Home) -> dict[str, Grant]:
+    """By provider, expired ones included."""
+
+    def parse(records: list[bytes]) -> dict[str, Grant]:
+        return {facts["provider"]: Grant(**facts) for facts in map(json.loads, records)}
+
+    return home.store.cached("grant", parse)
+
+
+def approve(home: Home, grant: Grant) -> Grant:
+    """Replaces that provider's earlier grant."""
+    if not grant.residents or not KINDS.keys() & grant.allows:
+        raise HushwaveError("Nothing was granted: a grant needs at least one resident and one kind of query.")
+    with home.store.transaction():
+        names = [known_name(name, residents(home), "resident") for name in grant.residents]
+        grant = replace(grant, residents=list(dict.fromkeys(names)))
+        _keep(home, grant)
+    return grant
+
+
+def revoke(home: Home, provider: str, resident: str | None = None) -> None:
+    """The whole grant, or one resident's part in it."""
+    provider = known_name(provider, grants(home), "grant to a provider")
+    with home.store.transaction():
+        if resident is None:
+            home.store.delete("grant", provider)
+        elif grant := grants(home).get(provider):
+            _without(home, grant, known_name(resident, grant.residents, "resident in this grant"))
+
+
+def drop_resident(home: Home, resident: str) -> None:
+    for grant in grants(home).values():
+        if resident in grant.residents:
+            _without(home, grant, resident)
+
+
+def pseudonym(home: Home, provider: str, resident: str) -> str:
+    """Rests on the home's key and the two names alone, so enrollments, models and certificates may come and go."""
+    return home.secret("pseudonym", provider, resident.casefold())[:8].hex()
+
+
+def _without(home: Home, grant: Grant, resident: str) -> None:
+    if others := [name for name in grant.residents if name != resident]:
+        _keep(home, replace(grant, residents=others))
+    else:
+        home.store.delete("grant", grant.provider)
+
+
+def _keep(home: Home, grant: Grant) -> None:
+    home.store.put("grant", grant.provider, json.dumps(asdict(grant)).encode())

@@ -1,0 +1,63 @@
+"""The state of the privacy budget, in numbers and in plain words."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import rooms, takes
+from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.training.families import families, reluctance
+
+SPENT = 0.99
+
+
+@dataclass(frozen=True)
+class Spending:
+    resident: str
+    recordings: int
+    unused: int
+    spent: int
+    """Recordings with no budget to speak of left."""
+    most: float
+    """The largest part of its budget that any of the recordings has used."""
+    epsilon_bound: float
+    """For all the used recordings together, by the plainest rule: their number times epsilon."""
+
+
+def spending(home: Home) -> list[Spending]:
+    recordings = defaultdict(list)
+    for room in rooms(home):
+        for fingerprint, take in takes(home, room).items():
+            if take.origin == "enrolled":
+                recordings[take.person].append(fingerprint)
+    ledger, budget, result = read_ledger(home), home.settings().privacy.budget, []
+    for resident, theirs in recordings.items():
+        parts = ledger.spent(theirs, budget)
+        unused, spent = parts.count(0), sum(part >= SPENT for part in parts)
+        bound = (len(parts) - unused) * budget.epsilon
+        result.append(Spending(resident, len(parts), unused, spent, min(1.0, max(parts)), bound))
+    return result
+
+
+def in_words(home: Home, now: float) -> list[str]:
+    budget = home.settings().privacy.budget
+    lines = [
+        "Signals, their descriptions and residents' templates never leave this home.",
+        f"Each enrolled recording has a lifetime budget (ε = {budget.epsilon:g}, δ = {budget.delta:g}) that limits "
+        "what shared training can show of it. A spent recording is left out, and the home still gets models.",
+    ]
+    if home.credentials() is None:
+        lines.append("This home works alone: it is in no federation.")
+    else:
+        reasons = {reluctance(home, family.plan, now) for family in families(home).values()}
+        lines += [f"This home takes no part in training for now: {why}." for why in reasons if why]
+    if any(not family.plan.private for family in families(home).values()) and home.settings().privacy.train_unaccounted:
+        lines.append("This home has chosen to train a recipe with no budget. Its updates are masked, but not noised.")
+    if home.switches().paused:
+        lines.append("Sharing is paused: no provider gets an answer.")
+    if read_ledger(home).restored:
+        lines.append(
+            "This folder was restored or copied, so what older recordings have spent is unknown and counts as all. "
+            "They still recognise residents. Only recordings made live from now on take part in training."
+        )
+    return lines

@@ -1,0 +1,142 @@
+"""A provider's commands."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from hushwave_provider.client import Reply
+
+KINDS = ("identify", "verify", "watch", "features")
+
+
+def _usual_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("hushwave") / "provider"
+
+
+folder_option = click.option(
+    "--provider",
+    "folder",
+    envvar="HUSHWAVE_PROVIDER",
+    show_envvar=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    default=_usual_folder,
+    help="The folder with the provider's keys. By default, Hushwave's in the platform's data folder.",
+)
+
+
+@click.group()
+def provider() -> None:
+    """Join as a service provider, and pair with homes."""
+
+
+@provider.command()
+@click.argument("invite")
+@folder_option
+def join(invite: str, folder: Path) -> None:
+    """Make your keys here, and get your certificate."""
+    from hushwave_provider.folder import join
+
+    click.echo(f"Joined as {join(folder, invite).holder.name}. Your keys are in {folder}.")
+
+
+@provider.command()
+@folder_option
+def renew(folder: Path) -> None:
+    """Get a new certificate. Grants and pseudonyms stay."""
+    from hushwave_common import membership
+
+    credentials = membership.renew(membership.load_credentials(folder))
+    membership.save_credentials(folder, credentials)
+    click.echo(f"Renewed until {credentials.holder.certificate.not_valid_after_utc:%Y-%m-%d %H:%M} UTC.")
+
+
+@provider.command()
+@click.option("--purpose", default="", help="One line for the household to read.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(KINDS, False),
+    default=KINDS[:2],
+    show_default=True,
+    help="Repeat for each.",
+)
+@click.option("--names", is_flag=True, help="Ask for residents' names as well as pseudonyms.")
+@click.option("--occupancy", is_flag=True, help="Ask to tell an empty room from an unnamed person.")
+@click.option("--plain", is_flag=True, help="Ask for unsealed answers, which grpcurl and the coordinator can read.")
+@click.option("--per-day", type=click.IntRange(1, 10**9), default=100, show_default=True, help="Queries in any day.")
+@click.option("--watch-seconds", type=click.IntRange(1, 86400), default=10, show_default=True, help="Watch's interval.")
+@click.option("--days", type=click.IntRange(1, 3650), default=90, show_default=True, help="Until the grant expires.")
+@folder_option
+def pair(purpose: str, kinds: list[str], folder: Path, **terms: Any) -> None:
+    """Print a code for a household to enter within ten minutes."""
+    from hushwave.v1.identity_pb2 import Terms
+    from hushwave_provider.client import Provider
+
+    with Provider.from_folder(folder) as client:
+        click.echo(client.pair(Terms(kinds=[f"KIND_{kind.upper()}" for kind in kinds], **terms), purpose))
+
+
+@provider.command()
+@folder_option
+def grants(folder: Path) -> None:
+    """List the homes that have granted you something, one JSON object each."""
+    from hushwave_provider.client import Provider
+
+    with Provider.from_folder(folder) as client:
+        for home, grant in client.grants().items():
+            click.echo(json.dumps({"home": home, "grant": grant and _as_dict(grant)}))
+
+
+@click.command()
+@click.argument("home")
+@click.option("--verify", "pseudonym", metavar="PSEUDONYM", help="Ask only whether this resident is there.")
+@click.option("--watch", is_flag=True, help="Keep printing answers, at the grant's rate.")
+@click.option("--features", is_flag=True, help="Ask for the visit's feature vector too.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@folder_option
+def query(home: str, pseudonym: str | None, watch: bool, features: bool, as_json: bool, folder: Path) -> None:
+    """Ask a home who is there, as a provider."""
+    from hushwave_provider.client import Provider
+
+    if (pseudonym is not None) + watch + features > 1:
+        raise click.UsageError("Choose one of --verify, --watch and --features.")
+    home = home.strip().lower()
+    with Provider.from_folder(folder) as client:
+        if pseudonym is not None:
+            reply = client.verify(home, pseudonym)
+            click.echo(_as_json(reply) if as_json else "yes" if reply.findings.verified else "no")
+            return
+        for reply in client.watch(home) if watch else [(client.features if features else client.identify)(home)]:
+            click.echo(_as_json(reply) if as_json or features else in_words(reply))
+
+
+def in_words(reply: Reply) -> str:
+    from hushwave.v1.identity_pb2 import Presence
+
+    lines = []
+    for sighting in reply.findings.sightings:
+        name, pseudonym = sighting.resident.name, sighting.resident.pseudonym
+        state = Presence.Name(sighting.presence).removeprefix("PRESENCE_").lower().replace("_", " ")
+        who = f"{name} ({pseudonym})" if name else pseudonym or state
+        lines.append(f"{sighting.room}: {who}, {sighting.age_ms / 1000:.1f} s ago")
+    return "".join(letter for letter in "; ".join(lines) if letter.isprintable()) or "No one whom the grant covers."
+
+
+def _as_json(reply: Reply) -> str:
+    return json.dumps({"home": reply.home, "time": reply.time} | _as_dict(reply.findings))
+
+
+def _as_dict(message: Message) -> dict[str, Any]:
+    from google.protobuf.json_format import MessageToDict
+
+    return MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)

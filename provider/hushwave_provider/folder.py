@@ -1,0 +1,39 @@
+"""A provider's folder: its credentials, and the sealing key that homes pin, which outlives every certificate."""
+
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from hushwave_common import membership
+from hushwave_common.certificates import Credentials, Role
+from hushwave_common.errors import HushwaveError
+from hushwave_common.files import write_atomically
+
+SEALING_KEY = "sealing-key.pem"
+
+
+def join(folder: Path, invite: str) -> Credentials:
+    """Joining again under the same name keeps the sealing key, and with it the grants."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if not (folder / SEALING_KEY).exists():
+        pem = X25519PrivateKey.generate().private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        write_atomically(folder / SEALING_KEY, pem)
+    credentials = membership.join(invite, Role.PROVIDER)
+    membership.save_credentials(folder, credentials)
+    return credentials
+
+
+def open_folder(folder: Path) -> tuple[Credentials, X25519PrivateKey]:
+    path = folder / SEALING_KEY
+    if not path.exists():
+        raise HushwaveError(f"{folder} is not a provider's folder. Run `hushwave provider join`, or check --provider.")
+    try:
+        key = serialization.load_pem_private_key(path.read_bytes(), None)
+    except ValueError:
+        key = None
+    if not isinstance(key, X25519PrivateKey):
+        raise HushwaveError(f"{path} is not an X25519 key. Put your copy back, or delete it, join and pair again.")
+    return membership.load_credentials(folder), key
