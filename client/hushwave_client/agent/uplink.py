@@ -9,7 +9,7 @@ import grpc
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
-from hushwave.v1.identity_pb2 import Offer
+from hushwave.v1.identity_pb2 import Offer, SignedOffer
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy import audit
 from hushwave_common import membership
@@ -81,20 +81,34 @@ async def open_stream(home: Home, credentials: Credentials) -> AsyncIterator[Str
 
 def fetch_offer(home: Home, code: str) -> tuple[str, Offer]:
     """The certified name of the provider that made this code, and what it asks."""
-    if (credentials := home.credentials()) is None:
-        raise HushwaveError("This home is in no federation, so no provider can reach it. Run `hushwave join` first.")
-    request = wire.GetOfferRequest(code=code)
-    audit.note(home, "pairing code", COORDINATOR, request.ByteSize(), time.time())
-    with grpc.secure_channel(credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS) as line:
-        try:
-            signed = HomeServiceStub(line).GetOffer(request, timeout=15).offer
-        except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.NOT_FOUND:
-                raise HushwaveError(f"No offer waits under {code}. Check the typing, or get a new code.") from None
-            raise HushwaveError(f"The coordinator gave no offer ({error.details()}). Try `hushwave doctor`.") from None
+    credentials, signed = _look_up(home, code, "pairing code")
+    if signed is None:
+        raise HushwaveError(f"No offer waits under {code}. Check the typing, or ask the provider for a new code.")
     if code_of(signed) != code:
         raise Untrusted("The coordinator sent another offer than the code stands for. Tell the provider.")
     return open_offer(signed, credentials.authorities, time.time())
+
+
+def reach(home: Home) -> None:
+    """Raises unless the coordinator answers and accepts this home. It leaves a running agent's stream alone."""
+    _look_up(home, "AAAA-AAAA-AAAA-AAAA", "connection check")
+
+
+def _look_up(home: Home, code: str, kind: str) -> tuple[Credentials, SignedOffer | None]:
+    if (credentials := home.credentials()) is None:
+        raise HushwaveError("This home is in no federation, so no provider can reach it. Run `hushwave join` first.")
+    request = wire.GetOfferRequest(code=code)
+    audit.note(home, kind, COORDINATOR, request.ByteSize(), time.time())
+    with grpc.secure_channel(credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS) as line:
+        try:
+            return credentials, HomeServiceStub(line).GetOffer(request, timeout=15).offer
+        except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.NOT_FOUND:
+                return credentials, None
+            raise HushwaveError(
+                f"The coordinator at {credentials.coordinator} did not answer ({error.code().name}: {error.details()})."
+                " Check the network, or ask the operator."
+            ) from None
 
 
 def request_certificate(home: Home, invite: str) -> Credentials:
