@@ -38,7 +38,7 @@ class Trials:
 
 
 def trials_of(outcomes: Sequence[Outcome]) -> list[Trials]:
-    housed = defaultdict(list)
+    housed: dict[str, list[str]] = defaultdict(list)
     for outcome in outcomes:
         housed[outcome.household.draw] += outcome.household.residents
     found = []

@@ -6,9 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushwave_client.recognition.wipin import Numbers
-from hushwave_common.manifest import Entry
 from hushwave_lab.findings import Finding
-from hushwave_lab.observers import OBSERVERS, Examples, activity_accuracy, activity_chance, identity_accuracy
+from hushwave_lab.observers import (
+    OBSERVERS,
+    Examples,
+    Unlabelled,
+    activity_accuracy,
+    activity_chance,
+    identity_accuracy,
+    labelled,
+)
 from hushwave_lab.recordings import Recordings
 
 PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest")
@@ -28,27 +35,19 @@ class Exposure:
     observer: str | None
 
 
-def examples(entries: Sequence[Entry], values: Sequence[Numbers | None]) -> tuple[Examples, Examples]:
-    """The enroll rows and the test rows, of those that have a value and a person."""
-    rows = [(entry, value) for entry, value in zip(entries, values, strict=True) if entry.person and value is not None]
-    person, activity, split = np.array([(entry.person, entry.activity, entry.split) for entry, _ in rows]).T
-    everything = Examples(np.array([value for _, value in rows]), person, activity)
-    return everything[split == "enroll"], everything[split == "test"]
-
-
 def exposures(recordings: Recordings, released: Numbers) -> list[Exposure]:
     """Of the descriptions, which stay at home, and of the releases. Empty if no test row has an enrolled person."""
-    manifest = recordings.manifest
-    described = recordings.describe(manifest.entries, recordings.radio(manifest.people))
+    entries, described = recordings.manifest.entries, recordings.describe_all()
     means = [_narrowed(windows.mean(axis=0)) if len(windows) else None for windows in described]
     vectors = [vector if len(windows) else None for vector, windows in zip(released, described, strict=True)]
-    found = []
-    for what, values in recordings.track([("descriptions", means), ("released features", vectors)], "Observing"):
-        known, later = examples(manifest.entries, values)
-        later = later[np.isin(later.person, known.person)]
-        if len(later):
-            found.append(_exposure(what, known, later, thorough=values is vectors))
-    return found
+    sources = [("descriptions", means), ("released features", vectors)]
+    try:
+        return [
+            _exposure(what, *labelled(entries, values), thorough=values is vectors)
+            for what, values in recordings.track(sources, "Observing")
+        ]
+    except Unlabelled:
+        return []
 
 
 def leakage_finding(found: Sequence[Exposure]) -> Finding:

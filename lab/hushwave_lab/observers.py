@@ -1,7 +1,7 @@
 """Classifiers that try to read a person or an activity from vectors."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +17,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from hushwave_client.recognition.wipin import Numbers
+from hushwave_common.errors import HushwaveError
+from hushwave_common.manifest import Entry
 
 Labels = NDArray[np.str_]
 Observer = Callable[[Numbers, Labels, Numbers], Labels]
@@ -31,8 +33,9 @@ def _scaled(make: Callable[[int], Any]) -> Observer:
         if len(set(labels)) == 1:
             return np.repeat(labels[:1], len(unknown))
         scale = MinMaxScaler().fit(known)
-        inputs = scale.transform(known).repeat(copies := 1 + (len(set(labels)) == len(labels)), axis=0)
-        inputs += np.random.default_rng(0).normal(0, 1e-6, inputs.shape)  # a discriminant needs a spread in each class
+        copies = 2 if len(set(labels)) == len(labels) else 1  # a discriminant needs more examples than labels
+        inputs = scale.transform(known).repeat(copies, axis=0)
+        inputs += np.random.default_rng(0).normal(0, 1e-6, inputs.shape)  # and some spread in them
         with warnings.catch_warnings(action="ignore"):  # of slow convergence, which inputs that hide the label cause
             return np.asarray(make(len(known)).fit(inputs, labels.repeat(copies)).predict(scale.transform(unknown)))
 
@@ -63,6 +66,27 @@ class Examples:
 
     def __getitem__(self, chosen: slice | NDArray[np.bool_]) -> Self:
         return type(self)(self.values[chosen], self.person[chosen], self.activity[chosen])
+
+
+class Unlabelled(HushwaveError):
+    """A set that cannot be scored."""
+
+
+def examples(entries: Sequence[Entry], values: Sequence[Numbers | None]) -> tuple[Examples, list[Entry]]:
+    """From the rows that have a value and a person, with those rows."""
+    rows = [(entry, value) for entry, value in zip(entries, values, strict=True) if entry.person and value is not None]
+    person, activity = np.array([(entry.person, entry.activity) for entry, _ in rows], str).reshape(-1, 2).T
+    return Examples(np.array([value for _, value in rows]), person, activity), [entry for entry, _ in rows]
+
+
+def labelled(entries: Sequence[Entry], values: Sequence[Numbers | None]) -> tuple[Examples, Examples]:
+    """The enroll rows, and the test rows of the people enrolled."""
+    everything, kept = examples(entries, values)
+    enroll = np.array([entry.split == "enroll" for entry in kept], np.bool_)
+    later = everything[~enroll & np.isin(everything.person, everything.person[enroll])]
+    if not len(later):
+        raise Unlabelled("No usable test row has an enrolled person. Fill in the person of the manifest's test rows.")
+    return everything[enroll], later
 
 
 def identity_accuracy(observer: Observer, known: Examples, later: Examples) -> float:

@@ -44,12 +44,22 @@ class Recordings:
         self._described: dict[tuple[str, Radio], Windows] = {}
         self._radios: dict[frozenset[str], Radio] = {}
 
+    def through(self, recipe: Recipe) -> "Recordings":
+        """The same files, described by another recipe."""
+        other = Recordings(self.manifest, recipe, arrays=self.arrays, track=self.track)
+        other.unusable, other._radios = self.unusable, self._radios
+        return other
+
     def describe(self, entries: Sequence[Entry], radio: Radio) -> list[Windows]:
         """A recording that cannot be used has no windows."""
         if new := [entry for entry in entries if (entry.path, radio) not in self._described]:
             for entry in self.track(new, "Describing recordings"):
                 self._described[entry.path, radio] = self._describe(entry, radio)
         return [self._described[entry.path, radio] for entry in entries]
+
+    def describe_all(self) -> list[Windows]:
+        """Every row of the manifest, as one home of everyone sees it."""
+        return self.describe(self.manifest.entries, self.radio(self.manifest.people))
 
     def radio(self, residents: Collection[str]) -> Radio:
         """Settled from these people's enroll rows alone."""

@@ -16,9 +16,8 @@ def released_features(recordings: Recordings, *, seed: int = 0) -> NDArray[np.fl
 
     A recording's noise comes from the seed and its own signal, so that no name, order or other row changes it.
     """
-    manifest = recordings.manifest
-    home = recordings.enrollment(manifest.people, seeded(seed, "home", "", ""))
-    described = recordings.describe(manifest.entries, home.radio)
+    home = recordings.enrollment(recordings.manifest.people, seeded(seed, "home", "", ""))
+    described = recordings.describe_all()
     gallery, provider = recordings.recipe.enroll(home, None), seeded(seed, "provider")
     released = {
         place: release(gallery, windows, provider, Chance(seeded(seed, "release", windows.tobytes())))

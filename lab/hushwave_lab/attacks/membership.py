@@ -7,6 +7,7 @@ candidate would have added, and solves for the mix of candidates that explains t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -57,7 +58,7 @@ class Planting:
 
     def _with(self, chosen: NDArray[np.bool_]) -> list[Enrollment]:
         return [
-            replace(home, takes=[*home.takes, *(takes[place] for place in np.flatnonzero(mine))])
+            replace(home, takes=[*home.takes, *compress(takes, mine)])
             for home, takes, mine in zip(self.homes[:HONEST], self.candidates, chosen, strict=True)
         ]
 

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 
@@ -15,7 +16,7 @@ from hushwave_lab.findings import Finding, written
 from hushwave_lab.leakage import Exposure
 from hushwave_lab.report.charts import Chart, curve_chart, leakage_charts, recognition_charts
 
-DRAWING = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "hushwave"}
+DRAWING: dict[Any, object] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "hushwave"}
 """Names stay text, which the browser draws in any script. The same results give the same bytes."""
 HEAD = """<!doctype html>
 <html lang="en">

@@ -24,7 +24,7 @@ LEARNING_RATE = 1e-3
 def extractor(shape: tuple[int, ...], feature_size: int, activation: str | None = None) -> nn.Sequential:
     """Every home starts from the same weights. `activation` names a class of torch.nn to follow the last layer."""
     planes, height, width = shape
-    layers: list[nn.Module] = [nn.BatchNorm2d(planes, affine=False)]
+    layers: list[nn.Module] = [nn.BatchNorm2d(planes, affine=False, momentum=None)]
     for channels in CHANNELS:
         layers += [nn.Conv2d(planes, channels, 3, stride=2, padding=1), nn.BatchNorm2d(channels), nn.ReLU()]
         planes, height, width = channels, (height + 1) // 2, (width + 1) // 2
@@ -83,7 +83,7 @@ def train(network: nn.Sequential, samples: Windows, pairs: Pairs, *, alpha: floa
 def extract(network: nn.Sequential, samples: Windows) -> Windows:
     network.eval()
     with torch.inference_mode():
-        return torch.cat([network(part) for part in torch.tensor(samples).split(256)]).numpy()
+        return torch.cat([network(part) for part in torch.split(torch.tensor(samples), 256)]).numpy()
 
 
 def flatten(network: nn.Sequential) -> Vector:
@@ -92,7 +92,8 @@ def flatten(network: nn.Sequential) -> Vector:
 
 def load(network: nn.Sequential, flat: Vector) -> nn.Sequential:
     parts = list(_parts(network))
-    for (part, _, unpack), values in zip(parts, torch.tensor(flat).split([p[0].numel() for p in parts]), strict=True):
+    pieces = torch.split(torch.tensor(flat), [part.numel() for part, _, _ in parts])
+    for (part, _, unpack), values in zip(parts, pieces, strict=True):
         part.copy_(unpack(values).view_as(part))
     return network
 

@@ -31,7 +31,10 @@ def draw_pairs(person: NDArray[np.str_], activity: NDArray[np.str_], count: int,
     if not weights.any():
         return Pairs(np.empty((0, 2), np.intp), np.empty(0, np.intp))
 
-    chosen = np.stack(np.divmod(random.choice(len(weights), count, p=weights / weights.sum()), len(kinds)), axis=1)
-    members = np.argsort(kind, kind="stable")[(np.cumsum(sizes) - sizes)[chosen] + random.integers(sizes[chosen])]
+    luck = random.random((count, 3))  # row by row, so that fewer pairs are the first of more
+    kind_pair = np.searchsorted(np.cumsum(weights), luck[:, 0] * weights.sum(), "right")
+    chosen = np.stack(np.divmod(kind_pair, len(kinds)), axis=1)
+    within = (luck[:, 1:] * sizes[chosen]).astype(np.intp)
+    members = np.argsort(kind, kind="stable")[(np.cumsum(sizes) - sizes)[chosen] + within]
     first, second = who[members].T
     return Pairs(members, np.where(first == second, first, DIFFERENT_PEOPLE))

@@ -92,6 +92,8 @@ class RfbpNet:
 
     def _no_worse(self, shared: nn.Sequential, enrollment: Enrollment) -> bool:
         """Whether the shared network names as many of the later takes as one trained on the earlier takes does."""
+        if not np.isfinite(extract(shared, np.concatenate([take.windows for take in enrollment.takes]))).all():
+            return False
         earlier, later = _split(enrollment.takes)
 
         def named(network: nn.Sequential) -> int:

@@ -1,0 +1,78 @@
+"""A manifest from the names of files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from hushwave_common.errors import HushwaveError
+from hushwave_common.manifest import Entry
+
+FIELDS = {"person": "[^/]+", "activity": "[^/]+", "session": "[^/]+", "take": "[0-9]+", "split": "(?:enroll|test)+"}
+MAX_WILDCARDS = 4
+EXAMPLE = "{person}/{activity}_{take}.dat"
+
+
+def natural(text: str) -> list[str | int]:
+    """A key that sorts take 2 before take 10."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split("([0-9]+)", text))]
+
+
+def entries_in(folder: Path, pattern: str, test_share: float, test_sessions: Collection[str] = ()) -> list[Entry]:
+    """The files that fit, in recording order for each person and activity.
+
+    Unless the pattern or `test_sessions` gives the split, the last `test_share` of each such series are tests.
+    """
+    greedy, modest = _expression(pattern, ""), _expression(pattern, "?")
+    names = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+    names = sorted((name for name in names if "/." not in f"/{name}" and name != "manifest.csv"), key=natural)
+    series = defaultdict(list)
+    for name in names:
+        if (match := greedy.fullmatch(name)) and (other := modest.fullmatch(name)):
+            if match.groupdict() != other.groupdict():
+                raise HushwaveError(
+                    f"{name} fits the pattern as {match.groupdict()} and as {other.groupdict()}. "
+                    "Part the fields by a character that none of them holds."
+                )
+            found = defaultdict(str, match.groupdict())
+            tested = found["split"].lower() == "test" or found["session"] in test_sessions
+            entry = Entry(name, found["person"], found["activity"], found["session"], "test" if tested else "enroll")
+            series[entry.person, entry.activity].append(((natural(entry.session), natural(found["take"])), entry))
+    if not series:
+        example = f", such as {names[0]}" if names else ""
+        raise HushwaveError(
+            f"None of the {len(names)} files in {folder} fits {pattern}. Spell out a whole path{example}."
+        )
+
+    entries = []
+    for takes in series.values():
+        ordered = [entry for _, entry in sorted(takes, key=lambda take: take[0])]
+        tests = 0 if test_sessions or "split" in greedy.groupindex else round(test_share * len(ordered))
+        kept = max(1, len(ordered) - tests)
+        entries += ordered[:kept] + [replace(entry, split="test") for entry in ordered[kept:]]
+    if absent := sorted(set(test_sessions) - {entry.session for entry in entries}):
+        raise HushwaveError(
+            f"No file is of session {absent[0]!r}. Check the spelling, and that the pattern has {{session}}."
+        )
+    return entries
+
+
+def _expression(pattern: str, modesty: str) -> re.Pattern[str]:
+    if pattern.count("*") > MAX_WILDCARDS:
+        raise HushwaveError(f"The pattern has more than {MAX_WILDCARDS} wildcards. Spell out more of it.")
+    parts, seen = [], set()
+    for place, part in enumerate(re.split(r"(\{[^{}]*\}|\*)", pattern.replace("\\", "/").removeprefix("./"))):
+        field = part.strip("{ }").lower()
+        if place % 2 == 0:
+            parts.append(re.escape(part))
+        elif part == "*":
+            parts.append("[^/]*" + modesty)
+        elif field in FIELDS:
+            parts.append(f"(?P={field})" if field in seen else f"(?P<{field}>{FIELDS[field]}{modesty})")
+            seen.add(field)
+        else:
+            raise HushwaveError(f"A pattern has no field {part}. Use {', '.join(FIELDS)}, or * for anything else.")
+    if "person" not in seen:
+        raise HushwaveError(f"The pattern does not say where the person is. Give it {{person}}, as in {EXAMPLE}.")
+    return re.compile("".join(parts), re.IGNORECASE)

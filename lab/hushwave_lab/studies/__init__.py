@@ -1,0 +1,1 @@
+"""The studies of both papers, repeated on a given set."""
