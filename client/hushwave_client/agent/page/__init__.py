@@ -1,0 +1,1 @@
+"""The household's page, and the local API that it shares with commands."""

@@ -1,0 +1,54 @@
+"""The running agent, as a command on the same machine reaches it."""
+
+import http.client
+import json
+from contextlib import closing
+from typing import Any
+from urllib.parse import urlsplit
+
+from hushwave_client.agent.page.address import addresses, link
+from hushwave_client.capture.live.health import Health
+from hushwave_client.capture.recording import Radio
+from hushwave_client.home.folder import Home
+from hushwave_common.errors import HushwaveError
+
+PATIENCE_SECONDS = 120
+
+
+def page_url(home: Home) -> str | None:
+    """The link with its token. None when no agent is running."""
+    return next((link(home, address) for address in addresses(home)), None)
+
+
+def agent_status(home: Home) -> dict[str, Any] | None:
+    """None when no agent is running. Each of its `rooms` has `room`, `verdict`, `name`, `trouble` and `health`."""
+    return ask(home, "now") if addresses(home) else None
+
+
+def agent_healths(home: Home) -> dict[str, Health]:
+    """For each room whose radio a running agent holds."""
+    status, found = agent_status(home), {}
+    for room in status["rooms"] if status else ():
+        if room["source"]:
+            facts = room["health"]["radio"]
+            radio = facts and Radio(**facts | {"tags": tuple(facts["tags"])})
+            found[room["room"]] = Health(**room["health"] | {"radio": radio})
+    return found
+
+
+def ask(home: Home, route: str, order: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Reads a view or, with an order, carries out an action. What the agent refuses is raised here."""
+    if (url := page_url(home)) is None:
+        raise HushwaveError("The agent is not running. Start it with `hushwave agent`.")
+    place = urlsplit(url)
+    method, body = ("GET", None) if order is None else ("POST", json.dumps(order))
+    try:
+        with closing(http.client.HTTPConnection(place.netloc, timeout=PATIENCE_SECONDS)) as line:
+            line.request(method, f"{place.path}api/{route}", body, {"Content-Type": "application/json"})
+            response = line.getresponse()
+            answer = response.read().decode()
+    except (OSError, http.client.HTTPException) as error:
+        raise HushwaveError(f"The agent does not answer ({error}). Look at its log, or restart it.") from error
+    if response.status != 200:
+        raise HushwaveError(answer)
+    return dict(json.loads(answer))
