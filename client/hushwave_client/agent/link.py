@@ -51,7 +51,7 @@ class Link:
     async def _converse(self, credentials: Credentials) -> None:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
             stream.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version=version("hushwave"))))
-            await asyncio.to_thread(_check_ledger, self._home, (await stream.receive()).welcome)
+            await asyncio.to_thread(check_ledger, self._home, (await stream.receive()).welcome)
             self._report(f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
             tasks.create_task(self._keep_informed(stream, credentials))
 
@@ -126,7 +126,7 @@ class Link:
         self._household.link = state
 
 
-def _check_ledger(home: Home, welcome: wire.Welcome) -> None:
+def check_ledger(home: Home, welcome: wire.Welcome) -> None:
     """A disk image keeps the ledger's stamp, so the coordinator's memory is a second way to notice a restore."""
     if welcome.last_update_serial > read_ledger(home).update_serial:
         with editing_ledger(home) as ledger:

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hushwave_common.errors import HushwaveError
+from hushwave_common.secagg import ring
+from hushwave_common.secagg.shamir import combine, split
+from hushwave_common.secagg.tally import RoundFailed
+from hushwave_common.secagg.terms import Round
+from tests.privacy.cohort import STEPS, PlainHome, announce, names, replies_of, run_round
+
+SIZE = 50
+STAYS = len(STEPS)
+
+
+def plain_homes(count, seed=0, size=SIZE):
+    updates = np.random.default_rng(seed).normal(0, 30, (count, size))
+    return {name: PlainHome(name, update) for name, update in zip(names(count), updates, strict=True)}
+
+
+@st.composite
+def dropouts(draw):
+    """For each home, the step that it is the first not to answer. Losses stay near what the threshold allows."""
+    count = draw(st.integers(ring.MIN_COHORT, ring.MAX_COHORT))
+    lost = draw(st.lists(st.integers(0, STAYS - 1), max_size=count - ring.threshold(count) + 2))
+    return draw(st.permutations(lost + [STAYS] * (count - len(lost))))
+
+
+@settings(max_examples=60)
+@given(dropouts(), st.integers(0, 2**32))
+def test_the_sum_opens_exactly_when_the_threshold_remains(lost_at, seed):
+    homes, seen = plain_homes(len(lost_at), seed), []
+    gone = dict(zip(homes, lost_at, strict=True))
+
+    def lose(home, step):
+        return step if STEPS.index(step.WhichOneof("step")) < gone[home] else None
+
+    if lost_at.count(STAYS) >= ring.threshold(len(homes)):
+        opened = run_round(homes, announce(list(homes)), SIZE, lose)
+        survivors = [home for home in homes if gone[home] > STEPS.index("shares")]
+        assert list(opened.homes) == survivors
+        expected = sum(homes[home].update for home in survivors)
+        np.testing.assert_allclose(opened.total, expected, rtol=1e-6, atol=len(homes) / ring.STEPS_PER_UNIT)
+    else:
+        with pytest.raises(RoundFailed):
+            run_round(homes, announce(list(homes)), SIZE, lose, seen)
+        assert len(replies_of(seen, "revealed")) < ring.threshold(len(homes))
+
+
+@given(st.binary(min_size=32, max_size=32), st.integers(2, 22), st.randoms())
+def test_a_secret_needs_the_threshold_of_shares(secret, threshold, random):
+    places = {name: place for place, name in enumerate(names(32), 1)}
+    shares = [(places[name], share) for name, share in split(secret, threshold, places).items()]
+    random.shuffle(shares)
+    assert combine(dict(shares[:threshold])) == secret
+    assert combine(dict(shares[: threshold - 1])) != secret
+
+
+def likeness_of_what_is_sent():
+    homes, seen = plain_homes(3, size=1000), []
+    run_round(homes, announce(list(homes)), 1000, seen=seen)
+    sent = replies_of(seen, "update")["home-00"].words
+    assert len(sent) == 4 * 1000
+    return abs(np.corrcoef(ring.decode(np.frombuffer(sent, "<u4")), homes["home-00"].update)[0, 1])
+
+
+def test_a_masked_update_is_unlike_the_update():
+    assert likeness_of_what_is_sent() < 0.2
+
+
+def test_control_without_masks_it_is_the_update(monkeypatch):
+    for mask in ("own_mask", "pair_mask"):
+        monkeypatch.setattr(Round, mask, lambda *given: np.zeros(given[-1], np.uint32))
+    assert likeness_of_what_is_sent() > 0.999
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_cohort_at_the_largest_value_does_not_wrap(sign):
+    largest = sign * (ring.MAX_VALUE - 1 / ring.STEPS_PER_UNIT)
+    total = np.sum([ring.encode(np.array([largest]))] * ring.MAX_COHORT, axis=0, dtype=np.uint32)
+    assert ring.decode(total)[0] == pytest.approx(ring.MAX_COHORT * largest)
+
+
+@given(st.floats().filter(lambda value: not abs(value) < ring.MAX_VALUE))
+def test_a_value_that_could_wrap_is_refused(value):
+    with np.errstate(over="ignore"), pytest.raises(HushwaveError, match="not a number between"):
+        ring.encode(np.array([0.0, value]))
+
+
+def test_a_sum_longer_than_honest_homes_could_make_is_not_used():
+    homes = plain_homes(4)
+    homes["home-02"].update = np.full(SIZE, 2000.0)
+    with pytest.raises(RoundFailed, match="longer than honest homes"):
+        run_round(homes, announce(list(homes)), SIZE)
+
+
+def test_a_wrongly_sized_update_is_left_out():
+    homes = plain_homes(4)
+    homes["home-02"].update = np.ones(SIZE + 1)
+    opened = run_round(homes, announce(list(homes)), SIZE)
+    assert opened.homes == ("home-00", "home-01", "home-03")
+    np.testing.assert_allclose(opened.total, sum(homes[home].update for home in opened.homes), atol=1e-3)
