@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.progress import Progress
-from rich.table import Table
 from rich.text import Text
 
+from hushwave_common.terminal import print_table
 from hushwave_lab.findings import Finding, written
 from hushwave_lab.recordings import Recordings, Step, Track
 
@@ -31,20 +30,10 @@ def progress_bars() -> Iterator[Track]:
 
 
 def show(*findings: Finding) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200
     for finding in findings:
-        console.print(finding.title, style="bold")
-        if finding.rows:
-            table = Table(box=SIMPLE_HEAD, show_edge=False)
-            for name, cells in zip(finding.columns, zip(*finding.rows, strict=True), strict=True):
-                words = any(isinstance(cell, str) for cell in cells)
-                table.add_column(Text(name), justify="left" if words else "right", overflow="fold")
-            for row in finding.rows:
-                table.add_row(*(Text(written(cell)) for cell in row))
-            console.print(table)
-        console.print(finding.note + "\n" if finding.note else "", soft_wrap=True)
+        print_table(finding.title, finding.columns, [list(map(written, row)) for row in finding.rows], finding.note)
+        if finding.rows and finding.note:
+            print(finding.note, flush=True)
 
 
 def warn_of_unusable(recordings: Recordings) -> None:

@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas, solve
 from sklearn.metrics import roc_auc_score
 
 from hushwave_client.recognition.recipe import Enrollment, Recipe, Take
@@ -25,7 +24,9 @@ HONEST = 2
 STRETCHES = 10
 """Each stage is cut into this many, and the model is taken to stand still within each."""
 MISFIT = 0.02
-"""The variance allowed in a sum for that, and for the sampling, which the attacker does not see."""
+"""The variance allowed in a sum for that."""
+ODDNESS = 4
+"""Candidates vary this many times more than real windows, because odd recordings are the easiest to find."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,10 @@ class Planting:
 
     @classmethod
     def draw(cls, homes: Sequence[Enrollment], count: int, random: np.random.Generator) -> Self:
-        """Each is one window of a person of its own, drawn at random with the real windows' mean and spread."""
+        """Each is one window of a person of its own, drawn at random around the real windows' mean."""
         real = np.concatenate([take.windows for home in homes for take in home.takes])
         each = 2 * count // HONEST
-        windows = random.normal(real.mean(axis=0), real.std(axis=0), (HONEST, each, 1, *real.shape[1:]))
+        windows = random.normal(real.mean(axis=0), ODDNESS * real.std(axis=0), (HONEST, each, 1, *real.shape[1:]))
         candidates = [
             [Take(f"planted {home} {number}", windows[home, number].astype(np.float32)) for number in range(each)]
             for home in range(HONEST)
@@ -72,26 +73,29 @@ def membership_auc(
     track: Track = quietly,
 ) -> float:
     """The chance that a planted candidate looks more like a member than one that was left out. Guessing gives 0.5."""
-    learners = [recipe.learner(home) for home in planting.suspects()]
-    own = [len(home.takes) for home in planting.homes[:HONEST]]
-    precision, evidence = 4 * np.eye(planting.planted.size), np.zeros(planting.planted.size)  # a coin's variance is 1/4
+    suspects = planting.suspects()
+    learners = [recipe.learner(home) for home in suspects]
+    takes = [
+        (learner, place) for learner, home in zip(learners, suspects, strict=True) for place in range(len(home.takes))
+    ]
+    candidate = np.concatenate(
+        [np.arange(len(home.takes)) >= len(home.takes) - planting.planted.shape[1] for home in suspects]
+    )
+    expected = np.where(candidate, 0.5, 1)  # of being in the run
+    precision, evidence = np.zeros((len(takes), len(takes))), np.zeros(len(takes))
     for stretch in track(_stretches(plan, rounds), "Testing membership"):
         stage, model = stretch[0].stage, stretch[len(stretch) // 2].before
-        terms = np.array(
-            [
-                learner.update(model, stage, np.array([first + place]))
-                for learner, first in zip(learners, own, strict=True)
-                for place in range(planting.planted.shape[1])
-            ]
-        )
-        known = sum(
-            learner.update(model, stage, np.arange(count)) for learner, count in zip(learners, own, strict=True)
-        )
-        rate, variance = plan.stages[stage].sample_rate, noise[stage] ** 2 + MISFIT
-        seen = np.mean([opened(each.updates[:HONEST]) for each in stretch], axis=0)
-        evidence += len(stretch) * rate / variance * (terms @ (seen - rate * (known + terms.sum(axis=0) / 2)))
-        precision += blas.ssyrk(len(stretch) * rate**2 / variance, terms.T, trans=1)  # the upper triangle alone
-    return float(roc_auc_score(planting.planted.ravel(), solve(precision, evidence, assume_a="sym")))
+        terms = np.array([learner.update(model, stage, np.array([place])) for learner, place in takes])
+        rate, overlap = plan.stages[stage].sample_rate, (terms @ terms.T).astype(np.float64)
+        seen = terms @ np.mean([opened(each.updates[:HONEST]) for each in stretch], axis=0)
+        # Generalised least squares: a sum varies by its noise, and by the sampling that the attacker does not see.
+        spread = rate * (1 - rate) * overlap * expected + (noise[stage] ** 2 + MISFIT) * np.eye(len(takes))
+        weighed = np.linalg.solve(spread, np.c_[rate * overlap, seen - rate * overlap @ expected])
+        precision += len(stretch) * rate * weighed[:, :-1]
+        evidence += len(stretch) * rate * weighed[:, -1]
+    prior = np.eye(planting.planted.size) / 0.5**2
+    suspicion = np.linalg.solve(precision[np.ix_(candidate, candidate)] + prior, evidence[candidate])
+    return float(roc_auc_score(planting.planted.ravel(), suspicion))
 
 
 def _stretches(plan: Plan, rounds: Sequence[Round]) -> list[list[Round]]:

@@ -91,17 +91,17 @@ class RfbpNet:
         return network
 
     def _no_worse(self, shared: nn.Sequential, enrollment: Enrollment) -> bool:
-        """Whether the shared network names as many of the later takes as one trained on the earlier takes does."""
+        """Whether the shared network ranks as many later takes right as one trained on the earlier takes does."""
         if not np.isfinite(extract(shared, np.concatenate([take.windows for take in enrollment.takes]))).all():
             return False
         earlier, later = _split(enrollment.takes)
 
-        def named(network: nn.Sequential) -> int:
+        def right(network: nn.Sequential) -> int:
             gallery = _gallery(network, earlier)
-            return sum(gallery.judge(take.windows).name == take.person for take in later)
+            return sum(gallery.judge(take.windows).best == take.person for take in later)
 
-        by_shared = named(shared)
-        return by_shared == len(later) or by_shared >= named(self.trained(earlier, enrollment.secret))
+        by_shared = right(shared)
+        return by_shared == len(later) or by_shared >= right(self.trained(earlier, enrollment.secret))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,93 @@
+"""`hushwave audit`: the features file, the observers and the attacks, each beside its control."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hushwave_client.privacy.accountant import Budget
+from hushwave_client.privacy.release import release
+from hushwave_client.recognition.catalog import find_recipe
+from hushwave_common.chance import Chance
+from hushwave_common.manifest import Manifest, manifest_text, read_manifest
+from hushwave_lab.attacks.trial import attack
+from hushwave_lab.federation import shape_of
+from hushwave_lab.leakage import exposures
+from hushwave_lab.recordings import Recordings, seeded
+from hushwave_lab.releases import released_features
+from tests.command import hushwave
+
+
+@pytest.fixture(scope="module")
+def recordings(wifi_set):
+    return Recordings(read_manifest(wifi_set), find_recipe("hushwave"))
+
+
+def test_features_are_written_for_every_row_even_without_test_labels(own_set, tmp_path):
+    manifest = read_manifest(own_set)
+    entries = manifest.enroll + [replace(entry, person="", activity="") for entry in manifest.test]
+    (own_set / "manifest.csv").write_text(manifest_text(entries))
+    manifest.file(entries[-1]).write_bytes(b"")
+
+    summary = hushwave("audit", own_set / "manifest.csv", "--features", tmp_path / "out.npz", "--planted", 10)
+
+    written = np.load(tmp_path / "out.npz")
+    assert written["path"].tolist() == [entry.path for entry in entries]
+    assert np.isfinite(written["features"]).all()
+    assert written["features"].any(axis=1).tolist() == [True] * (len(entries) - 1) + [False]
+    assert "Cannot score" in summary
+    assert "membership AUC, 10 planted" in summary
+
+
+def test_a_release_depends_on_the_seed_and_on_no_other_test_row(recordings):
+    manifest = recordings.manifest
+    fewer = Recordings(Manifest(manifest.folder, (*manifest.enroll, manifest.entries[-1])), recordings.recipe)
+
+    last = released_features(recordings)[-1]
+
+    assert np.array_equal(released_features(fewer)[-1], last)
+    assert not np.allclose(released_features(fewer, seed=1)[-1], last)
+
+
+def test_each_provider_gets_the_same_distances_in_coordinates_of_its_own(recordings):
+    home = recordings.enrollment(("Ada", "Ben"), seeded(0))
+    gallery, windows = recordings.recipe.enroll(home, None), [take.windows for take in home.takes]
+
+    def received(secret):
+        return np.array([release(gallery, each, secret, Chance(seeded(0))) for each in windows])
+
+    lock, care = received(b"lock"), received(b"care")
+    plain = np.array([gallery.features(each, Chance(seeded(0))) for each in windows])
+
+    assert np.array_equal(lock, received(b"lock"))
+    assert lock @ lock.T == pytest.approx(plain @ plain.T, abs=1e-4 * float(np.sum(plain[0] ** 2)))
+    assert np.linalg.norm(lock - care) > 0.5 * np.linalg.norm(lock)
+
+
+def test_observers_find_an_activity_only_where_it_is(recordings):
+    entries, random = recordings.manifest.entries, np.random.default_rng(0)
+    who, what = (
+        np.unique([getattr(e, label) for e in entries], return_inverse=True)[1] for label in ("person", "activity")
+    )
+    noise = random.normal(0, 0.05, (len(entries), 2))
+
+    leaky, tight = (exposures(recordings, np.c_[who, share * what] + noise)[-1] for share in (1, 0))
+
+    assert (leaky.identity, leaky.activity, leaky.chance) == pytest.approx((1, 1, 1 / 3))
+    assert tight.identity == 1
+    assert tight.activity < 0.6
+
+
+def test_both_attacks_succeed_without_protection_and_fail_by_default(real_set):
+    recordings = Recordings(read_manifest(real_set("csinet")), find_recipe("hushwave"))
+    source = recordings.enrollment(recordings.manifest.people, seeded(0))
+    plan = recordings.recipe.plan(shape_of(source))
+
+    off, default = (attack(recordings.recipe, plan, source, budget, 500) for budget in (None, Budget()))
+
+    assert off.membership_auc >= 0.99
+    assert default.membership_auc <= 0.90
+    assert off.reconstruction.recovered > 0.5
+    assert off.reconstruction.matched > 0.9
+    assert default.reconstruction.recovered < 0.05
+    assert default.reconstruction.matched < 0.06

@@ -1,0 +1,122 @@
+"""Manifests and households as people save them, and `hushwave manifest`."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hushwave_common.errors import HushwaveError
+from hushwave_common.manifest import Entry, Household, Manifest, append_entry, read_households, read_manifest
+from tests.command import hushwave, refusal
+
+PEOPLE = Manifest(Path(), (Entry("a", "Ada"), Entry("b", "Ben")))
+
+
+def saved(folder, text):
+    (folder / "table.csv").write_bytes(text.encode())
+    return folder / "table.csv"
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).touch()
+
+
+def test_a_spreadsheets_manifest_is_read_and_added_to_in_its_own_form(tmp_path):
+    path = saved(
+        tmp_path, "\ufeffMy study\r\nSplit;Person;Path;Notes\r\nEnroll; Zoë ;zoe\\1.dat;first\r\n\r\nTEST;;2.dat;"
+    )
+
+    append_entry(path, Entry("3;b.dat", "Ben"))
+
+    manifest = read_manifest(path)
+    assert manifest.entries == (Entry("zoe\\1.dat", "Zoë"), Entry("2.dat", split="test"), Entry("3;b.dat", "Ben"))
+    assert manifest.file(manifest.entries[0]) == tmp_path / "zoe" / "1.dat"
+
+
+labels = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1).map(str.strip).filter(bool)
+
+
+@given(labels, labels, labels)
+def test_an_appended_row_reads_back_the_same(tmp_path_factory, path, person, activity):
+    folder, entry = tmp_path_factory.mktemp("manifest"), Entry(path, person, activity, "1")
+
+    append_entry(folder / "manifest.csv", entry)
+
+    assert read_manifest(folder).entries == (entry,)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("", "lists no recordings"),
+        ("a,Ada,train", "line 2: The split is 'train'"),
+        ("a,,enroll", "line 2: An enroll row has no person"),
+        (",Ada,enroll", "line 2: The row has no path"),
+        ("a,Ada,enroll\n./a,Ada,test", "line 3: ./a is on line 2 too"),
+        ("a,Ada,enroll\nb,ada,test", "line 3: 'ada' is also spelled 'Ada'"),
+    ],
+)
+def test_a_faulty_manifest_is_refused_with_its_line(tmp_path, rows, cause):
+    with pytest.raises(HushwaveError, match=cause):
+        read_manifest(saved(tmp_path, f"path,person,split\n{rows}"))
+
+
+def test_households_need_no_draw_and_take_the_manifests_spelling(tmp_path):
+    path = saved(tmp_path, "Person\tHome\nBEN\tnorth\nada\tnorth\n")
+
+    assert read_households(path, PEOPLE) == [Household("", "north", ("Ada", "Ben"))]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("0,north,Gus", "'Gus' has no enroll row"),
+        ("0,north,Ada\n0,east,Ada", "already lives in 'north'"),
+        ("", "no homes"),
+    ],
+)
+def test_faulty_households_are_refused(tmp_path, rows, cause):
+    with pytest.raises(HushwaveError, match=cause):
+        read_households(saved(tmp_path, f"draw,home,person\n{rows}"), PEOPLE)
+
+
+def test_a_pattern_gives_takes_in_order_and_tests_the_last(tmp_path):
+    takes = ["Ada/arm_wave_2.dat", "Ada/arm_wave_9.DAT", "Ada/arm_wave_10.dat"]
+    touch(tmp_path, *takes, "Ben/stand_1.dat", "Ben/._stand_1.dat", "Ben/notes.txt")
+
+    hushwave("manifest", tmp_path, "--pattern", "{person}/{activity}_{take}.dat")
+
+    assert read_manifest(tmp_path).entries == (
+        Entry(takes[0], "Ada", "arm_wave"),
+        Entry(takes[1], "Ada", "arm_wave"),
+        Entry(takes[2], "Ada", "arm_wave", split="test"),
+        Entry("Ben/stand_1.dat", "Ben", "stand"),
+    )
+    assert "--force" in refusal("manifest", tmp_path, "--pattern", "{person}/*")
+
+
+def test_a_whole_session_can_be_the_test(tmp_path):
+    touch(tmp_path, "mon/Ada-1.dat", "mon/Ada-2.dat", "mon/Ada-3.dat", "tue/Ada-1.dat")
+
+    hushwave("manifest", tmp_path, "--pattern", "{session}/{person}-{take}.*", "--test-session", "tue")
+
+    assert read_manifest(tmp_path).test == [Entry("tue/Ada-1.dat", "Ada", "", "tue", "test")]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("{person}_{activity}_{take}.dat", "fits the pattern as"),
+        ("{who}.dat", "no field {who}"),
+        ("{activity}.dat", "where the person is"),
+        ("{person}.csv", "such as ada_arm_wave_1.dat"),
+    ],
+)
+def test_a_pattern_that_leaves_doubt_is_refused(tmp_path, pattern, cause):
+    touch(tmp_path, "ada_arm_wave_1.dat")
+
+    assert cause in refusal("manifest", tmp_path, "--pattern", pattern)
+    assert not (tmp_path / "manifest.csv").exists()
