@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -17,6 +17,9 @@ TAG_HEADER = b"time_us,epc,antenna,rssi_dbm,phase_rad,doppler_hz,channel\n"
 
 
 class Decoder(Protocol):
+    hint: str
+    """What the parser last found wrong, where it can tell."""
+
     def rejoin(self, heading: bytes) -> None:
         """What comes next does not continue what came before. The heading's own records are old."""
 
@@ -27,9 +30,10 @@ class Decoder(Protocol):
 class ByteStream:
     """Records that are cut into pieces anywhere."""
 
-    def __init__(self, known_format: str | None = None) -> None:
+    def __init__(self, known_format: Literal["esp32"] | None = None) -> None:
         self._feed = Feed(known_format)
         self._old = 0
+        self.hint = ""
 
     def rejoin(self, heading: bytes) -> None:
         if self._feed.format:
@@ -46,6 +50,7 @@ class ByteStream:
         except HushwaveError:
             self._feed = Feed("esp32" if self._feed.format == "esp32" else None)  # lets go of the bytes at fault
             raise
+        self.hint = self._feed.hint
         if raw and self._old:
             raw, self._old = raw.select(np.arange(len(raw)) >= self._old), max(0, self._old - len(raw))
         return raw, self._feed.skipped - before
@@ -64,12 +69,14 @@ class Messages:
 
     def __init__(self, parse: Callable[[Sequence[bytes], Sequence[int]], Parsed]) -> None:
         self._parse = parse
+        self.hint = ""
 
     def rejoin(self, heading: bytes) -> None:
         pass
 
     def decode(self, arrivals: Sequence[Arrival]) -> tuple[Raw | None, int]:
         parsed = self._parse([one.data for one in arrivals], [int(one.time * SECOND) for one in arrivals])
+        self.hint = parsed.hint
         return parsed.raw, parsed.skipped
 
 

@@ -77,8 +77,8 @@ class Inbox:
                 connect(self)
             except HushwaveError as error:
                 self.trouble = str(error)
-            except OSError as error:
-                self.trouble = f"{self._thread.name} failed: {error.strerror or error}. Check the room's source."
+            except Exception as error:  # whatever a driver or a library raises, the radio must be tried again
+                self.trouble = f"{self._thread.name} failed ({error}). Check the room's source."
             with self._lock:
                 self._stretch += 1
             self.closed.wait(self._wait)

@@ -110,7 +110,8 @@ class _Ear:
         raw, damaged = self._decoder.decode(arrivals)
         self._vitals.note_records(len(raw or ()), damaged)
         if not raw:
-            self._unreadable = f"{self._source} sends no whole packets. {_IF_UNREADABLE[self._source.kind]}"
+            hint = f" ({self._decoder.hint})" if self._decoder.hint else ""
+            self._unreadable = f"{self._source} sends no whole packets{hint}. {_IF_UNREADABLE[self._source.kind]}"
             return []
         self._without_records, self._unreadable, self._fault = 0, "", ""
         return list(self._cutter.cut(raw))

@@ -36,13 +36,17 @@ async def _while_worthwhile(source: Source, inbox: Inbox) -> None:
 
 async def _inventory(source: Source, inbox: Inbox) -> None:
     """Session 0 and dual target make every tag answer again and again, where stocktaking wants each once."""
-    async with Reader(source.place, source.port, connect_timeout=3) as reader:
+    reader = Reader(source.place, source.port, connect_timeout=3)
+    try:
+        await reader.connect()
         search = ImpinjInventorySearchType.Dual_Target if reader.impinj_extensions_enabled else None
         reports = reader.inventory(session=0, search_mode=search, include_phase=True, include_doppler=True)
         inbox.trouble = ""
         async with aclosing(reports):
             async for report in reports:
                 inbox.post(_row(report))
+    finally:
+        await reader.close()  # also after half a handshake, since a reader takes one client at a time
 
 
 def _row(report: TagReport) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
 from hushwave_client.capture.files import ArrayOptions, Tally, raw_pieces
+from hushwave_client.capture.live.health import Vitals
 from hushwave_client.capture.live.inbox import LATE_SECONDS
 from hushwave_client.capture.live.setting import Source
 from hushwave_client.capture.live.windows import Cutter, Silence
@@ -15,11 +16,11 @@ from hushwave_client.capture.recording import Recording
 from hushwave_common.errors import HushwaveError
 
 
-async def replay(source: Source, cutter: Cutter) -> AsyncGenerator[Recording | Silence]:
+async def replay(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerator[Recording | Silence]:
     began, trouble = time.monotonic(), None
     while True:
         try:
-            async for heard in _play_once(Path(source.place), cutter):
+            async for heard in _play_once(Path(source.place), cutter, vitals):
                 early = began + cutter.position / source.speed - time.monotonic()
                 await asyncio.sleep(max(early, 0))
                 if math.isinf(source.speed) or early > -LATE_SECONDS or isinstance(heard, Silence):
@@ -39,10 +40,12 @@ async def replay(source: Source, cutter: Cutter) -> AsyncGenerator[Recording | S
         await asyncio.sleep(1)
 
 
-async def _play_once(path: Path, cutter: Cutter) -> AsyncGenerator[Recording | Silence]:
+async def _play_once(path: Path, cutter: Cutter, vitals: Vitals) -> AsyncGenerator[Recording | Silence]:
     cutter.restart()
-    pieces, too_short = _pieces(path), True
+    tally, too_short = Tally(), True
+    pieces = _pieces(path, tally)
     while raw := await asyncio.to_thread(next, pieces, None):
+        vitals.note_records(tally.records, tally.skipped)
         for heard in cutter.cut(raw):
             too_short &= isinstance(heard, Silence)
             yield heard
@@ -50,6 +53,6 @@ async def _play_once(path: Path, cutter: Cutter) -> AsyncGenerator[Recording | S
         yield cutter.rest()
 
 
-def _pieces(path: Path) -> Iterator[Raw]:
+def _pieces(path: Path, tally: Tally) -> Iterator[Raw]:
     with path.open("rb") as file:
-        yield from filter(len, raw_pieces(file, ArrayOptions(), Tally()))
+        yield from filter(len, raw_pieces(file, ArrayOptions(), tally))

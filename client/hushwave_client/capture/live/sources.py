@@ -30,7 +30,7 @@ async def listen(
     vitals = vitals or Vitals()
     cutter = Cutter(window_seconds, vitals, source.transmitter)
     silent_since = None
-    async with aclosing(replay(source, cutter) if source.kind == "replay" else hear(source, cutter, vitals)) as events:
+    async with aclosing((replay if source.kind == "replay" else hear)(source, cutter, vitals)) as events:
         async for heard in events:
             if isinstance(heard, Silence):
                 vitals.note_silence(heard.reason)

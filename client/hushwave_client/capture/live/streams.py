@@ -2,9 +2,11 @@
 
 import errno
 import fcntl
+import io
 import os
 import stat
 import termios
+import time
 from pathlib import Path
 
 import serial
@@ -14,11 +16,11 @@ from hushwave_client.capture.live.setting import Source
 from hushwave_common.errors import HushwaveError
 
 _CHUNK = 1 << 16
-_SERIAL_PAUSE = 0.01
-"""Short enough that the system's buffer of 4 kB does not fill at 2,000,000 baud."""
+_SERIAL_BATCH = 2048
+"""Bytes that may gather between two reads: half of the system's buffer. Each takes ten bits on the wire."""
 _SERIAL_PATIENCE = 60.0
 """Opening the port can restart the board, which then needs time to join its network."""
-_FILE_PAUSE = 0.05
+_PAUSE = 0.05
 
 
 def read_serial(source: Source, inbox: Inbox) -> None:
@@ -28,8 +30,8 @@ def read_serial(source: Source, inbox: Inbox) -> None:
             while inbox.worth_waiting(_SERIAL_PATIENCE):
                 if data := port.read(_CHUNK):
                     inbox.post(data)
-                if len(data) < 2048:
-                    inbox.closed.wait(_SERIAL_PAUSE)
+                if len(data) < _SERIAL_BATCH:
+                    time.sleep(min(_PAUSE, 10 * _SERIAL_BATCH / source.baud))
     except (OSError, ValueError, termios.error) as error:
         raise HushwaveError(_serial_trouble(source.place, error)) from error
 
@@ -53,11 +55,11 @@ def follow_log(source: Source, inbox: Inbox) -> None:
     """Only what is written from now on counts. Returns when the file is rotated or cut, to join the new one."""
     path = Path(source.place)
     try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        log = io.FileIO(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK | os.O_NOCTTY))
     except FileNotFoundError as error:
         raise HushwaveError(f"There is no file {path}. Start the program that writes it.") from error
-    with open(descriptor, "rb", buffering=0) as log:
-        opened = os.fstat(descriptor)
+    with log:
+        opened = os.fstat(log.fileno())
         if is_file := stat.S_ISREG(opened.st_mode):
             inbox.heading = log.read(_CHUNK)
             log.seek(0, os.SEEK_END)
@@ -71,7 +73,7 @@ def follow_log(source: Source, inbox: Inbox) -> None:
             if data := log.read(_CHUNK):
                 inbox.post(data)
                 continue
-            inbox.closed.wait(_FILE_PAUSE)
+            inbox.closed.wait(_PAUSE)
             now = path.stat()
             if not os.path.samestat(now, opened) or (is_file and now.st_size < log.tell()):
                 return

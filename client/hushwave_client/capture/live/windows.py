@@ -31,7 +31,7 @@ class Silence:
 
 
 STARVED = Silence(
-    f"The radio delivers fewer than {LOWEST_RATE} usable packets a second. Check that the transmitter is on and in range."
+    f"Fewer than {LOWEST_RATE} usable packets arrive each second. Check that the transmitter is on and in range."
 )
 _BROKEN = Silence(
     "The signal broke off, or the radio's clock jumped. If this repeats, check its power and transmitter."
@@ -125,7 +125,8 @@ class Cutter:
         longest_gap = max(np.diff(time).max(initial=0), seconds - time[-1]) if len(time) else np.inf
         if len(time) < max(2, LOWEST_RATE * seconds) or longest_gap > LONGEST_GAP:
             return STARVED
-        self._vitals.note_window(window, seconds, senders)
+        rivals = Counter({self._transmitter: 1}) if self._transmitter else senders
+        self._vitals.note_window(window, seconds, rivals)
         self.window = self._window_seconds(window.radio)
         return window
 

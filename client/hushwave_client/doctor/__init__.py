@@ -1,0 +1,1 @@
+"""Every problem that a home has, each with its remedy."""

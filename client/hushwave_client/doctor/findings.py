@@ -1,0 +1,148 @@
+"""From facts about a home to findings. Nothing here looks at a radio, a disk or a clock."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Self
+
+from hushwave_client.capture.live.health import Health
+from hushwave_client.capture.radio import differences
+from hushwave_client.capture.recording import Radio
+
+if TYPE_CHECKING:
+    from hushwave_common.certificates import Credentials
+
+GOOD_RATE = 15
+"""Packets or tag reads a second."""
+MOST_LOSS = 0.3
+MOST_DAMAGE = 0.05
+RIVAL_SHARE = 0.5
+"""A second transmitter with this many packets for each of the first's may take its place."""
+LEAST_FREE_BYTES = 100 << 20
+CLOCK_SLACK = 3600.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    message: str
+    remedy: str = ""
+    room: str | None = None
+
+    @classmethod
+    def of(cls, check: str, ok: bool, message: str, remedy: str, room: str | None = None) -> Self:
+        """The remedy is kept only if it is needed."""
+        return cls(check, ok, message, "" if ok else remedy, room)
+
+    @classmethod
+    def problem(cls, check: str, sentences: object, room: str | None = None) -> Self:
+        """From an error's message or a silence's reason, whose last sentence is the remedy."""
+        cause, _, remedy = str(sentences).rpartition(". ")
+        return cls(check, False, f"{cause}.", remedy, room) if cause else cls(check, False, remedy, room=room)
+
+
+def check_radio(room: str, health: Health, enrolled: Radio | None) -> list[Finding]:
+    if health.radio is None:
+        return [Finding.problem("radio", health.silence, room)]
+    radio, rfid = health.radio, health.radio.family == "rfid"
+    findings = [
+        Finding("radio", True, f"It delivers {_outline(radio)}.", room=room),
+        Finding.of(
+            "rate",
+            health.rate >= GOOD_RATE,
+            f"{health.rate:.0f} {'tag reads' if rfid else 'packets'} arrive each second.",
+            f"At least {GOOD_RATE} are needed. "
+            + ("Move the tags closer to the antenna." if rfid else "Make the transmitter send about 100 a second."),
+            room,
+        ),
+        Finding.of(
+            "damage",
+            health.skipped <= MOST_DAMAGE,
+            f"{health.skipped:.0%} of the records arrive damaged.",
+            "Use a shorter cable, close other programs that read the port, or lower the packet rate.",
+            room,
+        ),
+    ]
+    if not rfid:
+        message = f"{health.loss:.0%} of the packets are missing from an even stream."
+        remedy = "Use a transmitter with a steady pace, move it closer, choose a quieter channel or raise the baud."
+        findings.append(Finding.of("loss", health.loss <= MOST_LOSS, message, remedy, room))
+    if health.transmitters:
+        findings.append(_check_transmitters(room, health.transmitters))
+    if enrolled:
+        findings.append(_check_match(room, radio, enrolled))
+    return findings
+
+
+def _outline(radio: Radio) -> str:
+    if radio.family == "rfid":
+        return f"reads of {len(radio.tags)} RFID tags"
+    channel = f" on channel {radio.channel}" if radio.channel else ""
+    return f"{radio.family} packets of {radio.antennas} × {radio.tones} tones{channel}"
+
+
+def _check_transmitters(room: str, shares: Mapping[str, float]) -> Finding:
+    (first, most), *others = shares.items()
+    heard = ", ".join(f"{sender} ({share:.0%})" for sender, share in list(shares.items())[:4])
+    return Finding.of(
+        "transmitters",
+        all(share < RIVAL_SHARE * most for _, share in others),
+        f"It hears {heard}.",
+        f"Name the one across the spot in the room's source, as in ?transmitter={first}.",
+        room,
+    )
+
+
+def _check_match(room: str, radio: Radio, enrolled: Radio) -> Finding:
+    if found := differences(radio, enrolled):
+        message = f"It is not the radio that the room enrolled with: {'; '.join(found)}."
+        remedy = "Set the radio up as it was, or remove the room with `hushwave room remove` and enroll again."
+        return Finding("match", False, message, remedy, room)
+    if 2 * len(missing := set(enrolled.tags) - set(radio.tags)) > len(enrolled.tags):
+        message = f"{len(missing)} of the room's {len(enrolled.tags)} tags do not answer."
+        return Finding("match", False, message, "Clear the spot, and put the tags back where they were.", room)
+    return Finding("match", True, "It is set up as when the room enrolled.", room=room)
+
+
+def check_enrollment(room: str, residents: int, has_empty: bool) -> list[Finding]:
+    enrolled = f"{residents} resident{'s are' if residents != 1 else ' is'} enrolled."
+    empty = f"The empty room {'is' if has_empty else 'is not'} recorded."
+    return [
+        Finding.of("residents", residents > 0, enrolled, "Run `hushwave enroll NAME`.", room),
+        Finding.of("empty room", has_empty, empty, "Run `hushwave room empty`, or it looks like a stranger.", room),
+    ]
+
+
+def check_clock(now: float, past: Mapping[str, float]) -> Finding:
+    """`past` holds events that have certainly happened, by name. A board without a battery can boot years behind."""
+    for event, moment in past.items():
+        if now < moment - CLOCK_SLACK:
+            message = f"The clock says {_date(now)}, which is before {event} ({_date(moment)})."
+            return Finding("clock", False, message, "Set the time, for example with `timedatectl set-ntp true`.")
+    return Finding("clock", True, f"It is {_date(now)}.")
+
+
+def check_disk(free_bytes: int) -> Finding:
+    message = f"{free_bytes >> 20:,} MB are free."
+    return Finding.of("disk", free_bytes >= LEAST_FREE_BYTES, message, f"Free at least {LEAST_FREE_BYTES >> 20} MB.")
+
+
+def check_certificate(credentials: "Credentials", now: float) -> Finding:
+    from hushwave_common.certificates import Role, Untrusted, certified  # a home that works alone has none
+
+    certificate = credentials.holder.certificate
+    start, end = certificate.not_valid_before_utc.timestamp(), certificate.not_valid_after_utc.timestamp()
+    renew = f"Check the clock, and keep the agent running: it renews the certificate at {credentials.registrar}."
+    try:
+        certified(credentials.der, Role.HOME, credentials.authorities, start)
+    except Untrusted as error:
+        return Finding("certificate", False, str(error), "Run `hushwave leave`, and join with a new invite.")
+    message = f"It names this home {credentials.holder.name}, from {_date(start)} to {_date(end)}."
+    if now > end:
+        message = f"It expired on {_date(end)}."
+    return Finding.of("certificate", start <= now <= end - (end - start) / 6, message, renew)
+
+
+def _date(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
