@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from hushwave_common.errors import HushwaveError
@@ -11,6 +12,8 @@ from hushwave_common.errors import HushwaveError
 SEPARATORS = ",;\t|"
 MAX_BYTES = 2**26
 MAX_TITLE_LINES = 100
+END = "\x1a"
+"""DOS's mark for the end of a file. One is added to every table, and a quote that is never closed swallows it."""
 
 
 class Row(dict[str, str]):
@@ -28,29 +31,40 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     start, separator, names = find_header(path, lines, required)
     if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
         raise HushwaveError(f"{path}, line {start + 1}: There are two columns called {twice[0]}. Remove or rename one.")
-    blank = dict.fromkeys([*optional, *names], "")
-    blank.pop("", None)
-    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+    blank = {name: "" for name in (*optional, *names) if name}
+    reader = csv.reader([*lines[start + 1 :], "\n", END], delimiter=separator, skipinitialspace=True)
     rows, line = [], start + 2
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            if any(cells[len(names) :]):
-                raise HushwaveError(
-                    f"{path}, line {line}: The row has more cells than the header. "
-                    f"Put quotes around any text that holds {separator!r}."
-                )
-            named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-            if any("\n" in named.get(name, "") for name in (*required, *optional)):
-                raise csv.Error("a cell runs over several lines")
-            remark = len(record) == 1 < len(names) and cells[0].startswith("#")
-            header_again = named.get(required[0], "").lower() == required[0] and list(map(column_name, cells)) == names
-            if any(named.values()) and not remark and not header_again:
-                rows.append(Row(blank | named, line))
+            if holds_data(cells, names):
+                check_row(cells, names, [*required, *optional], separator)
+                rows.append(Row(blank | {name: cell for name, cell in zip(names, cells, strict=False) if name}, line))
             line = start + 2 + reader.line_num
     except csv.Error as error:
         raise HushwaveError(f"{path}, line {line}: The row cannot be read ({error}). Check its quotes.") from error
+    except HushwaveError as error:
+        raise HushwaveError(f"{path}, line {line}: {error}") from error
     return rows
+
+
+def holds_data(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """Not an empty row, a remark, or the header once more where two tables were joined."""
+    if not any(cells) or cells == [END] or (len(names) > 1 and cells[0].startswith("#") and not any(cells[1:])):
+        return False
+    return any(column_name(cell) != name for cell, name in zip_longest(cells, names, fillvalue=""))
+
+
+def check_row(cells: Sequence[str], names: Sequence[str], wanted: Sequence[str], separator: str) -> None:
+    broken = any("\n" in cell and name in wanted for cell, name in zip(cells, names, strict=False))
+    if broken or cells[-1].endswith(END):
+        raise HushwaveError("A cell runs on into the next line. Close its quotes.")
+    if any(cells[len(names) :]):
+        raise HushwaveError(f"The row has more cells than the header. Put quotes around text that holds {separator!r}.")
+    if len(cells) == 1 < len(names) and (
+        marks := [mark for mark in SEPARATORS if cells[0].count(mark) == len(names) - 1]
+    ):
+        raise HushwaveError(f"The row is split by {marks[0]!r} but the header by {separator!r}. Use one throughout.")
 
 
 def read_text(path: Path) -> str:

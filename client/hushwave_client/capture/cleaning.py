@@ -1,14 +1,21 @@
 """The one step between any radio's raw records and a recording. docs/formats.md gives the reasons."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.capture.clock import elapsed
-from hushwave_client.capture.raw import Csi, Indices, Layout, Raw, RawPackets, RawReads
+from hushwave_client.capture.raw import Batch, Indices, Layout, Raw, RawPackets, RawReads
 from hushwave_client.capture.recording import Packets, Radio, Recording, TagReads
+
+Parts = NDArray[np.float32]
+"""Packets by antennas by tones by parts."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) ->
         return Cleaned(Packets(Radio(raw.family), np.empty(0), np.empty((0, 0, 0), np.complex64)), dropped, layout)
 
     places = np.concatenate([batch.places for batch in mine])
-    csi = np.concatenate([batch.csi.take(layout.bins, axis=2) for batch in mine])
+    csi = signal_tones(mine, layout.bins)
     if (np.diff(places) < 0).any():
         order = np.argsort(places)
         places, csi = places[order], csi[order]
@@ -66,15 +73,29 @@ def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) ->
     if not (kept := ~(silent | repeated)).all():
         places, clock, csi, power = places[kept], clock[kept], csi[kept], power[kept]
     gain = 10 ** (raw.level[places] / 20) / np.sqrt(power)
-    csi *= np.where(np.isfinite(gain), gain, 1)[:, None, None]
+    csi *= np.where(np.isfinite(gain), gain, 1)[:, None, None, None]
+    signal: NDArray[Any] = csi.view(np.complex64) if csi.shape[3] == 2 else csi
     radio = Radio(raw.family, csi.shape[1], csi.shape[2], layout.channel or None)
-    return Cleaned(Packets(radio, elapsed(clock, raw.wrap, rate), csi), +dropped, layout)
+    return Cleaned(Packets(radio, elapsed(clock, raw.wrap, rate), signal[..., 0]), +dropped, layout)
 
 
-def mean_power(csi: Csi) -> NDArray[np.float32]:
-    values = csi.shape[1] * csi.shape[2]
-    parts = np.ascontiguousarray(csi).reshape(len(csi), values).view(np.float32)
-    return np.asarray(np.einsum("ij,ij->i", parts, parts) / values)
+def signal_tones(batches: Sequence[Batch], bins: tuple[int, ...]) -> Parts:
+    """The batches end to end, on these bins. Copying runs of neighbours is several times quicker than picking each."""
+    firsts = [place for place in range(len(bins)) if not place or bins[place] != bins[place - 1] + 1]
+    _, antennas, _, parts = batches[0].values.shape
+    csi = np.empty((sum(len(batch.values) for batch in batches), antennas, len(bins), parts), np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):  # what does not fit is dropped as no signal
+        for start, stop in pairwise([*firsts, len(bins)]):
+            run = slice(bins[start], bins[stop - 1] + 1)
+            np.concatenate([batch.values[:, :, run] for batch in batches], out=csi[:, :, start:stop])
+    return csi
+
+
+def mean_power(values: NDArray[Any]) -> NDArray[np.float32]:
+    """Of each packet's complex values, whose parts are along the last axis."""
+    flat = values.astype(np.float32, copy=False).reshape(len(values), math.prod(values.shape[1:]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(np.einsum("ij,ij->i", flat, flat) / math.prod(values.shape[1:-1]))
 
 
 def whole_frames(core: Indices) -> Indices:
@@ -86,11 +107,11 @@ def whole_frames(core: Indices) -> Indices:
     return np.asarray(runs[(core[runs] == used).all(axis=1)])
 
 
-def repeats(clock: NDArray[np.int64], csi: Csi) -> NDArray[np.bool_]:
+def repeats(clock: NDArray[np.int64], csi: Parts) -> NDArray[np.bool_]:
     """Packets that were logged a second time."""
     repeated = np.zeros(len(clock), np.bool_)
     at_once = np.flatnonzero(np.diff(clock) == 0)
-    repeated[at_once + 1] = (csi[at_once] == csi[at_once + 1]).all(axis=(1, 2))
+    repeated[at_once + 1] = (csi[at_once] == csi[at_once + 1]).all(axis=(1, 2, 3))
     return repeated
 
 
@@ -113,7 +134,7 @@ def clean_reads(raw: RawReads, rate: float | None) -> Cleaned:
 
 
 def steady_phase(phase: NDArray[np.float32], tag: Indices, channel: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Folded into half a turn. Where the reader hops, measured from the tag's mean on that channel to a quarter turn."""
+    """Folded into half a turn. Where the reader hops, each tag's mean on each channel is put in the middle."""
     known = channel[~np.isnan(channel)]
     if len(known) and np.ptp(known):
         _, hop = np.unique(channel, return_inverse=True)

@@ -62,8 +62,8 @@ class Feed:
         return raw
 
     def _recognise(self, last_chance: bool) -> None:
-        for name, recognise in FORMATS.items():
-            if parser := recognise(self._rest):
+        for name in FORMATS if b"\0" in self._rest else TEXT_FORMATS:
+            if parser := FORMATS[name](self._rest):
                 self.format, self._parser = name, parser
                 return
         if last_chance:

@@ -10,16 +10,16 @@ from hushwave_client.capture.cleaning import clean
 from hushwave_client.capture.feed import Feed
 from hushwave_client.capture.formats.arrays import ArrayOptions, array_format, read_array
 from hushwave_client.capture.radio import settle_radio
-from hushwave_client.capture.raw import Layout, Raw, join
+from hushwave_client.capture.raw import PIECE, Layout, Raw, join
 from hushwave_client.capture.recording import Radio, Recording
 from hushwave_common.errors import HushwaveError
 
 __all__ = ["ArrayOptions", "Tally", "radio_of", "read_pieces"]
 
-CHUNK = 2**18
+CHUNK = 2**19
 """Bytes parsed at a time: few enough for the processor's cache."""
-PIECE = 2**23
-"""Bytes of a long file that make one piece. The last may have half as many again."""
+COMPRESSED = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
+"""How gzip, xz, bzip2, zstd and 7-Zip files start."""
 WIFI_SAMPLE, RFID_SAMPLE = 9, 256
 """Files that settle a radio. It takes more to tell a hidden tag from a stray one."""
 
@@ -60,6 +60,8 @@ def read_pieces(path: Path, options: ArrayOptions | None = None, tally: Tally | 
 def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
     if not (head := file.peek()):
         raise HushwaveError("The file is empty. Record again, and check that the radio delivers packets.")
+    if head.startswith(COMPRESSED):
+        raise HushwaveError("It is compressed. Unpack it first.")
     if kind := array_format(head):
         tally.format = kind
         for piece in read_array(file, kind, options):
@@ -72,7 +74,7 @@ def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Ite
     while chunk := file.read(CHUNK):
         if raw := feed.take(chunk):
             parts.append(raw)
-            pending += len(chunk)
+            pending += raw.size
         if full and pending >= PIECE // 2:
             yield join(full)
             full = []
@@ -90,7 +92,7 @@ def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Ite
 
 def radio_of(paths: Sequence[Path], options: ArrayOptions | None = None) -> Radio:
     """The radio of a room that first enrolls from these files. Of many files it reads an even sample."""
-    ordered = sorted(set(paths))
+    ordered = list(dict.fromkeys(paths))
     if not ordered:
         return settle_radio([])
     first = next(read_pieces(ordered[0], options))

@@ -62,7 +62,7 @@ def draw_reads(figure: Figure, panels: list[Axes], reads: TagReads) -> None:
     names = [reads.radio.tags[tag] for tag in busiest]
     measures = (
         (reads.rssi, "RSSI (dBm)", "viridis", (None, None)),
-        (reads.phase, "phase (rad)", "twilight", (0, np.pi)),
+        (reads.phase, "phase (rad)", "hsv", (0, np.pi)),
     )
     for panel, (values, label, colours, (low, high)) in zip(panels, measures, strict=True):
         dots = panel.scatter(reads.time[shown], rows, c=values[shown], marker="|", cmap=colours, vmin=low, vmax=high)

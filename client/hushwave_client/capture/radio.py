@@ -39,8 +39,9 @@ def tags_in_place(takes: Sequence[TagReads]) -> tuple[str, ...]:
         answers = Counter(tags[place] for place in np.unique(second * len(tags) + take.tag) % len(tags))
         seconds.update(answers)
         seen_in.update(answers.keys())
-    fewest_takes = 2 if len(takes) > 2 else 1
-    tags = tuple(sorted(tag for tag in seconds if seconds[tag] >= IN_PLACE * total and seen_in[tag] >= fewest_takes))
+    # Once there is enough to go by, a tag must have come back: in another second, and in another take.
+    fewest_seconds, fewest_takes = max(IN_PLACE * total, 1 + (total > 2)), 1 + (len(takes) > 2)
+    tags = tuple(sorted(tag for tag in seconds if seconds[tag] >= fewest_seconds and seen_in[tag] >= fewest_takes))
     if not tags:
         raise HushwaveError("No RFID tag stays in view across the recordings. Fix the tags in place, and record again.")
     if len(tags) > MAX_TAGS:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Indices = NDArray[np.intp]
-Csi = NDArray[np.complex64] | NDArray[np.float32]
 
 NOISE_DBM = -92
 """The noise floor that levels are measured from."""
 NOMINAL_LEVEL = 40.0
 """The level of a packet whose radio adjusts its gain and reports no signal strength."""
+PIECE = 2**22
+"""How many numbers of a long file are cleaned and judged at a time: minutes of signal from most radios."""
 
 
 @dataclass(frozen=True, order=True)
@@ -39,8 +40,8 @@ class Batch:
     layout: Layout
     places: Indices
     """Where each is among all the packets, rising."""
-    csi: Csi
-    """Packets by antennas by bins, as the radio wrote them."""
+    values: NDArray[Any]
+    """Packets by antennas by bins by parts, in the radio's own numbers: real and imaginary, or an amplitude alone."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class RawPackets:
 
     def __len__(self) -> int:
         return len(self.clock)
+
+    @property
+    def size(self) -> int:
+        return sum(batch.values.size for batch in self.batches)
 
     @classmethod
     def of(
@@ -78,7 +83,7 @@ class RawPackets:
     def select(self, wanted: NDArray[np.bool_]) -> Self:
         places = np.cumsum(wanted) - 1
         batches = tuple(
-            Batch(batch.layout, places[batch.places[mine]], batch.csi[mine])
+            Batch(batch.layout, places[batch.places[mine]], batch.values[mine])
             for batch in self.batches
             if (mine := wanted[batch.places]).any()
         )
@@ -103,6 +108,11 @@ class RawReads:
 
     def __len__(self) -> int:
         return len(self.clock)
+
+    @property
+    def size(self) -> int:
+        """In numbers of the same bulk, which is mostly the tags' names."""
+        return self.tag.nbytes // 4 + 6 * len(self)
 
     @classmethod
     def of(
@@ -154,6 +164,6 @@ def join(parts: Sequence[SomeRaw]) -> SomeRaw:
         return replace(parts[0], **joined(*vars(parts[0])))
     batches, offset = [], 0
     for part in cast(Sequence[RawPackets], parts):
-        batches += [Batch(batch.layout, batch.places + offset, batch.csi) for batch in part.batches]
+        batches += [Batch(batch.layout, batch.places + offset, batch.values) for batch in part.batches]
         offset += len(part)
     return replace(parts[0], batches=tuple(batches), **joined("clock", "level", "core"))

@@ -31,7 +31,7 @@ class Variable:
     def load(self) -> NDArray[Any]:
         if self.size > MAX_BYTES:
             raise HushwaveError(
-                f"An array of shape {self.shape} takes more than {MAX_BYTES >> 20} MB. Split it into shorter recordings."
+                f"An array of shape {self.shape} takes more than {MAX_BYTES >> 20} MB. Split the recording."
             )
         with damage_explained():
             return self.read()
@@ -82,3 +82,8 @@ def read_values(stream: IO[bytes], size: int, dtype: Any, shape: tuple[int, ...]
     if len(data := stream.read(size)) < size:
         raise ValueError(f"it has {len(data)} of its {size} bytes")
     return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")
+
+
+def as_parts(values: NDArray[Any]) -> NDArray[Any]:
+    """Splits a last axis of one complex number into its real and imaginary part."""
+    return np.concatenate([values.real, values.imag], axis=-1) if values.dtype.kind == "c" else values

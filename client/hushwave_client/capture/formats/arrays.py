@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from hushwave_client.capture.clock import microseconds
 from hushwave_client.capture.formats import saved
-from hushwave_client.capture.formats.array_files import Variable, variables_in
-from hushwave_client.capture.raw import Batch, Layout, Raw, RawPackets
+from hushwave_client.capture.formats.array_files import Variable, as_parts, variables_in
+from hushwave_client.capture.raw import PIECE, Batch, Layout, Raw, RawPackets
 from hushwave_common.errors import HushwaveError
 
 SIGNATURES = {b"PK\x03\x04": "npz", b"\x93NUMPY": "npy", b"MATLAB": "mat"}
@@ -19,7 +19,6 @@ AXES = ("packets", "antennas", "streams", "tones", "parts")
 OTHER_WORDS = {"time": "packets", "rx": "antennas", "tx": "streams", "subcarriers": "tones"}
 TIME_NAMES = ("time", "times", "timestamp", "timestamps", "t")
 MAX_ANTENNAS, MAX_TONES = 64, 4096
-PIECE_VALUES = 2**22
 
 
 @dataclass(frozen=True)
@@ -60,12 +59,9 @@ def read_array(file: BufferedReader, kind: str, options: ArrayOptions) -> Iterat
         raise HushwaveError(f"There are {len(times)} times for {len(csi)} packets. Check --axes, or give --rate.")
     clock = microseconds(times)
     layout = Layout("", csi.shape[1], tuple(range(csi.shape[2])))
-    count = -(-csi.size // PIECE_VALUES)
+    count = max(1, round(2 * csi.size / PIECE))
     for ticks, piece in zip(np.array_split(clock, count), np.array_split(csi, count), strict=True):
-        with np.errstate(over="ignore", invalid="ignore"):  # cleaning drops what is not finite
-            joined = piece[..., 0] + 1j * piece[..., 1] if piece.shape[3] == 2 else piece[..., 0]
-            single: NDArray[Any] = joined.astype(np.complex64 if joined.dtype.kind == "c" else np.float32)
-        yield RawPackets.of("array", ticks, np.nan, [Batch(layout, np.arange(len(ticks)), single)])
+        yield RawPackets.of("array", ticks, np.nan, [Batch(layout, np.arange(len(ticks)), as_parts(piece))])
 
 
 def choose_variable(variables: Mapping[str, Variable], wanted: str | None) -> str:

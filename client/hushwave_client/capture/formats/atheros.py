@@ -86,9 +86,9 @@ def empty_size(data: bytes, order: Order, start: int) -> int:
     return size + 2 if not csi_size and size + 2 == HEADER_SIZE + frame_size else 0
 
 
-def unpack(packed: framing.Bytes, antennas: int, streams: int, tones: int) -> NDArray[np.complex64]:
+def unpack(packed: framing.Bytes, antennas: int, streams: int, tones: int) -> NDArray[np.int16]:
     """The first stream. Values have ten bits, the imaginary part comes first, and the antenna varies fastest."""
     antenna, tone, part = np.ogrid[:antennas, :tones, :2]
     bit = 20 * (tone * streams * antennas + antenna) + 10 * (1 - part)
     words = packed.take(bit // 8, axis=1) | packed.take(bit // 8 + 1, axis=1).astype(np.uint16) << 8
-    return framing.as_complex((words << (6 - bit % 8).astype(np.uint16)).view(np.int16) >> 6)
+    return np.asarray((words << (6 - bit % 8).astype(np.uint16)).view(np.int16) >> 6)

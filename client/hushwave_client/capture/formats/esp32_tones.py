@@ -42,11 +42,11 @@ def decode(
         return [*decode(wide, places[twelve], sender, channel, kind, newer), *others]
     pairs = values.reshape(len(values), 1, -1, 2)[..., ::-1]
     count = pairs.shape[2]
-    csi = framing.as_complex(pairs if newer else pairs[:, :, :64])
+    csi = (pairs if newer else pairs[:, :, :64]).astype(np.int16, order="C")
 
     def null(first: int, live: int) -> NDArray[np.bool_]:
         """Where a packet has two readings, its nulls show which is right."""
-        faint, strong = (np.abs(csi[:, 0, place : place + 2]).sum(axis=1) for place in (first, live))
+        faint, strong = (np.abs(csi[:, 0, place : place + 2]).sum(axis=(1, 2)) for place in (first, live))
         return np.asarray(3 * faint < strong)
 
     if newer and count == 128:

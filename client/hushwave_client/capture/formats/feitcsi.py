@@ -57,6 +57,6 @@ def parse(data: bytes) -> Parsed:
     return Parsed(RawPackets.of("feitcsi", head["clock"], level, batches, wrap=2**32), used, skipped)
 
 
-def unpack(packed: framing.Bytes, antennas: int, streams: int, tones: int) -> NDArray[np.complex64]:
+def unpack(packed: framing.Bytes, antennas: int, streams: int, tones: int) -> NDArray[np.int16]:
     """The first stream."""
-    return framing.as_complex(packed.view("<i2").reshape(len(packed), antennas, streams, tones, 2)[:, :, 0])
+    return packed.view("<i2").reshape(len(packed), antennas, streams, tones, 2)[:, :, 0]

@@ -62,15 +62,13 @@ def alike(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
     """For each combination of values that occurs: the places where it does, then the values."""
     if not len(columns[0]):
         return
-    order = np.lexsort(columns)
-    changes = np.any([np.diff(values[order]) != 0 for values in columns], axis=0)
-    for places in np.split(order, np.flatnonzero(changes) + 1):
+    groups = [np.arange(len(columns[0]))]
+    if varied := [values for values in columns if (values != values[0]).any()]:
+        order = np.lexsort(varied)
+        changes = np.any([np.diff(values[order]) != 0 for values in varied], axis=0)
+        groups = np.split(order, np.flatnonzero(changes) + 1)
+    for places in groups:
         yield places, *(values[places[0]].item() for values in columns)
-
-
-def as_complex(pairs: NDArray[Any]) -> NDArray[np.complex64]:
-    """From a last axis of real and imaginary part."""
-    return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
 
 
 def addresses(octets: Bytes) -> NDArray[np.int64]:

@@ -34,6 +34,12 @@ EVERY_TONE = tuple(range(TONES))
 WIRED = np.array([[wiring >> 2 * chain & 3 for chain in range(3)] for wiring in range(64)])
 """For each antenna map, the physical antenna of each receive chain."""
 
+# What each byte of a header means, in milliwatts or as a factor. An RSSI of 0 and a noise of -127 mean "unknown".
+BYTES = np.arange(256)
+RSSI_POWER = np.where(BYTES == 0, 0, 10 ** (BYTES / 10))
+AGC_FACTOR = 10 ** (-(44 + BYTES) / 10)
+NOISE_POWER = 10 ** (np.where(BYTES.astype(np.int8) == -127, NOISE_DBM, BYTES.astype(np.int8)) / 10)
+
 
 def csi_size(pairs: Any) -> Any:
     return (TONES * (16 * pairs + 3) + 7) // 8
@@ -60,7 +66,7 @@ def parse(data: bytes) -> Parsed:
     for places, antennas, streams, wide in framing.alike(head["antennas"], head["streams"], head["rate"] & WIDE):
         packed = framing.slices(data, starts[places] + HEADER.itemsize, csi_size(antennas * streams))
         csi = unpack(packed, antennas, streams)
-        level[places] = scaled_level(csi, head[places])
+        level[places] = scaled_level(csi, head.take(places))
         kind = f"{40 if wide else 20} MHz, {streams}-stream"
         batches += by_antennas(
             csi[:, :, 0], places, head["wiring"][places], Layout("", antennas, EVERY_TONE, kind=kind)
@@ -85,32 +91,35 @@ def bit_places(antennas: int, streams: int) -> tuple[Indices, NDArray[np.uint16]
     return bit.ravel() // 8, (bit.ravel() % 8).astype(np.uint16)
 
 
-def unpack(packed: framing.Bytes, antennas: int, streams: int) -> NDArray[np.complex64]:
-    """Packets by receive chains by streams by tones."""
+def unpack(packed: framing.Bytes, antennas: int, streams: int) -> NDArray[np.int8]:
+    """Packets by receive chains by streams by tones by parts."""
     byte, shift = bit_places(antennas, streams)
     words = packed[:, :-1] | packed[:, 1:].astype(np.uint16) << 8
     values = (words.take(byte, axis=1) >> shift).astype(np.int8)
-    return framing.as_complex(values.reshape(len(packed), antennas, streams, TONES, 2))
+    return np.asarray(values).reshape(len(packed), antennas, streams, TONES, 2)
 
 
-def by_antennas(csi: NDArray[np.complex64], places: Indices, wiring: NDArray[Any], layout: Layout) -> list[Batch]:
+def by_antennas(csi: NDArray[np.int8], places: Indices, wiring: NDArray[Any], layout: Layout) -> list[Batch]:
     """Puts chains in the order of their physical antennas. A card that uses two of three changes which two."""
-    ports = WIRED[wiring & 63, : layout.antennas]
-    csi = csi[np.arange(len(csi))[:, None], np.argsort(ports, axis=1, kind="stable")]
+    ports, wiring = WIRED[:, : layout.antennas], wiring & 63
+    chains = np.argsort(ports, axis=1, kind="stable").take(wiring, axis=0)
+    rows = chains + layout.antennas * np.arange(len(csi))[:, None]
     batches = []
-    for mine, in_use in framing.alike(np.bitwise_or.reduce(1 << ports, axis=1)):
+    for mine, in_use in framing.alike(np.bitwise_or.reduce(1 << ports, axis=1)[wiring]):
+        ordered = csi.reshape(-1, TONES, 2).take(rows.take(mine, axis=0), axis=0)
         letters = "".join(letter for bit, letter in enumerate("ABCD") if in_use >> bit & 1)
-        batches.append(Batch(replace(layout, kind=f"{layout.kind}, antennas {letters}"), places[mine], csi[mine]))
+        batches.append(Batch(replace(layout, kind=f"{layout.kind}, antennas {letters}"), places[mine], ordered))
     return batches
 
 
-def scaled_level(csi: NDArray[np.complex64], head: framing.Table) -> NDArray[np.float64]:
+def scaled_level(csi: NDArray[np.int8], head: framing.Table) -> NDArray[np.float64]:
     """The first stream's level after the tool's own `get_scaled_csi`, which counts rounding error as noise."""
-    packets, antennas, streams, _ = csi.shape
-    pairs, rssi = antennas * streams, head["rssi"]
-    received = np.where(rssi > 0, 10 ** (rssi / 10), 0).sum(axis=1) / 10 ** (4.4 + head["agc"] / 10)
-    thermal = 10 ** (np.where(head["noise"] == -127, NOISE_DBM, head["noise"]) / 10)
+    antennas, streams = csi.shape[1:3]
+    pairs, power = antennas * streams, mean_power(csi[:, :, 0])
+    total = power if streams == 1 else mean_power(csi)
+    received = sum(RSSI_POWER[rssi] for rssi in head["rssi"].T) * AGC_FACTOR[head["agc"]]
+    thermal = NOISE_POWER[head["noise"].view(np.uint8)]
     with np.errstate(divide="ignore", invalid="ignore"):
-        scale = received / (mean_power(csi.reshape(packets, pairs, TONES)) * pairs)
-        level = 10 * np.log10(mean_power(csi[:, :, 0]) * scale / (thermal + scale * pairs) * STREAM_POWER[streams])
+        scale = received / (total * pairs)
+        level = 10 * np.log10(power * scale / (thermal + scale * pairs) * STREAM_POWER[streams])
     return np.where(np.isfinite(level), level, np.nan)

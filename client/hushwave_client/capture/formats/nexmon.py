@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,23 +57,23 @@ def parse_spans(data: bytes, starts: Indices, sizes: Indices, clock: NDArray[np.
         for mine, bands in framing.alike(occupied_bands(csi)):
             kind = f"{20 * bands.bit_count()} MHz frames" + (f" in bands {bands:04b}" if count > 64 else "")
             layout = Layout(framing.address_text(sender), 1, signal_bins(count), chanspec & 0xFF, kind, stream)
-            batches.append(Batch(layout, places[mine], csi[mine, None]))
+            batches.append(Batch(layout, places[mine], (csi if len(mine) == len(csi) else csi[mine])[:, None]))
     # Older firmware has more magic where the RSSI is, which reads as a strength above 0 dBm.
     level = np.where(head["rssi"] < 0, head["rssi"].astype(np.float32) - NOISE_DBM, NOMINAL_LEVEL)
     raw = RawPackets.of("nexmon", clock[whole], level, batches, core=head["source"] & 7)
     return Parsed(raw, len(data), len(starts) - len(whole), hint)
 
 
-def unpack(packed: framing.Bytes, packing: tuple[int, int] | None) -> NDArray[np.complex64]:
+def unpack(packed: framing.Bytes, packing: tuple[int, int] | None) -> NDArray[Any]:
     if packing is None:
-        return framing.as_complex(packed.view("<i2").reshape(len(packed), -1, 2))
+        return packed.view("<i2").reshape(len(packed), -1, 2)
     part_bits, exponent_bits = packing
     words = packed.view("<i4")
     exponent = words << 32 - exponent_bits >> 32 - exponent_bits
     parts = np.stack([words >> exponent_bits + part_bits, words >> exponent_bits], axis=-1)
     sign = 1 << part_bits - 1
     magnitude = parts & sign - 1
-    return framing.as_complex(np.ldexp(np.where(parts & sign, -magnitude, magnitude).astype("f4"), exponent[..., None]))
+    return np.asarray(np.ldexp(np.where(parts & sign, -magnitude, magnitude).astype("f4"), exponent[..., None]))
 
 
 @cache
@@ -82,11 +83,11 @@ def signal_bins(count: int) -> tuple[int, ...]:
     return tuple(tone % count for tone in tones if count == 64 or abs(tone) > 2)
 
 
-def occupied_bands(csi: NDArray[np.complex64]) -> Indices:
+def occupied_bands(csi: NDArray[Any]) -> Indices:
     """A bit for each 20 MHz of the channel that the frame filled. A narrow frame says nothing of the rest."""
     bands = csi.shape[1] // 64
     if bands == 1:
         return np.ones(len(csi), np.intp)
-    samples = (64 * np.arange(bands)[:, None] + np.arange(10, 56, 3) + 32 * bands) % csi.shape[1]
-    strength = np.abs(csi[:, samples]).sum(axis=2)
+    samples = (64 * np.arange(bands)[:, None] + np.arange(10, 56, 6) + 32 * bands) % csi.shape[1]
+    strength = np.abs(csi.take(samples, axis=1).astype(np.float32)).sum(axis=(2, 3))
     return np.asarray((strength >= EMPTY_BAND * strength.max(axis=1, keepdims=True)) @ 2 ** np.arange(bands))

@@ -5,10 +5,11 @@ import struct
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushwave_client.capture.clock import SECOND
-from hushwave_client.capture.formats import nexmon
-from hushwave_client.capture.raw import Parsed, Parser
+from hushwave_client.capture.formats import framing, nexmon
+from hushwave_client.capture.raw import Indices, Parsed, Parser
 
 CLASSIC = {
     b"\xd4\xc3\xb2\xa1": ("<", 10**6),
@@ -25,50 +26,57 @@ MAX_LINK_HEADERS = 128
 MAX_BLOCK = 2**19
 LONGEST_HEADER = 28
 
-Block = tuple[int, int, int, int]
-"""Its size, then its packet's start, end and microseconds. The packet is empty in a block that holds none."""
+Block = tuple[int, int, int]
+"""Its size, then its packet's start and end. The packet is empty in a block that holds none."""
 
 
 def recognise(head: bytes) -> Parser | None:
     if head[:4] in CLASSIC:
-        return Pcap().parse
+        return Pcap(*CLASSIC[head[:4]]).parse
     return Pcapng().parse if head[:4] == SECTION else None
 
 
 class Pcap:
-    def __init__(self) -> None:
-        self._header = struct.Struct("<4I")
-        self._ticks = SECOND
+    def __init__(self, order: str, ticks: int) -> None:
+        self._order, self._ticks = order, ticks
+        self._header = struct.Struct(f"{order}4I")
 
     def block(self, data: bytes, place: int) -> Block | None:
         """None where no block can start."""
-        if form := CLASSIC.get(data[place : place + 4]):
-            self._header, self._ticks = struct.Struct(f"{form[0]}4I"), form[1]
-            return 24, 0, 0, 0
-        seconds, ticks, captured, sent = self._header.unpack_from(data, place)
-        if not (0 < captured <= sent <= MAX_BLOCK and ticks <= self._ticks):
-            return None
-        return 16 + captured, place + 16, place + 16 + captured, seconds * SECOND + ticks * SECOND // self._ticks
+        _, ticks, captured, sent = self._header.unpack_from(data, place)
+        if 0 < captured <= sent <= MAX_BLOCK and ticks <= self._ticks:
+            return 16 + captured, place + 16, place + 16 + captured
+        return (24, 0, 0) if data[place : place + 4] in CLASSIC else None
+
+    def clock(self, data: bytes, places: Indices) -> NDArray[np.int64]:
+        seconds, ticks = framing.slices(data, places, 8).view(f"{self._order}u4").astype(np.int64).T
+        return np.asarray(seconds * SECOND + ticks * SECOND // self._ticks)
 
     def parse(self, data: bytes) -> Parsed:
-        spans, place, skipped, last = list[tuple[int, int, int]](), 0, 0, 0
-        while place + LONGEST_HEADER <= len(data):
+        found, used, skipped = self.walk(data)
+        places, payloads, ends = np.array(found, np.intp).reshape(-1, 3).T
+        parsed = nexmon.parse_spans(data, payloads, ends - payloads, self.clock(data, places))
+        hint = parsed.hint or ("it has no UDP packet to Nexmon's port 5500" if used > 256 and not found else "")
+        return replace(parsed, used=used, skipped=skipped + parsed.skipped, hint=hint)
+
+    def walk(self, data: bytes) -> tuple[list[int], int, int]:
+        """Each Nexmon block's place, payload and end in turn; the bytes used; how many blocks were damaged."""
+        found, place, skipped, last, length = list[int](), 0, 0, 0, len(data)
+        while place + LONGEST_HEADER <= length:
             if not (block := self.block(data, place)):
                 if (resumed := self.next_packet(data, last)) is None:
                     break
-                if spans and resumed < spans[-1][0] + spans[-1][1]:
-                    spans.pop()  # it was cut, and the next packet follows at once
+                if found and resumed < found[-1]:
+                    del found[-3:]  # it was cut, and the next packet follows at once
                 last, place, skipped = resumed, resumed, skipped + 1
                 continue
-            size, start, end, clock = block
-            if place + size > len(data):
+            size, start, end = block
+            if place + size > length:
                 break
-            if match := UDP_TO_NEXMON.search(data, start, min(end, start + MAX_LINK_HEADERS)):
-                spans.append((match.end() - 2, end - match.end() + 2, clock % 2**62))
+            if match := UDP_TO_NEXMON.search(data, start, end):
+                found += (place, match.end() - 2, end)
             last, place = place, place + size
-        parsed = nexmon.parse_spans(data, *np.array(spans, np.int64).reshape(-1, 3).T)
-        hint = parsed.hint or ("" if spans else "it has no UDP packet to Nexmon's port 5500")
-        return replace(parsed, used=place, skipped=skipped + parsed.skipped, hint=hint)
+        return found, place, skipped
 
     def next_packet(self, data: bytes, after: int) -> int | None:
         """After damage: the start of the next block that holds one of Nexmon's packets from end to end."""
@@ -88,17 +96,19 @@ class Pcapng(Pcap):
     def block(self, data: bytes, place: int) -> Block | None:
         if data[place : place + 4] == SECTION:
             self._order, self._resolutions = ">" if data[place + 8] == 0x1A else "<", []
-        kind, size, interface, high, low, captured = struct.unpack_from(f"{self._order}6I", data, place)
-        arrived = place + size <= len(data)
-        if not 12 <= size <= MAX_BLOCK or (
-            arrived and data[place + size - 4 : place + size] != data[place + 4 : place + 8]
-        ):
+        kind, size, _, _, _, captured = struct.unpack_from(f"{self._order}6I", data, place)
+        end = place + size
+        if not 12 <= size <= MAX_BLOCK or (end <= len(data) and data[end - 4 : end] != data[place + 4 : place + 8]):
             return None
-        if kind == INTERFACE and arrived:
-            self._resolutions.append(self.resolution(data[place + 16 : place + size - 4]))
-        if kind != PACKET or interface >= len(self._resolutions) or captured > size - 32:
-            return size, 0, 0, 0
-        return size, place + 28, place + 28 + captured, (high << 32 | low) * SECOND // self._resolutions[interface]
+        if kind == INTERFACE and end <= len(data):
+            self._resolutions.append(self.resolution(data[place + 16 : end - 4]))
+        return (size, place + 28, place + 28 + captured) if kind == PACKET and captured <= size - 32 else (size, 0, 0)
+
+    def clock(self, data: bytes, places: Indices) -> NDArray[np.int64]:
+        stamps = framing.slices(data, places + 8, 12).view(f"{self._order}u4").tolist()
+        resolutions = dict(enumerate(self._resolutions))
+        ticks = [(high << 32 | low) * SECOND // resolutions.get(face, SECOND) % 2**62 for face, high, low in stamps]
+        return np.array(ticks, np.int64)
 
     def resolution(self, options: bytes) -> int:
         """Ticks a second."""

@@ -141,6 +141,6 @@ def unpack(data: bytes, shape: Shape, places: Indices, starts: Indices, wiring: 
         csi = atheros.unpack(packed, shape.antennas, shape.streams, shape.tones)
         return [Batch(layout(tuple(range(shape.tones))), places, csi)]
     # PicoScenes takes the imaginary part first where FeitCSI takes the real, and marks swapped antennas with a 1.
-    csi = feitcsi.unpack(packed, shape.antennas, shape.streams, shape.tones).conj() * np.complex64(1j)
+    csi = feitcsi.unpack(packed, shape.antennas, shape.streams, shape.tones)[..., ::-1]
     csi[wiring == 1] = csi[wiring == 1, ::-1]
     return [Batch(layout(without_pilots(shape.tones, mode == "HE")), places, csi)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def read_header(line: str) -> tuple[Header, int]:
         for role, pattern in COLUMN.items():
             if match := pattern.fullmatch(name):
                 header.setdefault(role, (place, match["unit"] or ""))
-    return header, len(cells)
+    return header, max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)
 
 
 def is_header(line: str) -> bool:
@@ -77,7 +77,7 @@ class Log:
         used = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         lines = lines_of(data[:used])
         headers = [place for place, line in enumerate(lines) if ("ss" in line or "SS" in line) and is_header(line)]
-        parts, skipped = [RawReads.of([], [], [], [], [], [])], 0
+        parts, skipped, hint = [RawReads.of([], [], [], [], [], [])], 0, ""
         for start, stop in pairwise([-1, *headers, len(lines)]):
             if start >= 0 and read_header(lines[start]) != (self._header, self._width):
                 self._header, self._width = read_header(lines[start])
@@ -86,15 +86,17 @@ class Log:
             if self._header and rows:
                 parts.append(self._reads(rows))
                 skipped += len(rows) - len(parts[-1])
-        return Parsed(join(parts[1:] or parts), used, skipped)
+                hint = "" if len(parts[-1]) else f"rows such as {rows[0][:80]!r} give no time, EPC and RSSI"
+        return Parsed(join(parts[1:] or parts), used, skipped, hint)
 
     def _reads(self, lines: list[str]) -> RawReads:
         # ItemTest's header has commas even where its rows have semicolons and decimal commas.
         self._separator = self._separator or max(
-            SEPARATORS, key=lambda separator: sum(self._fits(split_line(line, separator)) for line in lines[:5])
+            reversed(SEPARATORS),
+            key=lambda separator: sum(self._fits(split_line(line, separator)) for line in lines[:5]),
         )
-        rows = [split_line(line, self._separator) for line in lines]
-        rows = [row for row in rows if len(row) == self._width or self._fits(row)]
+        split = map(split_line if '"' in "".join(lines) else str.split, lines, repeat(self._separator))
+        rows = [row for row in split if len(row) == self._width or self._fits(row)]
         columns = list(zip(*rows, strict=False))
         cells = {role: columns[place] if rows else () for role, (place, _) in self._header.items()}
         antennas = cells.get("antenna", ("",) * len(rows))
@@ -112,7 +114,7 @@ class Log:
         return rfid_units.convert(measures, tag[whole], self._units)
 
     def _fits(self, row: Sequence[str]) -> bool:
-        """Spreadsheets add empty cells at the end of a row, and drop them."""
+        """Spreadsheets add empty cells at the end of a row."""
         needed = 1 + max(place for place, _ in self._header.values())
         return len(row) >= needed and not "".join(row[self._width :]).strip()
 

@@ -82,7 +82,7 @@ def all_whole(values: Numbers) -> bool:
 
 
 def time_unit(times: Numbers) -> float:
-    """A date shows its unit by its size. Other whole numbers do by their pace: readers make 3 to 2,000 reads a second."""
+    """A date shows its unit by its size, other whole numbers by their pace of 3 to 2,000 reads a second."""
     middle = np.sort(times)[len(times) // 2]
     for unit in (1e-9, 1e-6, 1e-3):
         if 9e8 < middle * unit < 5e9:
@@ -103,7 +103,7 @@ def phase_unit(phase: Numbers) -> float:
         return PHASE_STEP
     if all_whole(known):
         raise HushwaveError(
-            f"The phases are whole numbers up to {top:.0f}, which could be degrees or the reader's 4096 steps to a turn. "
+            f"The phases are whole numbers up to {top:.0f}, which could be degrees or 4096 steps to a turn. "
             "Name the column phase_deg or phase_raw."
         )
     return PHASE_UNITS["deg"]

@@ -8,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 
 from hushwave_client.capture.clock import microseconds
-from hushwave_client.capture.formats.array_files import Variable, damage_explained
+from hushwave_client.capture.formats.array_files import Variable, as_parts, damage_explained
 from hushwave_client.capture.raw import Batch, Layout, Raw, RawPackets, RawReads
 from hushwave_client.capture.recording import Recording
 from hushwave_common.errors import HushwaveError
@@ -41,8 +41,8 @@ def from_variables(variables: Mapping[str, Variable]) -> Raw:
             return RawReads.of(clock, np.array(label["tags"], np.str_)[tag], rssi, phase, doppler, np.zeros(count))
         csi = variables["csi"].load()
         packets, antennas, tones = csi.shape
-        if packets != count or (count and not csi.size) or csi.dtype not in (np.complex64, np.float32):
+        if packets != count or (count and not csi.size):
             raise ValueError("its values do not fit its times")
         layout = Layout("", antennas, tuple(range(tones)), int(label["channel"] or 0))
-        batches = [Batch(layout, np.arange(count), csi)] if count else []
+        batches = [Batch(layout, np.arange(count), as_parts(csi[..., None]))] if count else []
         return RawPackets.of(str(label["family"]), clock, np.nan, batches)

@@ -1,0 +1,42 @@
+"""What reading must do with any bytes at all, and a valid file of each kind to start from."""
+
+import contextlib
+import warnings
+
+import numpy as np
+
+from hushwave_client.capture.files import read_pieces
+from hushwave_client.capture.formats import saved
+from hushwave_client.capture.radio import conform, settle_radio
+from hushwave_client.capture.recording import Packets, Radio
+from hushwave_common.errors import HushwaveError
+from hushwave_lab.bench.captures import channel_state
+from tests.capture.samples import logs, mat, npz, ticks
+
+CSI, TIME = channel_state(4, 3, 30), np.arange(4) / 100
+SEEDS = {
+    **{name: b"".join(parts) for name, (_, parts) in logs(ticks(4)).items()},
+    "itemtest": b"// Timestamp, EPC, TID, Antenna, RSSI, Frequency, Hostname, PhaseAngle, DopplerFrequency\n"
+    b"2024-07-30T15:54:41.7823470+03:00;A700;;1;-63;865,7;reader;4,14;\n"
+    b"2024-07-30T15:54:41.7923470+03:00;A600;;2;-61,5;866,3;reader;0,5;\n",
+    "npz": npz(csi=CSI, time=TIME),
+    "mat": mat(compressed=False, csi=CSI, time=TIME),
+    "saved": saved.to_bytes(Packets(Radio("intel", 3, 30), TIME, CSI.astype(np.complex64))),
+}
+
+
+def keeps_its_promise(content, path):
+    """A sound recording or a HushwaveError, without so much as a warning."""
+    path.write_bytes(content)
+    with warnings.catch_warnings(action="error"), contextlib.suppress(HushwaveError):
+        for recording in read_pieces(path):
+            steps = np.diff(recording.time)
+            assert not recording.time[:1].any()
+            assert ((steps >= 0) & (steps < 10.001)).all()
+            if isinstance(recording, Packets):
+                assert recording.csi.shape == (len(recording.time), recording.radio.antennas, recording.radio.tones)
+                assert np.isfinite(recording.csi).all()
+            else:
+                assert np.isfinite(recording.rssi).all()
+                assert not np.isinf([recording.phase, recording.doppler]).any()
+            conform(recording, settle_radio([recording]))
