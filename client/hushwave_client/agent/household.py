@@ -6,38 +6,49 @@ from collections.abc import Callable
 
 from hushwave_client.agent.watch import Watch
 from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import room_names, source_of
+from hushwave_client.home.rooms import residents, room_names, source_of
 from hushwave_client.privacy.disclosure import Scene
+from hushwave_client.recognition.presence import Visit
 from hushwave_common.errors import HushwaveError
 
 TICK_SECONDS = 0.2
 """How soon a change made by a command is noticed. Grants and galleries are also read afresh at each use."""
 ALONE = "This home works alone."
+NO_BROKER = "Home Assistant is not set up."
 
 log = logging.getLogger(__name__)
 
 
 class Household:
-    def __init__(self, home: Home) -> None:
-        self.home = home
+    def __init__(self, home: Home, only: str | None = None) -> None:
+        """A command that needs one room's radio names that room as `only`."""
+        self.home, self._only = home, only
         self.watches: dict[str, Watch] = {}
         self.listeners: list[Callable[[], None]] = []
         """Called when a room's verdict, visit or trouble changes."""
         self.link = ALONE
         """The state of the stream to the coordinator, as a sentence."""
+        self.mqtt = NO_BROKER
+        """Likewise, of the line to the broker."""
         self.trouble = ""
+        self._residents: list[str] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._turn = asyncio.Lock()
 
     def scenes(self) -> list[Scene]:
         return [watch.scene() for watch in self.watches.values()]
+
+    def last_seen(self, name: str) -> tuple[Watch, Visit] | None:
+        found = [(watch, visit) for watch in self.watches.values() if (visit := watch.seen.get(name))]
+        return max(found, key=lambda pair: _recency(*pair), default=None)
 
     async def run(self) -> None:
         try:
             while True:
                 try:
-                    await self._follow_settings()
+                    await self.catch_up()
                     self.trouble = ""
-                except HushwaveError as error:
+                except (HushwaveError, OSError) as error:
                     if str(error) != self.trouble:
                         log.error("%s The rooms go on as they were.", error)
                     self.trouble = str(error)
@@ -46,8 +57,22 @@ class Household:
             for name in list(self.watches):
                 await self._stop(name)
 
+    async def catch_up(self) -> None:
+        """With what has changed on disk."""
+        async with self._turn:
+            self._follow_residents()
+            await self._follow_settings()
+
+    def _follow_residents(self) -> None:
+        before, self._residents = self._residents, residents(self.home)
+        if set(before) - set(self._residents):
+            for watch in self.watches.values():
+                watch.keep_only(self._residents)
+        if before != self._residents:
+            self._changed()
+
     async def _follow_settings(self) -> None:
-        wanted = {name: source_of(self.home, name) for name in room_names(self.home)}
+        wanted = {name: source_of(self.home, name) for name in ([self._only] if self._only else room_names(self.home))}
         for name in [name for name, watch in self.watches.items() if wanted.get(name) != watch.source]:
             await self._stop(name)
             self._changed()
@@ -65,7 +90,7 @@ class Household:
                 await watch.run()
             except Exception:
                 log.exception("%s: the watch failed, and starts again.", watch.name)
-                watch.presence.lose_signal()
+                watch.lose("The watch failed, and starts again. See the agent's log.")
             await asyncio.sleep(5)
 
     async def _stop(self, name: str) -> None:
@@ -77,3 +102,9 @@ class Household:
     def _changed(self) -> None:
         for listener in self.listeners:
             listener()
+
+
+def _recency(watch: Watch, visit: Visit) -> tuple[bool, float]:
+    """Of two rooms that both name someone now, the one entered last wins, and goes on winning."""
+    here = visit is watch.presence.visit
+    return here, visit.began if here else visit.latest

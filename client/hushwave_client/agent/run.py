@@ -4,19 +4,27 @@ import asyncio
 import fcntl
 import logging
 import signal
-from collections.abc import Iterator
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from hushwave_client.agent.household import TICK_SECONDS, Household
+from hushwave_client.agent.mqtt.announcer import announce
+from hushwave_client.agent.page.server import serve_page
 from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import room_names
 from hushwave_common.errors import HushwaveError
+
+RESTART_SECONDS = 5
+QUIET_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
 
 def run_agent(home: Home) -> None:
     room_names(home)  # a wrong key or wrong settings stop it here, with their message
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_Repeats())
     with only_agent(home), suppress(asyncio.CancelledError):
         asyncio.run(_serve(Household(home)))
 
@@ -39,7 +47,20 @@ async def _serve(household: Household) -> None:
     log.info("The agent is running for the home in %s.", household.home.folder)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(household.run())
-        tasks.create_task(_federate(household))
+        for name, part in (("page", serve_page), ("line to the broker", announce), ("federation link", _federate)):
+            tasks.create_task(_keep_going(name, part, household))
+
+
+async def _keep_going(name: str, part: Callable[[Household], Awaitable[None]], household: Household) -> None:
+    """Whatever becomes of this part, verdicts go on."""
+    while True:
+        try:
+            await part(household)
+        except (HushwaveError, OSError) as error:
+            log.error("The %s stopped, and starts again. %s", name, error)
+        except Exception:
+            log.exception("The %s failed, and starts again.", name)
+        await asyncio.sleep(RESTART_SECONDS)
 
 
 async def _federate(household: Household) -> None:
@@ -49,3 +70,18 @@ async def _federate(household: Household) -> None:
 
             await Link(household).run()
         await asyncio.sleep(TICK_SECONDS)
+
+
+class _Repeats(logging.Filter):
+    """Lets each line through once in QUIET_SECONDS, so that a loose cable does not fill the log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        now, line = time.monotonic(), record.getMessage()
+        self._said = {said: then for said, then in self._said.items() if now - then < QUIET_SECONDS}
+        new = line not in self._said
+        self._said.setdefault(line, now)
+        return new

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, MutableMapping, Sequence
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,15 +56,43 @@ class PrivacySettings(Section):
 
 
 class PageSettings(Section):
-    host: str = "127.0.0.1"
+    host: IPv4Address = IPv4Address("127.0.0.1")
+    """An address of this machine on which the page listens besides loopback. 0.0.0.0 means all."""
     port: int = Field(8732, ge=0, le=65535)
+    name: str = ""
+    """A host name by which the page may be opened. Addresses and `localhost` need none."""
+    ingress: IPv4Address | None = None
+    """A proxy that signs people in itself. What comes from this address needs no token."""
+    radios: list[str] = Field(default_factory=list)
+    """Sources that the page may offer besides USB boards and radios on the network."""
+
+    @field_validator("host", mode="before")
+    @classmethod
+    def _by_name(cls, typed: Any) -> Any:
+        typed = str(typed).strip().lower()
+        return "127.0.0.1" if typed in ("", "localhost") else typed
 
 
 class MqttSettings(Section):
-    host: str = ""
+    host: str = Field("", pattern=r"^[\w.:-]*$")
     port: int = Field(1883, ge=1, le=65535)
     username: str = ""
     password: SecretStr = SecretStr("")
+    tls: bool = False
+    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")
+
+    @field_validator("host", mode="before")
+    @classmethod
+    def _alone(cls, typed: Any) -> Any:
+        if "/" in str(typed) or str(typed).count(":") == 1:
+            raise ValueError("give the broker's name or address alone, and its port as mqtt.port")
+        return typed
+
+    @field_validator("password", mode="before")
+    @classmethod
+    def _untouched(cls, typed: Any) -> Any:
+        """Spaces at its ends count."""
+        return SecretStr(str(typed))
 
 
 class Settings(BaseSettings, Section):

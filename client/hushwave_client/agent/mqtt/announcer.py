@@ -1,0 +1,146 @@
+"""Keeping a broker in step with the household."""
+
+import asyncio
+import logging
+import random
+import ssl
+import time
+from contextlib import suppress
+
+import aiomqtt
+
+from hushwave_client.agent.household import NO_BROKER, TICK_SECONDS, Household
+from hushwave_client.agent.mqtt.topics import OFFLINE, ONLINE, Retained, Topics
+from hushwave_client.agent.watch import Watch
+from hushwave_client.home.settings import MqttSettings
+from hushwave_client.privacy import audit
+from hushwave_common.errors import HushwaveError
+
+LOOK_SECONDS = 1.0
+LONGEST_WAIT = 30.0
+KEEPALIVE_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+async def announce(household: Household) -> None:
+    """Nothing is sent, and no connection made, until a broker is set."""
+    settings, wait = MqttSettings(), 0.0
+    while True:
+        settings = _settings(household, settings)
+        if not settings.host:
+            household.mqtt = NO_BROKER
+            await asyncio.sleep(LOOK_SECONDS)
+            continue
+        announcer = Announcer(household, settings)
+        try:
+            await announcer.run()
+        except* (aiomqtt.MqttError, HushwaveError) as errors:
+            household.mqtt = f"Not connected to the broker at {settings.host}, and trying again: {errors.exceptions[0]}"
+            log.warning("%s", household.mqtt)
+        wait = 0.5 if announcer.connected else min(2 * wait + 0.5, LONGEST_WAIT)
+        for _ in range(round(wait * random.uniform(0.5, 1) / TICK_SECONDS)):
+            if _settings(household, settings) == settings:
+                await asyncio.sleep(TICK_SECONDS)
+
+
+def _settings(household: Household, last_good: MqttSettings) -> MqttSettings:
+    with suppress(HushwaveError):  # the household's loop reports a slip in the file
+        return household.home.settings().mqtt
+    return last_good
+
+
+class Announcer:
+    """Lasts as long as one connection."""
+
+    def __init__(self, household: Household, settings: MqttSettings) -> None:
+        self.connected = False
+        self._household, self._home, self._settings = household, household.home, settings
+        self._topics = Topics(household, settings.discovery_prefix)
+        self._held: Retained = {}
+        """What the broker retains of ours. None where it is to be said again."""
+        self._strangers: dict[Watch, int] = {}
+        self._news = asyncio.Event()
+        self._client = aiomqtt.Client(
+            settings.host,
+            settings.port,
+            username=settings.username or None,
+            password=settings.password.get_secret_value() or None,
+            identifier=self._topics.node,
+            will=aiomqtt.Will(self._topics.status, OFFLINE, qos=1, retain=True),
+            keepalive=KEEPALIVE_SECONDS,
+            tls_context=ssl.create_default_context() if settings.tls else None,
+        )
+
+    async def run(self) -> None:
+        """Until the broker's settings change."""
+        await self._note("connection", len(self._topics.node + self._topics.status + OFFLINE))
+        self._household.listeners.append(self._news.set)
+        try:
+            async with self._client:
+                try:
+                    await self._converse()
+                finally:
+                    if self._held:  # the will, which a broker drops when it is left in good order
+                        with suppress(aiomqtt.MqttError):
+                            await self._client.publish(self._topics.status, OFFLINE, qos=1, retain=True, timeout=2)
+        finally:
+            self._household.listeners.remove(self._news.set)
+
+    async def _converse(self) -> None:
+        await self._client.subscribe([(topic, 0) for topic in (self._topics.birth, *self._topics.own)])
+        self.connected, self._household.mqtt = True, f"Connected to the broker at {self._settings.host}."
+        log.info("%s", self._household.mqtt)
+        async with asyncio.TaskGroup() as tasks:
+            listening = tasks.create_task(self._listen())
+            while (current := _settings(self._household, self._settings)) == self._settings:
+                self._news.clear()
+                await self._tell()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LOOK_SECONDS):
+                        await self._news.wait()
+            listening.cancel()
+        if any(
+            getattr(current, part) != getattr(self._settings, part) for part in ("host", "port", "discovery_prefix")
+        ):
+            await self._retain({})
+
+    async def _listen(self) -> None:
+        """What the broker kept from earlier runs comes first, so that no list of old topics is needed at home."""
+        async for message in self._client.messages:
+            if message.topic.value == self._topics.birth:
+                if message.payload == ONLINE.encode() and not message.retain:
+                    self._held = dict.fromkeys(self._held)
+                    self._news.set()
+            elif message.retain:
+                self._held.setdefault(message.topic.value, None)
+                self._news.set()
+
+    async def _tell(self) -> None:
+        """While paused, the broker learns only that the home is away, and what it must drop."""
+        paused, wanted = self._home.switches().paused, self._topics.discovery() | self._topics.states()
+        await self._retain(
+            (dict.fromkeys(wanted) if paused else wanted) | {self._topics.status: OFFLINE if paused else ONLINE}
+        )
+        before, self._strangers = self._strangers, {each: each.strangers for each in self._household.watches.values()}
+        for watch, count in self._strangers.items():
+            if count > before.get(watch, count) and not paused:
+                await self._publish(*self._topics.stranger(watch.name), retain=False)
+
+    async def _retain(self, wanted: Retained) -> None:
+        for topic in self._held.keys() - wanted.keys():
+            await self._publish(topic, "")
+            del self._held[topic]
+        for topic, payload in wanted.items():
+            if payload is not None and self._held.get(topic) != payload:
+                self._held[topic] = payload
+                await self._publish(topic, payload)
+
+    async def _publish(self, topic: str, payload: str, *, retain: bool = True) -> None:
+        kinds = {"config": "discovery", "state": "presence", "event": "unknown person"}
+        await self._note(kinds.get(topic.rpartition("/")[2], "availability") if payload else "removal", len(payload))
+        await self._client.publish(topic, payload, qos=1, retain=retain)
+
+    async def _note(self, kind: str, size: int) -> None:
+        broker = f"the broker at {self._settings.host}"
+        await asyncio.to_thread(audit.note, self._home, f"MQTT {kind}", broker, size, time.time())

@@ -1,0 +1,118 @@
+"""What Home Assistant is told, in its discovery format. Topics hold keyed hashes, and never a name."""
+
+import json
+import time
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from hushwave_client.agent.household import Household
+from hushwave_client.agent.watch import Watch
+from hushwave_client.home.rooms import residents
+
+ONLINE, OFFLINE = "online", "offline"
+STRANGER = "unknown_person"
+CLOCK_SLACK = 2.0
+
+Retained = dict[str, str | None]
+"""Payloads by topic. None leaves what the broker holds, as for a resident not seen since the agent started."""
+
+
+class Topics:
+    def __init__(self, household: Household, prefix: str) -> None:
+        self._household, self._prefix = household, prefix
+        self._key = cache(lambda *what: household.home.secret("mqtt", *(part.casefold() for part in what))[:6].hex())
+        self.node = f"hushwave_{self._key('home')}"
+        self._base = f"hushwave/{self._key('home')}"
+        self.status = f"{self._base}/status"
+        self.birth = f"{prefix}/status"
+        self.own = f"{prefix}/+/{self.node}/+/config", f"{self._base}/#"
+        """Filters for all that this home has ever left on the broker."""
+        self._origin = {"name": "Hushwave", "sw_version": version("hushwave")}
+        self._epoch = 0.0
+
+    def discovery(self) -> Retained:
+        found: Retained = {}
+        for room in self._household.watches:
+            found |= self._room_entities(room)
+        for name in residents(self._household.home):
+            found |= self._resident_entities(name)
+        return found
+
+    def states(self) -> Retained:
+        if abs((epoch := time.time() - time.monotonic()) - self._epoch) > CLOCK_SLACK:
+            self._epoch = epoch  # the clock was set, and all times move with it
+        found: Retained = {}
+        for room, watch in self._household.watches.items():
+            found[self._topic("room", room)] = _room_state(watch)
+            found[self._topic("room", room, "signal")] = OFFLINE if watch.verdict.kind == "no_signal" else ONLINE
+        for name in residents(self._household.home):
+            found[self._topic("resident", name)] = self._resident_state(name)
+        return found
+
+    def stranger(self, room: str) -> tuple[str, str]:
+        return self._topic("room", room, "event"), json.dumps({"event_type": STRANGER})
+
+    def _resident_state(self, name: str) -> str | None:
+        if seen := self._household.last_seen(name):
+            watch, visit = seen
+            moment = self._epoch + (visit.began if visit is watch.presence.visit else visit.latest)
+            return json.dumps({"room": watch.name, "time": datetime.fromtimestamp(int(moment), UTC).isoformat()})
+        taken_back = any(name in watch.seen for watch in self._household.watches.values())
+        return json.dumps({"room": None, "time": None}) if taken_back else None
+
+    def _room_entities(self, room: str) -> Retained:
+        heard = [{"topic": self.status}, {"topic": self._topic("room", room, "signal")}]
+        shared = {"availability": heard, "availability_mode": "all"}
+        event = {"event_types": [STRANGER], "state_topic": self.stranger(room)[0], "icon": "mdi:account-question"}
+        return self._entities(
+            "room",
+            room,
+            ("binary_sensor", "Occupancy", shared | _reading("occupancy", device_class="occupancy")),
+            ("sensor", "Resident", shared | _reading("resident", icon="mdi:account")),
+            ("event", "Unknown person", shared | event),
+        )
+
+    def _resident_entities(self, name: str) -> Retained:
+        return self._entities(
+            "resident",
+            name,
+            ("sensor", "Last room", _reading("room", icon="mdi:map-marker-account")),
+            ("sensor", "Last seen", _reading("time", device_class="timestamp")),
+        )
+
+    def _entities(self, kind: str, name: str, *entities: tuple[str, str, dict[str, Any]]) -> Retained:
+        key = f"{kind}_{self._key(kind, name)}"
+        device = {
+            "identifiers": [f"{self.node}_{key}"],
+            "name": name,
+            "manufacturer": "Hushwave",
+            "model": kind.title(),
+        }
+        shared = {"state_topic": self._topic(kind, name), "availability": [{"topic": self.status}], "qos": 1}
+        found: Retained = {}
+        for component, label, particular in entities:
+            entity = f"{key}_{label.lower().replace(' ', '_')}"
+            naming = {"name": label, "unique_id": f"{self.node}_{entity}", "device": device, "origin": self._origin}
+            found[f"{self._prefix}/{component}/{self.node}/{entity}/config"] = json.dumps(naming | shared | particular)
+        return found
+
+    def _topic(self, kind: str, name: str, leaf: str = "state") -> str:
+        return f"{self._base}/{kind}/{self._key(kind, name)}/{leaf}"
+
+
+def _reading(field: str, **options: str) -> dict[str, Any]:
+    return {"value_template": f"{{{{ value_json.{field} }}}}", **options}
+
+
+def _room_state(watch: Watch) -> str:
+    """A room whose empty record is missing or out of date cannot tell a person from itself, and says so with null."""
+    verdict, visit, room = watch.verdict, watch.presence.visit, watch.room
+    if verdict.name:
+        occupancy = "ON"
+    elif verdict.kind == "no_signal" or not (room and room.has_empty) or watch.needs_refresh:
+        occupancy = None
+    else:
+        occupancy = "ON" if visit and visit.real else "OFF"
+    return json.dumps({"occupancy": occupancy, "resident": verdict.name})

@@ -1,0 +1,133 @@
+"""Serving the page, wherever the settings say just now."""
+
+import asyncio
+import errno
+import json
+import logging
+from contextlib import AsyncExitStack, suppress
+from importlib.resources import files
+from pathlib import PurePath
+
+from aiohttp import web
+
+from hushwave_client.agent.household import TICK_SECONDS, Household
+from hushwave_client.agent.page.actions import Desk, carry_out
+from hushwave_client.agent.page.address import EVERYWHERE, LOOPBACK, Address, published, token
+from hushwave_client.agent.page.gate import TurnedAway, admit
+from hushwave_client.agent.page.views import VIEWS
+from hushwave_common.errors import HushwaveError
+
+MAX_ORDER_BYTES = 2**16
+RETRY_TICKS = 25
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'; "
+    "require-trusted-types-for 'script'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+log = logging.getLogger(__name__)
+
+
+async def serve_page(household: Household) -> None:
+    await Page(household).run()
+
+
+class Page:
+    def __init__(self, household: Household) -> None:
+        self._home, self._desk = household.home, Desk(household)
+        self._settings = self._home.settings().page
+        self._files = {f"/{file.name}": file for file in (files(__package__) / "static").iterdir()}
+        self._listening: dict[Address, web.ServerRunner] = {}
+        """By the address asked for."""
+
+    async def run(self) -> None:
+        told: list[Address] = []
+        ticks = 0
+        try:
+            async with AsyncExitStack() as publication:
+                while True:
+                    before = self._settings
+                    with suppress(HushwaveError):  # the household's loop reports a slip in the file
+                        self._settings = self._home.settings().page
+                    due = self._settings != before or ticks % RETRY_TICKS == 0
+                    if due and (bound := await self._listen()) != told:
+                        await publication.aclose()
+                        told = self._publish(publication, bound)
+                    ticks += 1
+                    await asyncio.sleep(TICK_SECONDS)
+        finally:
+            for runner in self._listening.values():
+                await runner.cleanup()
+
+    def _publish(self, publication: AsyncExitStack, bound: list[Address]) -> list[Address]:
+        try:
+            publication.enter_context(published(self._home, bound))
+        except OSError as error:
+            log.error("Commands cannot find the page: %s. Check that the disk has room.", error.strerror)
+            return []
+        log.info("The page is on %s. `hushwave page` prints its link.", ", ".join(f"{h}:{p}" for h, p in bound))
+        return bound
+
+    async def _listen(self) -> list[Address]:
+        host, port = str(self._settings.host), self._settings.port
+        wanted = [(each, port) for each in dict.fromkeys([host] if host == EVERYWHERE else [LOOPBACK, host])]
+        for gone in self._listening.keys() - wanted:
+            await self._listening.pop(gone).cleanup()  # also drops connections that are open
+        for address in [address for address in wanted if address not in self._listening]:
+            try:
+                self._listening[address] = await self._bind(*address)
+            except OSError as error:
+                log.error("The page cannot listen on %s (%s). Run `hushwave page --open` again.", address[0], error)
+        return [self._listening[address].addresses[0] for address in wanted if address in self._listening]
+
+    async def _bind(self, host: str, port: int) -> web.ServerRunner:
+        runner = web.ServerRunner(web.Server(self._respond, access_log=None), shutdown_timeout=0.5)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            await runner.cleanup()
+            if error.errno != errno.EADDRINUSE or port == 0:
+                raise
+            return await self._bind(host, 0)  # another home on this machine, most likely
+        return runner
+
+    async def _respond(self, request: web.BaseRequest) -> web.Response:
+        try:
+            path = admit(request.remote or "", request.path, request.headers, self._settings, token(self._home))
+            response = await self._route(request, path)
+        except TurnedAway as refusal:
+            response = web.Response(status=403, text=str(refusal))
+        except HushwaveError as error:
+            response = web.Response(status=400, text=str(error))
+        except OSError as error:
+            response = web.Response(status=500, text=f"{error.strerror or error}. Put that right and try again.")
+        response.headers.update(HEADERS)
+        return response
+
+    async def _route(self, request: web.BaseRequest, path: str) -> web.Response:
+        name = path.removeprefix("/api/")
+        if request.method == "POST":
+            return web.json_response(await carry_out(self._desk, name, await _order(request)))
+        if not path:
+            return web.Response(status=308, headers={"Location": f"{request.path}/"})
+        if name in VIEWS:
+            return web.json_response(await VIEWS[name](self._desk))
+        if file := self._files.get("/index.html" if path == "/" else path):
+            return web.Response(text=file.read_text("utf-8"), content_type=TYPES[PurePath(file.name).suffix])
+        return web.Response(status=404, text="There is no such page.")
+
+
+async def _order(request: web.BaseRequest) -> object:
+    """A browser lets no other site send JSON without asking first, which guards the page behind a proxy too."""
+    if request.content_type != "application/json" or (request.content_length or 0) > MAX_ORDER_BYTES:
+        raise HushwaveError(f"An order is JSON of at most {MAX_ORDER_BYTES // 1024} kB. Send it as application/json.")
+    try:
+        return json.loads(await request.read())
+    except (ValueError, RecursionError):
+        raise HushwaveError("The order is not valid JSON. Reload the page.") from None

@@ -1,0 +1,98 @@
+// Who is where.
+
+import { act, dismiss, pose, toast } from "./agent.js";
+import { ago, avatar, button, card, h, hint, percent, row, two } from "./dom.js";
+import { waterfall } from "./waterfall.js";
+
+const SHOWN_VISITS = 4;
+const WORDS = { unknown: "Someone unknown", nobody: "Nobody", no_signal: "No signal" };
+const SIGNS = { unknown: "?", nobody: "", no_signal: "!" };
+
+export function now(home) {
+  if (!home.rooms.length) {
+    return h(
+      "section.card.welcome",
+      document.getElementById("spot").content.cloneNode(true),
+      h("h1", "Welcome home"),
+      h("p", "Hushwave tells who is standing at a spot from the way they bend radio waves. The signal stays here."),
+      h("a.main", { href: "#setup" }, "Set up the first room"),
+    );
+  }
+  return [h(".stack", home.rooms.map(roomCard)), home.residents.length > 0 && residents(home.residents)];
+}
+
+function roomCard(room) {
+  const ready = room.residents.length > 0;
+  const { verdict, name, health } = room;
+  return h(
+    `section.card.room.${ready ? verdict : "nobody"}`,
+    { key: room.room, "aria-label": room.room },
+    h(".spread", h("h2", room.room), health.radio && h("span.live", `Live, ${Math.round(health.rate)} a second`)),
+    h(
+      ".verdict",
+      name ? avatar(name) : h(".avatar", { "aria-hidden": "true" }, ready && SIGNS[verdict]),
+      h(".two", h("strong", { role: "status" }, ready ? (name ?? WORDS[verdict]) : "Not set up yet"), h("span", detail(room))),
+    ),
+    waterfall(room.picture),
+    !ready && h("a.main", { href: "#setup" }, "Finish setting up"),
+    room.needs_refresh &&
+      h(
+        "p.notice",
+        "This room has matched nothing for a while, so it or its radio has probably changed. ",
+        h("a", { href: "#setup" }, "Record the empty room again"),
+        ", then let each resident enroll once more or confirm a few visits.",
+      ),
+    room.visits.length > 0 && [h("h3", "Latest visits"), visits(room, 0, SHOWN_VISITS)],
+    room.visits.length > SHOWN_VISITS && h("details", h("summary", "Earlier visits"), visits(room, SHOWN_VISITS)),
+  );
+}
+
+function detail(room) {
+  if (room.trouble) return room.trouble;
+  const last = room.visits.find((visit) => visit.name);
+  if (room.name) return last?.agreement == null ? "Here now" : `Here now. ${percent(last.agreement)} of the signal agrees.`;
+  if (!room.has_empty) return "Or nobody: the empty room is not recorded yet.";
+  return last ? `Last identified: ${last.name}, ${ago(last.ago)}` : "Nobody has been identified yet.";
+}
+
+function visits(room, from, to) {
+  const line = (visit) => {
+    const facts = [
+      visit.here ? "here now" : ago(visit.ago),
+      visit.agreement !== null && `${percent(visit.agreement)} agreed`,
+      visit.corrected && (visit.name ? "confirmed" : "taken back"),
+      visit.learned && "learned from",
+    ];
+    return row(
+      visit.id,
+      two(visit.name ?? "Unknown", facts.filter(Boolean).join(" · ")),
+      h(
+        ".actions",
+        visit.claimable && !(visit.corrected && visit.name) && button("That was me", () => claim(room, visit)),
+        visit.name && button("Not me", () => correct(room, visit, null)),
+      ),
+    );
+  };
+  return h("ul.list.visits", room.visits.slice(from, to).map(line));
+}
+
+function claim(room, visit) {
+  const choice = (name) => button([avatar(name), name], () => (dismiss(), correct(room, visit, name)), "choice");
+  pose(
+    "Who was it?",
+    hint("The home will learn from this visit. Say so only if you were at the spot alone."),
+    room.residents.map(choice),
+    h(".actions", button("Cancel", dismiss)),
+  );
+}
+
+async function correct(room, visit, name) {
+  if (await act("correct", { room: room.room, visit: visit.id, name })) {
+    toast(name ? `Learned that this was ${name}.` : "Taken back, with anything that was learned from it.");
+  }
+}
+
+function residents(people) {
+  const where = ({ room, here, ago: seconds }) => (room ? `${room}, ${here ? "now" : ago(seconds)}` : "Not seen yet");
+  return card("Residents", h("ul.list", people.map((each) => row(each.name, avatar(each.name), two(each.name, where(each))))));
+}

@@ -1,0 +1,123 @@
+"""All that the page can read."""
+
+import asyncio
+import base64
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+
+from hushwave_client.agent.lessons import claimable, lessons_of
+from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
+from hushwave_client.agent.watch import Watch
+from hushwave_client.capture.live.setting import EXAMPLES
+from hushwave_client.doctor.checks import examine
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import residents, rooms
+from hushwave_client.privacy import audit, overview
+from hushwave_client.privacy.grants import grants
+from hushwave_client.recognition.presence import Visit
+
+
+async def now(desk: Desk) -> Answer:
+    household, names = desk.household, residents(desk.home)
+    return await guide(desk) | {
+        "rooms": [_room(watch, names) for watch in household.watches.values()],
+        "residents": [_resident(desk, name) for name in names],
+        "switches": asdict(desk.home.switches()),
+        "link": household.link,
+        "mqtt": household.mqtt,
+        "trouble": household.trouble,
+    }
+
+
+async def guide(desk: Desk) -> Answer:
+    if desk.guide and desk.guide.progress.over and not set(desk.guide.residents) <= set(residents(desk.home)):
+        desk.guide = None  # what it said may name someone who has been forgotten since
+    return {"guide": desk.guide and asdict(desk.guide.progress)}
+
+
+async def setup(desk: Desk) -> Answer:
+    def gather(home: Home) -> Answer:
+        lessons = {name: sum(len(lessons_of(home, room, name)) for room in rooms(home)) for name in residents(home)}
+        broker = home.settings().mqtt.model_dump(include={"host", "port", "username"})
+        examples = [EXAMPLES[kind] for kind in ("espectre", "nexmon", "llrp")]
+        return {"sources": offered_sources(home), "examples": examples, "lessons": lessons, "broker": broker}
+
+    return await asyncio.to_thread(gather, desk.home)
+
+
+async def privacy(desk: Desk) -> Answer:
+    def gather(home: Home) -> Answer:
+        credentials = home.credentials()
+        return {
+            "words": overview.in_words(home, time.time()),
+            "budget": [asdict(each) for each in overview.spending(home)],
+            "grants": [grant_facts(grant) for grant in grants(home).values()],
+            "left": [asdict(entry) for entry in audit.totals(audit.entries(home))],
+            "days": audit.KEPT_HOURS // 24,
+            "member": credentials and credentials.holder.name,
+        }
+
+    return await asyncio.to_thread(gather, desk.home)
+
+
+async def export(desk: Desk) -> Answer:
+    """The home's records about people, hour by hour, for the household to keep."""
+    hourly = await asyncio.to_thread(audit.entries, desk.home)
+    return {"format": 1} | await privacy(desk) | {"left": [asdict(entry) for entry in hourly]}
+
+
+async def health(desk: Desk) -> Answer:
+    healths = {name: watch.vitals.health() for name, watch in desk.household.watches.items() if watch.source}
+    return {"findings": [asdict(finding) for finding in await examine(desk.home, healths)]}
+
+
+VIEWS: dict[str, Callable[[Desk], Awaitable[Answer]]] = {
+    view.__name__: view for view in (now, guide, setup, privacy, export, health)
+}
+
+
+def _room(watch: Watch, names: list[str]) -> Answer:
+    verdict, room, picture = watch.verdict, watch.room, watch.waterfall.picture()
+    return {
+        "room": watch.name,
+        "source": watch.source,
+        "verdict": verdict.kind,
+        "name": verdict.name,
+        "score": verdict.score,
+        "seconds": watch.seconds,
+        "unnamed_seconds": watch.presence.unnamed_seconds,
+        "trouble": watch.trouble,
+        "health": asdict(watch.vitals.health()),
+        "needs_refresh": watch.needs_refresh,
+        "has_empty": bool(room and room.has_empty),
+        "residents": list(room.takes) if room else [],
+        "visits": [_visit(watch, visit) for visit in reversed(watch.visits) if visit.who in (None, *names)],
+        "picture": {"rows": picture.shape[1], "levels": base64.b64encode(picture.tobytes()).decode()},
+    }
+
+
+def _visit(watch: Watch, visit: Visit) -> Answer:
+    return {
+        "id": visit.id,
+        "name": visit.who,
+        "here": visit is watch.presence.visit,
+        "ago": time.monotonic() - visit.latest,
+        "seconds": visit.seconds,
+        "agreement": visit.agreeing / visit.heard if visit.heard and not visit.corrected else None,
+        "corrected": visit.corrected,
+        "learned": visit.lesson is not None,
+        "claimable": claimable(visit),
+    }
+
+
+def _resident(desk: Desk, name: str) -> Answer:
+    if (seen := desk.household.last_seen(name)) is None:
+        return {"name": name, "room": None}
+    watch, visit = seen
+    return {
+        "name": name,
+        "room": watch.name,
+        "here": watch.verdict.name == name,
+        "ago": time.monotonic() - visit.latest,
+    }

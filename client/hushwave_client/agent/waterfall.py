@@ -1,0 +1,40 @@
+"""The last seconds of a room's signal, as a small picture."""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_client.capture.recording import Packets, Recording
+
+WINDOWS = 40
+SLICES = 3
+"""Columns for each window."""
+MOST_ROWS = 64
+SPAN_DB = 8.0
+
+
+class Waterfall:
+    def __init__(self) -> None:
+        self._levels: deque[NDArray[np.floating]] = deque(maxlen=WINDOWS)
+
+    def clear(self) -> None:
+        self._levels.clear()
+
+    def add(self, window: Recording) -> None:
+        """Costs next to nothing, since most of the time nobody looks."""
+        if isinstance(window, Packets):
+            packets = len(window.time) - 1 - np.arange(SLICES)[::-1] * len(window.time) // (2 * SLICES)
+            self._levels.append(np.abs(window.csi[packets, 0, :: -(-window.csi.shape[2] // MOST_ROWS)]))
+        else:
+            reads = np.bincount(window.tag, minlength=len(window.radio.tags))
+            total = np.bincount(window.tag, np.nan_to_num(10 ** (window.rssi / 20)), len(reads))
+            self._levels.append(np.tile((total / reads.clip(1))[:MOST_ROWS], (SLICES, 1)))
+
+    def picture(self) -> NDArray[np.uint8]:
+        """Moments by tones or tags, oldest first: how each stands to its moment's mean, from -SPAN_DB to +SPAN_DB."""
+        if not self._levels:
+            return np.empty((0, 0), np.uint8)
+        levels = np.concatenate([each for each in self._levels if each.shape == self._levels[-1].shape]) + 1e-9
+        decibels = 20 * np.log10(levels / levels.mean(1, keepdims=True))
+        return np.asarray(127.5 * (1 + np.clip(decibels / SPAN_DB, -1, 1)), np.uint8)

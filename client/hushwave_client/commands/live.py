@@ -1,0 +1,125 @@
+"""What commands do with a room's radio: through the running agent, which holds it, or else by themselves."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hushwave_common.errors import HushwaveError
+
+if TYPE_CHECKING:
+    from collections.abc import AsyncIterator, Awaitable, Callable
+
+    from hushwave_client.agent.guide import Task
+    from hushwave_client.home.folder import Home
+    from hushwave_client.recognition.recipe import Verdict
+
+    Ask = Callable[..., Awaitable[dict[str, Any]]]
+
+LOOK_SECONDS = 0.05
+PATIENCE_SECONDS = 10
+
+
+def enroll_live(home: Home, room: str, name: str) -> None:
+    click.echo(_guided(home, "enroll", room, name))
+    click.echo("To try it, walk away, come back to the spot, and run `hushwave identify`.")
+
+
+def record_empty_live(home: Home, room: str) -> None:
+    _guided(home, "empty", room)
+
+
+def identify_live(home: Home, room: str) -> Verdict:
+    """A name or an empty room as soon as there is one. `unknown` only once someone has had the time to be named."""
+    import asyncio
+    import time
+
+    from hushwave_client.agent.watch import NOBODY_ENROLLED
+    from hushwave_client.recognition.presence import SETTLE_SECONDS
+    from hushwave_client.recognition.recipe import Verdict
+
+    async def look() -> Verdict:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        async with _agent(home, room) as ask:
+            while True:
+                now = next((each for each in (await ask("now"))["rooms"] if each["room"] == room), None)
+                if now is None or not now["source"]:
+                    raise HushwaveError(f"The room {room} has no radio. Run `hushwave room set`, or give files.")
+                if now["trouble"] == NOBODY_ENROLLED:
+                    return Verdict("unknown")
+                settled = now["verdict"] in ("resident", "nobody") or now["unnamed_seconds"] >= SETTLE_SECONDS
+                if now["verdict"] == "unknown":
+                    deadline = time.monotonic() + PATIENCE_SECONDS
+                if settled or time.monotonic() > deadline:
+                    if now["trouble"]:
+                        click.echo(now["trouble"], err=True)
+                    return Verdict(now["verdict"], now["name"], now["score"])
+                await asyncio.sleep(LOOK_SECONDS)
+
+    return asyncio.run(look())
+
+
+def _guided(home: Home, task: Task, room: str, name: str = "") -> str:
+    import asyncio
+
+    async def follow() -> dict[str, Any]:
+        async with _agent(home, room) as ask:
+            started, shown = await ask("start_guide", {"task": task, "room": room, "name": name}), ""
+            try:
+                while (progress := (await ask("guide"))["guide"]) and progress["id"] == started["id"]:
+                    if progress["state"] in ("done", "failed"):
+                        return dict(progress)
+                    shown = _show(progress, shown)
+                    await asyncio.sleep(LOOK_SECONDS)
+            except asyncio.CancelledError:
+                await ask("end_guide", {})
+                raise
+            finally:
+                click.echo()
+        raise HushwaveError("The agent lost track of the recording. Check with `hushwave residents`, and try again.")
+
+    ended = asyncio.run(follow())
+    if ended["state"] == "failed":
+        raise HushwaveError(ended["say"])
+    for warning in ended["warnings"]:
+        click.echo(f"Warning: {warning}", err=True)
+    return str(ended["say"])
+
+
+def _show(progress: dict[str, Any], shown: str) -> str:
+    """A line for each prompt, with a bell for someone who is away from the screen, and its countdown."""
+    say, terminal = progress["say"], sys.stdout.isatty()
+    if say != shown:
+        click.echo(("\n" if shown else "") + ("\a" if terminal else say), nl=False)
+    if terminal:
+        countdown = {"waiting": "Get ready: {left}", "recording": "Recording: {left}"}.get(progress["state"], "")
+        click.echo(f"\r{say} {countdown.format(**progress)}\033[K", nl=False)
+    return str(say)
+
+
+@asynccontextmanager
+async def _agent(home: Home, room: str) -> AsyncIterator[Ask]:
+    """The running agent's API, or the same API on a household of this one room."""
+    import asyncio
+
+    from hushwave_client.agent.page import client
+
+    if client.page_url(home):
+        yield lambda *request: asyncio.to_thread(client.ask, home, *request)
+        return
+
+    from hushwave_client.agent.household import Household
+    from hushwave_client.agent.page.actions import Desk, carry_out
+    from hushwave_client.agent.page.views import VIEWS
+
+    desk = Desk(Household(home, only=room))
+    await desk.household.catch_up()
+    running = asyncio.create_task(desk.household.run())
+    try:
+        yield lambda route, order=None: VIEWS[route](desk) if order is None else carry_out(desk, route, order)
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
