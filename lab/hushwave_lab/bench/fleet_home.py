@@ -1,0 +1,169 @@
+"""A home with no radio and no network to train, which speaks the real protocol. A thousand fit in one process."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import count, cycle
+
+import grpc
+import numpy as np
+
+from hushwave.v1 import home_pb2 as wire
+from hushwave.v1 import identity_pb2 as api
+from hushwave.v1.home_pb2_grpc import HomeServiceStub
+from hushwave.v1.round_pb2 import REFUSAL_REPLAY, Announcement, RoundReply, RoundStep
+from hushwave_common.answers import make_answer
+from hushwave_common.certificates import Credentials
+from hushwave_common.membership import CHANNEL_OPTIONS, tls
+from hushwave_common.plan import Plan, Stage, Vector
+from hushwave_common.secagg.member import Member, Refused, require
+from hushwave_common.secagg.ring import Words, encode
+from hushwave_common.wire import (
+    HEARTBEAT_SECONDS,
+    PROTOCOL,
+    SILENCE_SECONDS,
+    blueprint_of,
+    family_id,
+    plan_of,
+    weights_of,
+)
+from hushwave_server.serving import first_of
+
+WATCH_SECONDS = 0.5
+
+
+def counting_blueprint(rounds: int, size: int) -> wire.Blueprint:
+    """Round k adds 1 to weight k, so a model shows how many times each round was applied."""
+    return blueprint_of("counting", (size,), Plan((Stage(rounds, 0, size, "mean"),), private=False), 0, 0)
+
+
+class LightHome:
+    """`grants` has each provider's sealing key, or None for plain answers. Its one resident has the home's name."""
+
+    def __init__(
+        self, credentials: Credentials, blueprints: Sequence[wire.Blueprint], grants: Mapping[str, bytes | None]
+    ) -> None:
+        self.credentials, self.name, self.grants = credentials, credentials.holder.name, dict(grants)
+        self.families = {
+            family_id(each): wire.Family(id=family_id(each), blueprint=each, willing=True, fresh=True)
+            for each in blueprints
+        }
+        self.models: dict[str, Vector] = {}
+        self.round_bytes: Counter[int] = Counter()
+        """Sent and received, by serial."""
+        self.finished: list[int] = []
+        """The serials of the rounds that it saw through."""
+        self.welcome: wire.Welcome | None = None
+        self.endings: list[grpc.StatusCode] = []
+        self._outbox: asyncio.Queue[wire.ConnectRequest] = asyncio.Queue()
+        self._watches: dict[str, asyncio.Task[None]] = {}
+        self._turn: tuple[Announcement, Member] | None = None
+        self._serial = self._silent_seconds = 0
+
+    async def live(self, addresses: Sequence[str]) -> None:
+        """Connects again whenever the stream ends, to each address in turn."""
+        for address in cycle(addresses):
+            try:
+                async with grpc.aio.secure_channel(address, tls(self.credentials), CHANNEL_OPTIONS) as channel:
+                    call = HomeServiceStub(channel).Connect()
+                    self._outbox, self._silent_seconds = asyncio.Queue(), 0
+                    self.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version="light")))
+                    self.send_standing()
+                    await first_of(self._read(call), self._write(call), self._beat())
+            except grpc.aio.AioRpcError as error:
+                self.endings.append(error.code())
+            finally:
+                self.welcome = None
+                while self._watches:
+                    self._watches.popitem()[1].cancel()
+            await asyncio.sleep(0.3)
+
+    def send(self, message: wire.ConnectRequest) -> None:
+        self._outbox.put_nowait(message)
+
+    def send_standing(self) -> None:
+        self.send(wire.ConnectRequest(standing=wire.Standing(families=self.families.values(), providers=self.grants)))
+
+    def take_step(self, step: RoundStep) -> RoundReply | None:
+        try:
+            if step.HasField("announcement"):
+                require(step.serial > self._serial, REFUSAL_REPLAY, "the round was announced before")
+                self._serial, member = step.serial, Member(step.announcement, self.credentials, noise=0)
+                self._turn = Announcement(family=step.announcement.family, number=step.announcement.number), member
+                return member.greet(self.credentials)
+            if self._turn is None:
+                raise Refused(REFUSAL_REPLAY, "a step came outside any round")
+            announcement, member = self._turn
+            return member.reply(step, self.credentials, lambda: self._update(announcement), time.time())
+        except Refused as refusal:
+            return RoundReply(serial=step.serial, refusal=refusal.reason)
+
+    def answer(self, query: wire.Query, sequence: int = 1) -> wire.QueryReply:
+        if query.provider not in self.grants:
+            return wire.QueryReply(id=query.id, denial=wire.DENIAL_NOT_GRANTED)
+        header = api.Statement(
+            home=self.name,
+            provider=query.provider,
+            kind=query.kind,
+            nonce=query.nonce,
+            pseudonym=query.pseudonym,
+            time_ms=int(time.time() * 1000),
+            sequence=sequence,
+        )
+        resident = api.Resident(pseudonym=self.name)
+        findings = api.Findings(
+            sightings=[api.Sighting(room="hall", presence=api.PRESENCE_RESIDENT, resident=resident)]
+        )
+        answer = make_answer(header, findings, self.credentials, self.grants[query.provider], size=256)
+        return wire.QueryReply(id=query.id, answer=answer)
+
+    async def watch(self, query: wire.Query) -> None:
+        for sequence in count(1):
+            self.send(wire.ConnectRequest(reply=self.answer(query, sequence)))
+            await asyncio.sleep(WATCH_SECONDS)
+
+    def _update(self, announcement: Announcement) -> Words:
+        update = np.zeros(plan_of(self.families[announcement.family].blueprint).size, np.float32)
+        update[announcement.number] = 1
+        return encode(update)
+
+    async def _read(self, call: grpc.aio.StreamStreamCall[wire.ConnectRequest, wire.ConnectResponse]) -> None:
+        async for message in call:
+            self._silent_seconds = 0
+            match message.WhichOneof("message"):
+                case "welcome":
+                    self.welcome = message.welcome
+                case "model":
+                    family = self.families[message.model.family]
+                    self.models[family.id] = weights_of(message.model.weights, plan_of(family.blueprint))
+                    family.model, family.fresh = message.model.id, False
+                    self.send_standing()
+                case "round":
+                    if reply := self.take_step(message.round):
+                        self.send(request := wire.ConnectRequest(round=reply))
+                        self.round_bytes[reply.serial] += message.ByteSize() + request.ByteSize()
+                        self.finished += [reply.serial] * reply.HasField("revealed")
+                case "query" if message.query.kind == api.KIND_WATCH:
+                    self._watches[message.query.id] = asyncio.create_task(self.watch(message.query))
+                case "query":
+                    self.send(wire.ConnectRequest(reply=self.answer(message.query)))
+                case "end_query" if message.end_query.id in self._watches:
+                    self._watches.pop(message.end_query.id).cancel()
+
+    async def _write(self, call: grpc.aio.StreamStreamCall[wire.ConnectRequest, wire.ConnectResponse]) -> None:
+        try:
+            while True:
+                await call.write(await self._outbox.get())
+        except (asyncio.InvalidStateError, grpc.aio.AioRpcError):
+            await asyncio.Future()  # the reader gets the status
+
+    async def _beat(self) -> None:
+        """Counts its own ticks, because a process with many homes in it can be slow to read."""
+        for second in count(1):
+            await asyncio.sleep(1)
+            self._silent_seconds += 1
+            if self._silent_seconds > SILENCE_SECONDS:
+                return
+            if second % HEARTBEAT_SECONDS == 0:
+                self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))

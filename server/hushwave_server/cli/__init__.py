@@ -1,0 +1,1 @@
+"""The commands of operators and of the two servers."""

@@ -1,0 +1,196 @@
+"""Who may call: checked at the start of each call, and for as long as it stays open."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from grpc import StatusCode
+
+from hushwave.v1.registrar_pb2 import GetTrustRequest, GetTrustResponse, Revocation
+from hushwave.v1.replica_pb2 import Envelope
+from hushwave_common.certificates import Credentials, Role, Untrusted, certified, holder_of
+from hushwave_common.errors import HushwaveError
+from hushwave_common.invite import fingerprint, read_invite, write_invite
+from hushwave_common.membership import CALL_SECONDS, Unreachable, join, prove, registrar_of, renewal_due
+from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.coordinator.settings import Settings
+from hushwave_server.coordinator.store import Store
+from hushwave_server.limits import MAX_OPEN_CALLS, Rate
+from hushwave_server.serving import Call, Denied, T, answering, first_of, log, on_each
+
+REVOKED = "This membership is revoked. Ask the operator for a new invite."
+
+
+@dataclass(eq=False)
+class Caller:
+    """One open call."""
+
+    role: Role
+    name: str
+    key: bytes
+    certificate: bytes
+    expires: float
+    ended: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+
+    def end(self, status: StatusCode, why: str) -> None:
+        if not self.ended.done():
+            self.ended.set_result(Denied(status, why))
+
+    async def unless_ended(self, *work: Awaitable[T]) -> T:
+        result = await first_of(asyncio.shield(self.ended), *work)
+        if self.ended.done():
+            raise self.ended.result()
+        return result
+
+
+class Gate:
+    def __init__(self, settings: Settings, credentials: Credentials, store: Store, bus: Bus) -> None:
+        self.credentials, self._settings, self._store, self._bus = credentials, settings, store, bus
+        self._callers: set[Caller] = set()
+        self._open: Counter[bytes] = Counter()
+        self._revoked: set[bytes] = set()
+        self._listed: list[Revocation] = []
+        self._stale = asyncio.Event()
+        self._rates = {
+            Role.HOME: Rate(per_second=2, burst=50),
+            Role.PROVIDER: Rate(settings.calls_per_second, burst=4 * settings.calls_per_second),
+            Role.OPERATOR: Rate(per_second=100, burst=1000),
+        }
+        bus.on_change("revoked", self._stale.set)
+
+    @asynccontextmanager
+    async def admitting(self, method: str, call: Call, role: Role) -> AsyncIterator[Caller]:
+        """Redis is asked each time, so without it nobody is let in."""
+        async with answering(method, call):
+            (pem,) = call.auth_context()["x509_pem_cert"]
+            caller = Caller(*_read(pem))
+            key = caller.key
+            if caller.role != role:
+                raise Denied(StatusCode.PERMISSION_DENIED, f"{method} is for the role {role}, not {caller.role}.")
+            if why := self._distrust(caller):
+                raise Denied(StatusCode.UNAUTHENTICATED, why)
+            if self._open[key] >= MAX_OPEN_CALLS or not self._rates[role].allows(key, time.monotonic()):
+                raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many calls with this certificate. Slow down.")
+            self._callers.add(caller)
+            self._open[key] += 1
+            try:
+                if await self._store.is_revoked(key):
+                    raise Denied(StatusCode.UNAUTHENTICATED, REVOKED)
+                yield caller
+            finally:
+                self._callers.remove(caller)
+                self._open[key] -= 1
+
+    def is_revoked(self, key: bytes) -> bool:
+        return key in self._revoked
+
+    async def revoke(self, revocation: Revocation) -> None:
+        self._refuse([revocation.key])
+        await self._store.revoke(revocation)
+        self._bus.send(EVERYONE, Envelope(changed="revoked"))
+
+    def end_all(self, status: StatusCode, why: str) -> None:
+        for caller in self._callers:
+            caller.end(status, why)
+
+    async def run(self) -> None:
+        await first_of(on_each(self._stale, self._read_revocations), self._end_expired(), self._follow_registrar())
+
+    def _distrust(self, caller: Caller) -> str | None:
+        try:
+            certified(caller.certificate, caller.role, self.credentials.authorities, time.time())
+        except Untrusted as error:
+            return f"{error} Renew the certificate."
+        return REVOKED if caller.key in self._revoked else None
+
+    def _refuse(self, keys: Iterable[bytes]) -> None:
+        self._revoked.update(keys)
+        for caller in self._callers:
+            if caller.key in self._revoked:
+                caller.end(StatusCode.UNAUTHENTICATED, REVOKED)
+
+    async def _read_revocations(self) -> None:
+        """Also puts back those that the registrar lists and Redis lacks, as after a restore."""
+        stored = await self._store.revoked()
+        self._refuse(stored)
+        for revocation in self._listed:
+            if revocation.key not in stored:
+                await self._store.revoke(revocation)
+
+    async def _end_expired(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            now = time.time()
+            for caller in self._callers:
+                if caller.expires < now:
+                    caller.end(StatusCode.UNAUTHENTICATED, "The certificate has expired. Renew it.")
+
+    async def _follow_registrar(self) -> None:
+        while True:
+            try:
+                await self._refresh()
+            except (HushwaveError, OSError) as error:
+                log("could not refresh from the registrar", logging.WARNING, why=str(error))
+            await asyncio.sleep(self._settings.refresh)
+
+    async def _refresh(self) -> None:
+        """Revocations come first, so that they arrive even if this replica's invite is out of date."""
+        trust = None
+        try:
+            trust = await asyncio.to_thread(_trust, self.credentials)
+            self._listed = list(trust.revocations)
+            self._refuse(revocation.key for revocation in self._listed)
+            self._stale.set()
+        except HushwaveError as error:
+            log("could not fetch revocations", logging.WARNING, why=str(error))
+        before = self.credentials
+        if trust is None or trust.authorities != before.authorities or renewal_due(before, time.time()):
+            self.credentials = await asyncio.to_thread(_join, self._settings)
+            log("certificate renewed")
+        if self.credentials.authorities != before.authorities:
+            for caller in self._callers:
+                if why := self._distrust(caller):
+                    caller.end(StatusCode.UNAUTHENTICATED, why)
+
+
+async def first_credentials(settings: Settings) -> Credentials:
+    """A replica's key lives in its memory alone, so each start waits for the registrar."""
+    pause = 0.05
+    while True:
+        try:
+            return await asyncio.to_thread(_join, settings)
+        except Unreachable as error:
+            log("waiting for the registrar", why=str(error))
+            await asyncio.sleep(pause := min(1.5 * pause, 2))
+
+
+def _join(settings: Settings) -> Credentials:
+    invite = read_invite(settings.invite_file.read_text(errors="replace"))
+    invite.registrar = settings.registrar or invite.registrar
+    return replace(join(write_invite(invite), Role.COORDINATOR), registrar=invite.registrar)
+
+
+def _trust(credentials: Credentials) -> GetTrustResponse:
+    with registrar_of(credentials) as registrar:
+        return registrar.GetTrust(GetTrustRequest(proof=prove(credentials)), timeout=CALL_SECONDS)
+
+
+@lru_cache(maxsize=4096)
+def _read(pem: bytes) -> tuple[Role, str, bytes, bytes, float]:
+    certificate = x509.load_pem_x509_certificate(pem)
+    holder, expires = holder_of(certificate), certificate.not_valid_after_utc.timestamp()
+    return (
+        holder.role,
+        holder.name,
+        fingerprint(certificate.public_key()),
+        certificate.public_bytes(Encoding.DER),
+        expires,
+    )

@@ -1,0 +1,108 @@
+"""HomeService: reads what a home sends, and refuses what is malformed."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator
+
+import grpc
+from grpc import StatusCode
+
+from hushwave.v1 import home_pb2 as wire
+from hushwave.v1.home_pb2_grpc import HomeServiceServicer
+from hushwave_common.certificates import Role
+from hushwave_common.errors import HushwaveError
+from hushwave_common.invite import NAME
+from hushwave_common.pairing import tidy_code
+from hushwave_common.wire import family_id, plan_of
+from hushwave_server import limits
+from hushwave_server.coordinator.gate import Gate
+from hushwave_server.coordinator.store import Store
+from hushwave_server.coordinator.streams import Stream, Streams
+from hushwave_server.serving import Call, Denied
+
+HEARTBEAT = wire.ConnectResponse(heartbeat=wire.Heartbeat())
+LABEL = re.compile(r"[\w.+!-]{0,64}", re.ASCII)
+
+
+class Homes(HomeServiceServicer):
+    def __init__(self, gate: Gate, store: Store, streams: Streams) -> None:
+        self._gate, self._store, self._streams = gate, store, streams
+
+    async def Connect(self, _: AsyncIterator[wire.ConnectRequest], context: Call) -> None:  # type: ignore[override]
+        async with self._gate.admitting("Connect", context, Role.HOME) as caller:
+            hello = await _hello(context)
+            serial = await self._store.last_update_serial(caller.name)
+            welcome = wire.Welcome(last_update_serial=serial, time_ms=int(time.time() * 1000))
+            await context.write(wire.ConnectResponse(welcome=welcome))
+            stream = self._streams.open(caller, hello.version)
+            try:
+                await caller.unless_ended(self._read(stream, context), _write(stream, context))
+            finally:
+                self._streams.close(stream)
+
+    async def GetOffer(self, request: wire.GetOfferRequest, context: Call) -> wire.GetOfferResponse:
+        async with self._gate.admitting("GetOffer", context, Role.HOME):
+            offer = await self._store.offer(tidy_code(request.code[:100]))
+            if offer is None:
+                raise Denied(StatusCode.NOT_FOUND, "No offer waits under that code. Ask the provider for a new one.")
+            return wire.GetOfferResponse(offer=offer)
+
+    async def _read(self, stream: Stream, call: Call) -> None:
+        unasked = limits.Rate(per_second=100, burst=1000)
+        while (message := await call.read()) is not grpc.aio.EOF:  # type: ignore[attr-defined]
+            stream.silent_seconds = 0
+            if not (self._take(stream, message) or unasked.allows(None, time.monotonic())):
+                raise Denied(StatusCode.RESOURCE_EXHAUSTED, "This home sends too many messages. Slow down.")
+
+    def _take(self, stream: Stream, message: wire.ConnectRequest) -> bool:
+        """Whether the message was asked for."""
+        if not message.round.HasField("update") and message.ByteSize() > limits.MAX_ANSWER_BYTES:
+            raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"Only an update may be over {limits.MAX_ANSWER_BYTES} bytes.")
+        match message.WhichOneof("message"):
+            case "round":
+                return self._streams.take_round_reply(stream, message.round)
+            case "reply":
+                return self._streams.take_reply(stream, message.reply)
+            case "standing":
+                _check(message.standing)
+                self._streams.take_standing(stream, message.standing)
+            case "heartbeat":
+                stream.send(HEARTBEAT)
+            case _:
+                raise HushwaveError("The message is empty, of an unknown kind, or a second Hello.")
+        return False
+
+
+async def _hello(call: Call) -> wire.Hello:
+    try:
+        async with asyncio.timeout(limits.HELLO_SECONDS):
+            first = await call.read()
+    except TimeoutError:
+        raise Denied(StatusCode.DEADLINE_EXCEEDED, "No Hello came in time. Connect again.") from None
+    if not (isinstance(first, wire.ConnectRequest) and first.HasField("hello")):
+        raise HushwaveError("A home's stream must start with Hello.")
+    if first.hello.protocol < limits.MIN_PROTOCOL:
+        raise Denied(StatusCode.FAILED_PRECONDITION, "This agent is too old for the coordinator. Upgrade Hushwave.")
+    if not LABEL.fullmatch(first.hello.version):
+        raise HushwaveError("The version in Hello is not a release number.")
+    return first.hello
+
+
+async def _write(stream: Stream, call: Call) -> None:
+    while True:
+        await call.write(await stream.outbox.get())
+
+
+def _check(standing: wire.Standing) -> None:
+    if len(standing.families) > limits.MAX_FAMILIES or len(standing.providers) > limits.MAX_PROVIDERS:
+        raise HushwaveError(f"A home may have {limits.MAX_FAMILIES} families and {limits.MAX_PROVIDERS} providers.")
+    if not all(map(NAME.fullmatch, standing.providers)):
+        raise HushwaveError("A provider's name is malformed.")
+    for family in standing.families:
+        blueprint = family.blueprint
+        if blueprint.ByteSize() > 2048 or not (LABEL.fullmatch(blueprint.recipe) and LABEL.fullmatch(family.model)):
+            raise HushwaveError("A family's blueprint or model id is malformed.")
+        if family.id != family_id(blueprint):
+            raise HushwaveError("A family's id is not the digest of its blueprint.")
+        plan_of(blueprint)

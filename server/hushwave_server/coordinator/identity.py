@@ -1,0 +1,119 @@
+"""IdentityService: the providers' API. The home decides and signs; this only relays."""
+
+import asyncio
+import time
+
+from grpc import StatusCode
+from prometheus_client import Histogram
+
+from hushwave.v1 import identity_pb2 as wire
+from hushwave.v1.home_pb2 import Query
+from hushwave.v1.identity_pb2_grpc import IdentityServiceServicer
+from hushwave_common.certificates import Role
+from hushwave_common.errors import HushwaveError
+from hushwave_common.invite import NAME
+from hushwave_common.pairing import code_of, open_offer
+from hushwave_common.wire import MAX_NONCE_BYTES
+from hushwave_server.coordinator.gate import Gate
+from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
+from hushwave_server.coordinator.store import Store
+from hushwave_server.limits import MAX_OFFER_BYTES, PAGE, Rate
+from hushwave_server.serving import Call, Denied
+
+GRANT_TRAVEL_SECONDS = 1.0
+"""How long a grant that was just approved is waited for."""
+ANSWER_TIME = Histogram("hushwave_answer_seconds", "From relaying a query to its answer.")
+
+
+class Identity(IdentityServiceServicer):
+    def __init__(self, gate: Gate, store: Store, relay: Relay) -> None:
+        self._gate, self._store, self._relay = gate, store, relay
+        self._offers = Rate(per_second=5, burst=200)
+
+    async def Pair(self, request: wire.PairRequest, context: Call) -> wire.PairResponse:
+        async with self._gate.admitting("Pair", context, Role.PROVIDER) as caller:
+            if request.ByteSize() > MAX_OFFER_BYTES or request.offer.certificate != caller.certificate:
+                raise HushwaveError(f"An offer carries the caller's own certificate, within {MAX_OFFER_BYTES} bytes.")
+            if not self._offers.allows(caller.name, time.monotonic()):
+                raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many offers. Slow down.")
+            now, code = time.time(), code_of(request.offer)
+            _, offer = open_offer(request.offer, self._gate.credentials.authorities, now)
+            await self._store.leave_offer(code, request.offer, offer.expires_ms / 1000 - now)
+            return wire.PairResponse(code=code)
+
+    async def ListGrants(self, request: wire.ListGrantsRequest, context: Call) -> wire.ListGrantsResponse:
+        async with self._gate.admitting("ListGrants", context, Role.PROVIDER) as caller:
+            _check_nonce(request.nonce)
+            if request.home:
+                homes = [request.home] if await self._has_granted(request.home, caller.name) else []
+            else:
+                homes = await self._store.granting(caller.name, request.page_token[:64], PAGE + 1)
+            entries = await asyncio.gather(*(self._entry(home, caller.name, request.nonce) for home in homes[:PAGE]))
+            token = homes[PAGE - 1] if len(homes) > PAGE else ""
+            return wire.ListGrantsResponse(homes=filter(None, entries), next_page_token=token)
+
+    async def Identify(self, request: wire.IdentifyRequest, context: Call) -> wire.IdentifyResponse:
+        query = Query(kind=wire.KIND_IDENTIFY, nonce=request.nonce)
+        return wire.IdentifyResponse(answer=await self._ask("Identify", context, request.home, query))
+
+    async def Verify(self, request: wire.VerifyRequest, context: Call) -> wire.VerifyResponse:
+        query = Query(kind=wire.KIND_VERIFY, nonce=request.nonce, pseudonym=request.pseudonym)
+        return wire.VerifyResponse(answer=await self._ask("Verify", context, request.home, query))
+
+    async def Features(self, request: wire.FeaturesRequest, context: Call) -> wire.FeaturesResponse:
+        query = Query(kind=wire.KIND_FEATURES, nonce=request.nonce)
+        return wire.FeaturesResponse(answer=await self._ask("Features", context, request.home, query))
+
+    async def Watch(self, request: wire.WatchRequest, context: Call) -> None:  # type: ignore[override]
+        async with self._gate.admitting("Watch", context, Role.PROVIDER) as caller:
+            query = Query(provider=caller.name, kind=wire.KIND_WATCH, nonce=request.nonce)
+            await self._check(request.home, query)
+            with self._relay.asking(request.home, query) as opened:
+                await context.write(wire.WatchResponse(answer=await opened.answer()))
+                await caller.unless_ended(_refuse_overrun(opened), _pass_answers(opened, context))
+
+    async def _ask(self, method: str, call: Call, home: str, query: Query) -> wire.Answer:
+        async with self._gate.admitting(method, call, Role.PROVIDER) as caller:
+            query.provider = caller.name
+            await self._check(home, query)
+            with self._relay.asking(home, query) as opened, ANSWER_TIME.time():
+                return await opened.answer()
+
+    async def _check(self, home: str, query: Query) -> None:
+        """Without a grant, neither the status nor the time taken depends on whether the home exists or is online."""
+        _check_nonce(query.nonce)
+        if query.kind == wire.KIND_VERIFY and not 0 < len(query.pseudonym) <= 128:
+            raise HushwaveError("Verify needs a resident's pseudonym. Take it from ListGrants.")
+        if not await self._has_granted(home, query.provider):
+            raise Denied(*NOT_GRANTED)
+
+    async def _has_granted(self, home: str, provider: str) -> bool:
+        if not NAME.fullmatch(home):
+            raise HushwaveError("That is not a home's name. Take it from ListGrants.")
+        for pause in (0.1 * GRANT_TRAVEL_SECONDS, 0.9 * GRANT_TRAVEL_SECONDS):
+            if await self._store.has_granted(home, provider):
+                return True
+            await asyncio.sleep(pause)
+        return await self._store.has_granted(home, provider)
+
+    async def _entry(self, home: str, provider: str, nonce: bytes) -> wire.ListGrantsResponse.Entry | None:
+        try:
+            with self._relay.asking(home, Query(provider=provider, kind=wire.KIND_LIST_GRANTS, nonce=nonce)) as opened:
+                return wire.ListGrantsResponse.Entry(home=home, answer=await opened.answer())
+        except Denied as denied:
+            return None if denied.status == StatusCode.PERMISSION_DENIED else wire.ListGrantsResponse.Entry(home=home)
+
+
+def _check_nonce(nonce: bytes) -> None:
+    if len(nonce) > MAX_NONCE_BYTES:
+        raise HushwaveError(f"The nonce is over {MAX_NONCE_BYTES} bytes. Send 16 random bytes.")
+
+
+async def _pass_answers(opened: OpenQuery, call: Call) -> None:
+    while True:
+        await call.write(wire.WatchResponse(answer=await opened.answer(seconds=None)))
+
+
+async def _refuse_overrun(opened: OpenQuery) -> None:
+    await opened.overrun.wait()
+    raise Denied(StatusCode.RESOURCE_EXHAUSTED, "The answers of this Watch were not read. Open it again.")

@@ -1,0 +1,91 @@
+"""OperatorService."""
+
+import time
+from collections.abc import AsyncIterator
+
+from grpc import StatusCode
+
+from hushwave.v1 import operator_pb2 as wire
+from hushwave.v1.operator_pb2_grpc import OperatorServiceServicer
+from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
+from hushwave_common.certificates import Role
+from hushwave_common.errors import HushwaveError
+from hushwave_common.wire import plan_of
+from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.coordinator.gate import Gate
+from hushwave_server.coordinator.roster import Roster
+from hushwave_server.coordinator.store import Store
+from hushwave_server.serving import Call, Denied, log
+from hushwave_server.training.archive import Archive
+from hushwave_server.training.runs import PAUSED, too_few
+
+
+class Operators(OperatorServiceServicer):
+    def __init__(self, gate: Gate, store: Store, archive: Archive, bus: Bus, roster: Roster) -> None:
+        self._gate, self._store, self._archive, self._bus, self._roster = gate, store, archive, bus, roster
+
+    async def ListHomes(self, request: wire.ListHomesRequest, context: Call) -> AsyncIterator[wire.ListHomesResponse]:
+        async with self._gate.admitting("ListHomes", context, Role.OPERATOR):
+            homes = {
+                home: wire.HomeStatus(name=home, last_contact_ms=record.last_contact_ms, version=record.version)
+                async for home, record in self._store.homes()
+            }
+        now_ms = int(time.time() * 1000)
+        for home, seat in self._roster.seats.items():
+            models = {family: part.model for family, part in seat.parts.items()}
+            homes[home] = wire.HomeStatus(
+                name=home, online=True, last_contact_ms=now_ms, version=seat.version, models=models
+            )
+        names = sorted(homes)
+        for start in range(0, len(names), 1000):
+            yield wire.ListHomesResponse(homes=[homes[name] for name in names[start : start + 1000]])
+
+    async def GetTraining(self, request: wire.GetTrainingRequest, context: Call) -> wire.GetTrainingResponse:
+        async with self._gate.admitting("GetTraining", context, Role.OPERATOR):
+            paused, leader, reasons, stored = await self._archive.overview()
+            records = {family: FamilyRecord(blueprint=each) for family, each in self._roster.blueprints.items()}
+            response = wire.GetTrainingResponse(paused=paused, leader=leader)
+            for family, record in sorted((records | stored).items()):
+                homes = len(self._roster.willing(family))
+                if paused:
+                    why = PAUSED
+                elif not leader:
+                    why = "No replica leads training. If this lasts, check that Redis is not full."
+                else:
+                    why = too_few(homes) or reasons.get(family, "The leader is about to look at this family.")
+                response.families.add(
+                    id=family,
+                    recipe=record.blueprint.recipe,
+                    state="paused" if paused else "waiting" if why else "training",
+                    why=why,
+                    round=record.round,
+                    rounds=plan_of(record.blueprint).rounds,
+                    homes=homes,
+                    model=record.model,
+                    models=record.models,
+                )
+            return response
+
+    async def SetTraining(self, request: wire.SetTrainingRequest, context: Call) -> wire.SetTrainingResponse:
+        async with self._gate.admitting("SetTraining", context, Role.OPERATOR) as caller:
+            await self._archive.set_paused(request.paused)
+            self._bus.send(EVERYONE, Envelope(changed="paused"))
+            log("training paused" if request.paused else "training resumed", by=caller.name)
+            return wire.SetTrainingResponse()
+
+    async def RollBack(self, request: wire.RollBackRequest, context: Call) -> wire.RollBackResponse:
+        async with self._gate.admitting("RollBack", context, Role.OPERATOR) as caller:
+            family = await self._archive.roll_back(request.model)
+            if family is None:
+                raise Denied(StatusCode.NOT_FOUND, "No model with that id is kept. See `hushwave operator models`.")
+            self._bus.send(EVERYONE, Envelope(changed="models"))
+            log("rolled back", family=family, model=request.model, by=caller.name)
+            return wire.RollBackResponse(family=family)
+
+    async def Revoke(self, request: wire.RevokeRequest, context: Call) -> wire.RevokeResponse:
+        async with self._gate.admitting("Revoke", context, Role.OPERATOR) as caller:
+            if len(request.revocation.key) != 32:
+                raise HushwaveError("The revocation names no key. Pass on what the registrar answered.")
+            await self._gate.revoke(request.revocation)
+            log("revoked", role=request.revocation.role, name=request.revocation.name, by=caller.name)
+            return wire.RevokeResponse()

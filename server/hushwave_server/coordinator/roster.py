@@ -1,0 +1,70 @@
+"""Which homes are online, and at which replica. Every replica holds all of it in memory, and none of it is stored."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from hushwave.v1.home_pb2 import Blueprint
+from hushwave.v1.replica_pb2 import Attendance
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A home's part in one family."""
+
+    willing: bool
+    fresh: bool
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    replica: str
+    since_ms: int
+    version: str
+    parts: Mapping[str, Part]
+
+    def same_stream(self, other: "Seat | None") -> bool:
+        return other is not None and (other.replica, other.since_ms) == (self.replica, self.since_ms)
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.seats: dict[str, Seat] = {}
+        self.families: defaultdict[str, dict[str, Part]] = defaultdict(dict)
+        self.blueprints: dict[str, Blueprint] = {}
+        self.when_changed: list[Callable[[str], None]] = []
+
+    def note(self, replica: str, attendance: Attendance) -> None:
+        for entry in attendance.entries:
+            parts = {family.id: Part(family.willing, family.fresh, family.model) for family in entry.families}
+            seat, known = Seat(replica, entry.since_ms, entry.version, parts), self.seats.get(entry.home)
+            if entry.gone:
+                if seat.same_stream(known):
+                    self._seat(entry.home, None)
+            elif known is None or known.since_ms <= seat.since_ms:
+                for family in entry.families:
+                    if family.id not in self.blueprints:
+                        self.blueprints[family.id] = Blueprint.FromString(family.blueprint.SerializeToString())
+                self._seat(entry.home, seat)
+
+    def lose(self, replica: str) -> None:
+        for home in [home for home, seat in self.seats.items() if seat.replica == replica]:
+            self._seat(home, None)
+
+    def willing(self, family: str) -> dict[str, Part]:
+        return {home: part for home, part in self.families.get(family, {}).items() if part.willing}
+
+    def _seat(self, home: str, seat: Seat | None) -> None:
+        before = self.seats.pop(home, None)
+        if seat:
+            self.seats[home] = seat
+            for family, part in seat.parts.items():
+                self.families[family][home] = part
+        for family in before.parts if before else ():
+            if not (seat and family in seat.parts):
+                del self.families[family][home]
+                if not self.families[family]:
+                    del self.families[family], self.blueprints[family]
+        for handler in self.when_changed:
+            handler(home)

@@ -1,0 +1,101 @@
+"""What the replicas keep in Redis about members. None of it comes from inside a home."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import Any
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from hushwave.v1.identity_pb2 import SignedOffer
+from hushwave.v1.registrar_pb2 import Revocation
+from hushwave.v1.replica_pb2 import HomeRecord
+from hushwave_common.errors import HushwaveError
+
+FORMAT = 1
+REDIS_SECONDS = 4
+HOMES, UPDATES, REVOKED = "hushwave:homes", "hushwave:updates", "hushwave:revoked"
+
+
+def connect(url: str, password: str | None) -> Redis:
+    """A command is never sent twice, and waits for a free connection rather than opening more."""
+    try:
+        pool = BlockingConnectionPool.from_url(
+            url,
+            password=password,
+            protocol=2,
+            max_connections=16,
+            timeout=REDIS_SECONDS,
+            socket_timeout=REDIS_SECONDS,
+            socket_connect_timeout=REDIS_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+    except ValueError:
+        raise HushwaveError("The Redis URL is malformed. Write redis://HOST:PORT, or rediss:// for TLS.") from None
+    return Redis.from_pool(pool)
+
+
+class Store:
+    def __init__(self, redis: Redis) -> None:
+        self._redis: Any = redis
+
+    async def check_format(self) -> None:
+        found = await self._redis.get("hushwave:format")
+        if found is None:
+            await self._redis.set("hushwave:format", FORMAT)
+        elif int(found) != FORMAT:
+            raise HushwaveError(f"Redis holds format {int(found)}, not {FORMAT}. Run the release that wrote it.")
+
+    async def is_revoked(self, key: bytes) -> bool:
+        return bool(await self._redis.sismember(REVOKED, key))
+
+    async def revoked(self) -> set[bytes]:
+        return set(await self._redis.smembers(REVOKED))
+
+    async def revoke(self, revocation: Revocation) -> None:
+        """A revoked home also drops out of the lists, unless its name has since been given to another key."""
+        await self._redis.sadd(REVOKED, revocation.key)
+        record = HomeRecord.FromString(await self._redis.hget(HOMES, revocation.name) or b"")
+        if record.key == revocation.key:
+            async with self._redis.pipeline() as change:
+                for provider in record.providers:
+                    change.zrem(_granted(provider), revocation.name)
+                await change.hdel(HOMES, revocation.name).execute()
+
+    async def save_homes(self, records: Mapping[str, HomeRecord], updates: Mapping[str, int]) -> None:
+        async with self._redis.pipeline() as change:
+            before = await self._redis.hmget(HOMES, list(records)) if records else []
+            for (home, record), old in zip(records.items(), before, strict=True):
+                for provider in set(HomeRecord.FromString(old or b"").providers) - set(record.providers):
+                    change.zrem(_granted(provider), home)
+                for provider in record.providers:
+                    change.zadd(_granted(provider), {home: 0})
+                change.hset(HOMES, home, record.SerializeToString())
+            if updates:
+                change.hset(UPDATES, mapping=updates)
+            await change.execute()
+
+    async def homes(self) -> AsyncIterator[tuple[str, HomeRecord]]:
+        async for home, record in self._redis.hscan_iter(HOMES, count=1000):
+            yield home.decode(), HomeRecord.FromString(record)
+
+    async def last_update_serial(self, home: str) -> int:
+        return int(await self._redis.hget(UPDATES, home) or 0)
+
+    async def has_granted(self, home: str, provider: str) -> bool:
+        return await self._redis.zscore(_granted(provider), home) is not None
+
+    async def granting(self, provider: str, after: str, count: int) -> list[str]:
+        homes: Iterable[bytes] = await self._redis.zrangebylex(_granted(provider), f"({after}", "+", 0, count)
+        return [home.decode() for home in homes]
+
+    async def leave_offer(self, code: str, offer: SignedOffer, seconds: float) -> None:
+        await self._redis.set(f"hushwave:offer:{code}", offer.SerializeToString(), px=int(seconds * 1000) + 1)
+
+    async def offer(self, code: str) -> SignedOffer | None:
+        found = await self._redis.get(f"hushwave:offer:{code}")
+        return None if found is None else SignedOffer.FromString(found)
+
+
+def _granted(provider: str) -> str:
+    return f"hushwave:granted:{provider}"

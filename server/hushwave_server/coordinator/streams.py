@@ -1,0 +1,235 @@
+"""The homes whose streams this replica holds."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from grpc import StatusCode
+from prometheus_client import Gauge
+
+from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, QueryReply, Standing
+from hushwave.v1.identity_pb2 import KIND_WATCH
+from hushwave.v1.replica_pb2 import Attendance, Envelope, HomeRecord, RelayedQuery, RelayedRoundReply, RelayedStep
+from hushwave.v1.round_pb2 import RoundReply
+from hushwave_common.wire import SILENCE_SECONDS
+from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.coordinator.gate import Caller, Gate
+from hushwave_server.coordinator.roster import Roster
+from hushwave_server.coordinator.store import Store
+from hushwave_server.limits import MAX_UNSENT_MESSAGES
+from hushwave_server.serving import first_of, on_each
+from hushwave_server.training.archive import Archive
+
+STREAMS = Gauge("hushwave_home_streams", "Homes connected to this replica.")
+BATCH = 500
+
+
+@dataclass(eq=False)
+class Stream:
+    caller: Caller
+    version: str
+    since_ms: int
+    standing: Standing | None = None
+    outbox: asyncio.Queue[ConnectResponse] = field(default_factory=asyncio.Queue)
+    silent_seconds: int = 0
+    models_sent: dict[str, str] = field(default_factory=dict)
+    askers: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    """For each open query, the replica that asked and whether it takes many answers."""
+    serial: int = 0
+    leader: str | None = None
+    """Who waits for this home's reply to a step, if anyone."""
+    in_round: bool = False
+
+    def send(self, message: ConnectResponse) -> None:
+        if self.outbox.qsize() < MAX_UNSENT_MESSAGES:
+            self.outbox.put_nowait(message)
+        else:
+            self.caller.end(StatusCode.RESOURCE_EXHAUSTED, "This home does not read its stream. Connect again.")
+
+
+class Streams:
+    def __init__(self, bus: Bus, roster: Roster, gate: Gate, store: Store, archive: Archive) -> None:
+        self._bus, self._roster, self._gate, self._store, self._archive = bus, roster, gate, store, archive
+        self._streams: dict[str, Stream] = {}
+        self._unsaved: dict[str, Stream] = {}
+        self._unsaved_updates: dict[str, int] = {}
+        self._models: dict[str, ConnectResponse] = {}
+        self._save_due, self._models_stale = asyncio.Event(), asyncio.Event()
+        self._leaving = False
+        bus.on("roll_call", lambda peer, _: self._announce(peer, list(self._streams.values())))
+        bus.on("query", self._pass_query)
+        bus.on("end_query", self._end_query)
+        bus.on("step", self._pass_step)
+        bus.on_change("models", self._models_stale.set)
+        bus.when_lost.append(self._forget_asker)
+        bus.when_connected.append(self._save_all)
+        roster.when_changed.append(self._end_if_replaced)
+        STREAMS.set_function(lambda: len(self._streams))
+
+    def open(self, caller: Caller, version: str) -> Stream:
+        older = self._streams.get(caller.name) or self._roster.seats.get(caller.name)
+        stream = Stream(caller, version, max(int(time.time() * 1000), older.since_ms + 1 if older else 0))
+        if replaced := self._streams.get(caller.name):
+            _end_replaced(replaced)
+        self._streams[caller.name] = stream
+        self._announce(EVERYONE, [stream])
+        return stream
+
+    def close(self, stream: Stream) -> None:
+        home = stream.caller.name
+        for query, (asker, _) in stream.askers.items():
+            self._bus.send(asker, Envelope(reply=QueryReply(id=query)))
+        if self._streams.get(home) is stream:
+            del self._streams[home]
+            if stream.since_ms >= getattr(self._roster.seats.get(home), "since_ms", 0):
+                self._save(stream)
+            gone = Attendance.Entry(home=home, since_ms=stream.since_ms, gone=True)
+            self._bus.send(EVERYONE, Envelope(attendance=Attendance(entries=[gone])))
+
+    def take_standing(self, stream: Stream, standing: Standing) -> None:
+        before, stream.standing = stream.standing, standing
+        if before is None or before.providers != standing.providers:
+            self._save(stream)
+        self._announce(EVERYONE, [stream])
+        self._offer_models(stream)
+
+    def take_reply(self, stream: Stream, reply: QueryReply) -> bool:
+        """Whether it was asked for."""
+        if reply.id not in stream.askers:
+            return False
+        asker, many = stream.askers[reply.id]
+        if not (many and reply.HasField("answer")):
+            del stream.askers[reply.id]
+        self._bus.send(asker, Envelope(reply=reply))
+        return not many
+
+    def take_round_reply(self, stream: Stream, reply: RoundReply) -> bool:
+        """Whether it was asked for."""
+        leader, kind = stream.leader, reply.WhichOneof("reply")
+        if leader is None or reply.serial != stream.serial:
+            return False
+        stream.leader, stream.in_round = None, kind not in ("revealed", "refusal")
+        if kind == "update":
+            self._unsaved_updates[stream.caller.name] = reply.serial
+            self._save_due.set()
+        self._bus.send(leader, Envelope(round_reply=RelayedRoundReply(home=stream.caller.name, reply=reply)))
+        return True
+
+    async def leave_rounds(self) -> None:
+        """Takes these homes out of further rounds, and waits until none would lose one that it has paid for."""
+        self._leaving = True
+        self._announce(EVERYONE, list(self._streams.values()))
+        await asyncio.sleep(0.1)
+        while any(stream.in_round for stream in self._streams.values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+    async def run(self) -> None:
+        await first_of(
+            on_each(self._save_due, self.save_homes), on_each(self._models_stale, self._read_models), self._end_silent()
+        )
+
+    async def save_homes(self) -> None:
+        while self._unsaved or self._unsaved_updates:
+            streams = {home: self._unsaved.pop(home) for home in list(self._unsaved)[:BATCH]}
+            updates, self._unsaved_updates = self._unsaved_updates, {}
+            records = {
+                home: HomeRecord(
+                    key=stream.caller.key,
+                    version=stream.version,
+                    last_contact_ms=int((time.time() - stream.silent_seconds) * 1000),
+                    providers=stream.standing.providers,
+                )
+                for home, stream in streams.items()
+                if stream.standing is not None and not self._gate.is_revoked(stream.caller.key)
+            }
+            try:
+                await self._store.save_homes(records, updates)
+            except BaseException:
+                self._unsaved, self._unsaved_updates = streams | self._unsaved, updates | self._unsaved_updates
+                raise
+
+    def _save(self, stream: Stream) -> None:
+        self._unsaved[stream.caller.name] = stream
+        self._save_due.set()
+
+    def _save_all(self) -> None:
+        """Redis may have come back empty, or from an older copy."""
+        for stream in self._streams.values():
+            self._save(stream)
+
+    def _announce(self, to: str, streams: list[Stream]) -> None:
+        for start in range(0, len(streams), BATCH):
+            attendance = Attendance()
+            for stream in streams[start : start + BATCH]:
+                families = stream.standing.families if stream.standing else None
+                entry = attendance.entries.add(
+                    home=stream.caller.name, since_ms=stream.since_ms, version=stream.version, families=families
+                )
+                for family in entry.families:
+                    family.willing &= not self._leaving
+            self._bus.send(to, Envelope(attendance=attendance))
+
+    def _end_if_replaced(self, home: str) -> None:
+        stream, seat = self._streams.get(home), self._roster.seats.get(home)
+        if stream and seat and seat.since_ms > stream.since_ms:
+            _end_replaced(stream)
+
+    async def _end_silent(self) -> None:
+        """Counts its own ticks, so that homes are not blamed for a time in which this process stood still."""
+        while True:
+            await asyncio.sleep(1)
+            for stream in self._streams.values():
+                stream.silent_seconds += 1
+                if stream.silent_seconds > SILENCE_SECONDS:
+                    stream.caller.end(StatusCode.UNAVAILABLE, "This home's stream fell silent. Connect again.")
+
+    async def _read_models(self) -> None:
+        for family, record in (await self._archive.families()).items():
+            if record.model and record.model != self._models.get(family, ConnectResponse()).model.id:
+                self._models[family] = ConnectResponse(model=await self._archive.model(family, record.model))
+        for stream in self._streams.values():
+            self._offer_models(stream)
+
+    def _offer_models(self, stream: Stream) -> None:
+        """Once, so that a home which keeps an older model is not sent the new one over and over."""
+        for family in stream.standing.families if stream.standing else ():
+            if current := self._models.get(family.id):
+                if current.model.id == family.model:
+                    stream.models_sent.pop(family.id, None)
+                elif current.model.id != stream.models_sent.get(family.id):
+                    stream.models_sent[family.id] = current.model.id
+                    stream.send(current)
+
+    def _pass_query(self, asker: str, relayed: RelayedQuery) -> None:
+        if stream := self._streams.get(relayed.home):
+            stream.askers[relayed.query.id] = asker, relayed.query.kind == KIND_WATCH
+            stream.send(ConnectResponse(query=relayed.query))
+        else:
+            self._bus.send(asker, Envelope(reply=QueryReply(id=relayed.query.id)))
+
+    def _end_query(self, _: str, relayed: RelayedQuery) -> None:
+        if stream := self._streams.get(relayed.home):
+            _drop_query(stream, relayed.query.id)
+
+    def _forget_asker(self, replica: str) -> None:
+        for stream in self._streams.values():
+            for query in [query for query, (asker, _) in stream.askers.items() if asker == replica]:
+                _drop_query(stream, query)
+
+    def _pass_step(self, leader: str, relayed: RelayedStep) -> None:
+        """A step with an older serial is from a leader that has since lost its lease."""
+        message = ConnectResponse(round=relayed.step)
+        for home in relayed.homes:
+            if (stream := self._streams.get(home)) and relayed.step.serial >= stream.serial:
+                stream.serial, stream.leader, stream.in_round = relayed.step.serial, leader, True
+                stream.send(message)
+
+
+def _end_replaced(stream: Stream) -> None:
+    stream.caller.end(StatusCode.ABORTED, "This home has opened a newer stream. Run only one agent for a home.")
+
+
+def _drop_query(stream: Stream, query: str) -> None:
+    _, many = stream.askers.pop(query, ("", False))
+    if many:
+        stream.send(ConnectResponse(end_query=EndQuery(id=query)))

@@ -1,0 +1,36 @@
+"""What one certificate may ask of one replica. docs/operating.md lists these for operators."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+MIN_PROTOCOL = 1
+MAX_FAMILIES = 16
+MAX_PROVIDERS = 256
+MAX_ANSWER_BYTES = 2**18
+MAX_OFFER_BYTES = 4096
+MAX_OPEN_CALLS = 4096
+MAX_OPEN_QUERIES = 64
+"""From one provider to one home."""
+MAX_UNREAD_ANSWERS = 16
+MAX_UNSENT_MESSAGES = 1024
+MAX_INVITES = 10_000
+HELLO_SECONDS = 10
+ANSWER_SECONDS = 5
+PAGE = 100
+
+
+@dataclass
+class Rate:
+    """Each spender may use `burst` at once, and gets `per_second` back."""
+
+    per_second: float
+    burst: float
+    _rested_at: defaultdict[Hashable, float] = field(default_factory=lambda: defaultdict(float))
+
+    def allows(self, spender: Hashable, now: float) -> bool:
+        rested_at = max(self._rested_at[spender], now)
+        if (rested_at - now) * self.per_second > self.burst - 1 + 1e-3:
+            return False
+        self._rested_at[spender] = rested_at + 1 / self.per_second
+        return True

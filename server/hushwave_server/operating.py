@@ -1,0 +1,75 @@
+"""An operator's side of the registrar's and the coordinator's APIs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import grpc
+
+from hushwave.v1 import operator_pb2 as wire
+from hushwave.v1.operator_pb2_grpc import OperatorServiceStub
+from hushwave.v1.registrar_pb2 import CreateInvitesRequest, ListMembersRequest, ListMembersResponse, RevokeMemberRequest
+from hushwave_common.certificates import Credentials
+from hushwave_common.errors import HushwaveError
+from hushwave_common.membership import CALL_SECONDS, CHANNEL_OPTIONS, plain_errors, prove, registrar_of, tls
+
+
+class Operator:
+    def __init__(self, credentials: Credentials) -> None:
+        self.credentials = credentials
+
+    def invite(self, role: str, names: Sequence[str], days: float) -> list[str]:
+        request = CreateInvitesRequest(proof=prove(self.credentials), role=role, names=names, days=days)
+        with registrar_of(self.credentials) as registrar:
+            return list(registrar.CreateInvites(request, timeout=CALL_SECONDS).invites)
+
+    def members(self) -> list[ListMembersResponse.Member]:
+        with registrar_of(self.credentials) as registrar:
+            pages = registrar.ListMembers(ListMembersRequest(proof=prove(self.credentials)), timeout=CALL_SECONDS)
+            return [member for page in pages for member in page.members]
+
+    def revoke(self, role: str, name: str) -> None:
+        with registrar_of(self.credentials) as registrar:
+            request = RevokeMemberRequest(proof=prove(self.credentials), role=role, name=name)
+            answer = registrar.RevokeMember(request, timeout=CALL_SECONDS)
+        if answer.HasField("revocation"):
+            try:
+                with self._coordinator() as coordinator:
+                    coordinator.Revoke(wire.RevokeRequest(revocation=answer.revocation), timeout=CALL_SECONDS)
+            except HushwaveError as error:
+                raise HushwaveError(
+                    f"The registrar has revoked {name}, and coordinators will fetch that from it. "
+                    f"They could not be told at once: {error}"
+                ) from None
+
+    def homes(self) -> list[wire.HomeStatus]:
+        with self._coordinator() as coordinator:
+            pages = coordinator.ListHomes(wire.ListHomesRequest(), timeout=CALL_SECONDS)
+            return [home for page in pages for home in page.homes]
+
+    def training(self) -> wire.GetTrainingResponse:
+        with self._coordinator() as coordinator:
+            return coordinator.GetTraining(wire.GetTrainingRequest(), timeout=CALL_SECONDS)
+
+    def pause(self) -> None:
+        self._set_training(paused=True)
+
+    def resume(self) -> None:
+        self._set_training(paused=False)
+
+    def roll_back(self, model: str) -> str:
+        """The model's family."""
+        with self._coordinator() as coordinator:
+            return coordinator.RollBack(wire.RollBackRequest(model=model), timeout=CALL_SECONDS).family
+
+    def _set_training(self, paused: bool) -> None:
+        with self._coordinator() as coordinator:
+            coordinator.SetTraining(wire.SetTrainingRequest(paused=paused), timeout=CALL_SECONDS)
+
+    @contextmanager
+    def _coordinator(self) -> Iterator[OperatorServiceStub]:
+        address = self.credentials.coordinator
+        with (
+            grpc.secure_channel(address, tls(self.credentials), CHANNEL_OPTIONS) as channel,
+            plain_errors(f"The coordinator at {address}"),
+        ):
+            yield OperatorServiceStub(channel)

@@ -1,0 +1,1 @@
+"""The registrar: the one holder of the CA's key, which makes invites and certificates."""

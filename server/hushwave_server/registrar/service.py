@@ -1,0 +1,172 @@
+"""The registrar as a server."""
+
+import hmac
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+import grpc
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric import ec
+from grpc import StatusCode
+
+from hushwave.v1 import registrar_pb2 as wire
+from hushwave.v1.registrar_pb2_grpc import RegistrarServiceServicer, add_RegistrarServiceServicer_to_server
+from hushwave_common.certificates import Holder, Role, Untrusted, certified, holder_of
+from hushwave_common.errors import HushwaveError
+from hushwave_common.invite import fingerprint, tidy_name
+from hushwave_common.membership import PROOF
+from hushwave_common.wire import digest
+from hushwave_server.limits import MAX_INVITES, Rate
+from hushwave_server.registrar.authority import Authority
+from hushwave_server.registrar.ledger import Ledger
+from hushwave_server.serving import OPTIONS, Call, Denied, answering, listen, log, status_page, stop_signal, wait_for
+
+PROOF_SECONDS = 300
+INVITED_ROLES = (Role.HOME, Role.PROVIDER, Role.OPERATOR)
+
+
+def make_invites(authority: Authority, ledger: Ledger, role: str, typed: Sequence[str], days: float) -> list[str]:
+    names = [tidy_name(name) for name in typed]
+    if role not in INVITED_ROLES or not 0 < days <= 365 or len(names) > MAX_INVITES:
+        raise HushwaveError(f"Invite up to {MAX_INVITES} homes, providers or operators at once, for up to 365 days.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise HushwaveError(f"The name {repeated[0]} is given twice, so no invite was made. Give each name once.")
+    tokens = ledger.invite(Role(role), names, time.time() + days * 86400)
+    return [authority.invite(Role(role), name, token) for name, token in zip(names, tokens, strict=True)]
+
+
+class Registrar(RegistrarServiceServicer):
+    def __init__(self, authority: Authority, ledger: Ledger, life: timedelta, operators_invite: bool) -> None:
+        self._ledger, self._life, self._operators_invite = ledger, life, operators_invite
+        self._rate = Rate(per_second=10, burst=200)
+        self.authority, self.identity = authority, authority.own_identity(time.time())
+
+    def adopt(self, authority: Authority) -> None:
+        if authority != self.authority:
+            self.authority, self.identity = authority, authority.own_identity(time.time())
+            log("secret reloaded", cas=len(authority.cas), signer=authority.signer)
+
+    async def Join(self, request: wire.JoinRequest, context: Call) -> wire.JoinResponse:
+        async with answering("Join", context):
+            key = _requested_key(request.signing_request)
+            if (request.role, request.name) != (Role.COORDINATOR, "coordinator"):
+                self._ledger.join(request.token, request.role, request.name, fingerprint(key), time.time())
+            elif not hmac.compare_digest(request.token.hex(), self.authority.coordinator_token):
+                raise Denied(StatusCode.UNAUTHENTICATED, "The invite is out of date. Use the new coordinator.invite.")
+            log("joined", role=request.role, name=request.name)
+            return wire.JoinResponse(membership=self._membership(Role(request.role), request.name, key))
+
+    async def Renew(self, request: wire.RenewRequest, context: Call) -> wire.RenewResponse:
+        async with answering("Renew", context):
+            holder = self._member(request.proof)
+            key = holder.certificate.public_key()
+            assert isinstance(key, ec.EllipticCurvePublicKey)
+            return wire.RenewResponse(membership=self._membership(holder.role, holder.name, key))
+
+    async def CreateInvites(self, request: wire.CreateInvitesRequest, context: Call) -> wire.CreateInvitesResponse:
+        async with answering("CreateInvites", context):
+            operator = self._operator(request.proof)
+            if not self._operators_invite:
+                raise Denied(StatusCode.PERMISSION_DENIED, "Operators may not invite. Ask whoever runs the registrar.")
+            invites = make_invites(self.authority, self._ledger, request.role, request.names, request.days)
+            log("invited", role=request.role, count=len(invites), by=operator)
+            return wire.CreateInvitesResponse(invites=invites)
+
+    async def ListMembers(
+        self, request: wire.ListMembersRequest, context: Call
+    ) -> AsyncIterator[wire.ListMembersResponse]:
+        async with answering("ListMembers", context):
+            self._operator(request.proof)
+            members = self._ledger.members(digest(self.authority.bundle))
+        for start in range(0, len(members), 1000):
+            yield wire.ListMembersResponse(members=members[start : start + 1000])
+
+    async def RevokeMember(self, request: wire.RevokeMemberRequest, context: Call) -> wire.RevokeMemberResponse:
+        async with answering("RevokeMember", context):
+            operator = self._operator(request.proof)
+            revocation = self._ledger.revoke(request.role, tidy_name(request.name))
+            log("revoked", role=request.role, name=request.name, by=operator)
+            return wire.RevokeMemberResponse(revocation=revocation)
+
+    async def GetTrust(self, request: wire.GetTrustRequest, context: Call) -> wire.GetTrustResponse:
+        async with answering("GetTrust", context):
+            self._require_role(self._signer(request.proof), request.proof, Role.COORDINATOR)
+            # An earlier certificate may outlast the newest, if their life was shortened in between.
+            revocations = self._ledger.revocations(expiring_after=time.time() - 365 * 86400)
+            return wire.GetTrustResponse(authorities=self.authority.bundle, revocations=revocations)
+
+    def _membership(self, role: Role, name: str, key: ec.EllipticCurvePublicKey) -> wire.Membership:
+        authority, now = self.authority, time.time()
+        self._ledger.note_certificate(fingerprint(key), now + self._life.total_seconds(), digest(authority.bundle))
+        return wire.Membership(
+            certificate=authority.certify(role, name, key, now, self._life),
+            authorities=authority.bundle,
+            coordinator=authority.coordinator,
+            registrar=authority.registrar,
+        )
+
+    def _signer(self, proof: wire.Proof) -> Holder:
+        """Whoever holds the key of the proof's certificate. Its issuer is not looked at."""
+        with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+            holder = holder_of(x509.load_der_x509_certificate(proof.certificate))
+            if holder.signed(proof.signature, PROOF, b"%d" % proof.time_ms):
+                if (skew := abs(time.time() - proof.time_ms / 1000)) > PROOF_SECONDS:
+                    raise Denied(StatusCode.UNAUTHENTICATED, f"This clock is {skew:.0f} s off the registrar's. Set it.")
+                return holder
+        raise Denied(StatusCode.UNAUTHENTICATED, "The call is not signed by a member. Join with an invite first.")
+
+    def _member(self, proof: wire.Proof) -> Holder:
+        """The ledger vouches for the key, so its certificate may be expired or from a CA that is gone."""
+        holder = self._signer(proof)
+        if not self._ledger.holds(holder.role, holder.name, fingerprint(holder.certificate.public_key())):
+            raise Denied(StatusCode.UNAUTHENTICATED, "This membership is revoked or unknown. Ask for a new invite.")
+        if not self._rate.allows((holder.role, holder.name), time.monotonic()):
+            raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many calls to the registrar. Wait a moment.")
+        return holder
+
+    def _operator(self, proof: wire.Proof) -> str:
+        holder = self._member(proof)
+        self._require_role(holder, proof, Role.OPERATOR)
+        return holder.name
+
+    def _require_role(self, holder: Holder, proof: wire.Proof, role: Role) -> None:
+        if holder.role != role:
+            raise Denied(StatusCode.PERMISSION_DENIED, f"This needs the role {role}. Use such a membership.")
+        try:
+            certified(proof.certificate, role, self.authority.bundle, time.time())
+        except Untrusted as error:
+            raise Denied(StatusCode.UNAUTHENTICATED, f"{error} Renew it.") from None
+
+
+def _requested_key(der: bytes) -> ec.EllipticCurvePublicKey:
+    with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+        request = x509.load_der_x509_csr(der)
+        key = request.public_key()
+        if request.is_signature_valid and isinstance(key, ec.EllipticCurvePublicKey) and key.curve.name == "secp256r1":
+            return key
+    raise HushwaveError("The signing request is malformed. Send PKCS #10 in DER, for a P-256 key.")
+
+
+async def serve(registrar: Registrar, secret: Callable[[], Authority], address: str, status: str | None) -> None:
+    """Until a signal, reading the secret again each second."""
+    stop = stop_signal()
+    server = grpc.aio.server(
+        options=[*OPTIONS, ("grpc.max_receive_message_length", 2**20), ("grpc.max_connection_age_ms", 120_000)]
+    )
+    add_RegistrarServiceServicer_to_server(registrar, server)
+    listen(server, address, lambda: registrar.identity, None)
+    await server.start()
+    log("serving", address=address)
+    async with status_page(status, lambda: True):
+        while not stop.is_set():
+            await wait_for(stop, 1)
+            try:
+                registrar.adopt(secret())
+            except HushwaveError as error:
+                log("secret not reloaded", logging.ERROR, why=str(error))
+    await server.stop(5)

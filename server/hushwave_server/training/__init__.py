@@ -1,0 +1,1 @@
+"""Federated training, as led by one replica at a time."""

@@ -1,0 +1,145 @@
+"""What Redis keeps of training: the leader's lease, each family's checkpoint, and the published models."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from redis.asyncio import Redis
+
+from hushwave.v1.home_pb2 import Model
+from hushwave.v1.replica_pb2 import FamilyRecord
+from hushwave_common.plan import Progress
+from hushwave_common.wire import digest
+
+LEASE_SECONDS = 6
+KEPT_MODELS = 20
+LEASE, SERIAL, PAUSED, REASONS = "hushwave:lease", "hushwave:serial", "hushwave:paused", "hushwave:reasons"
+FAMILIES = "hushwave:families"
+
+
+class Deposed(Exception):
+    """The lease has passed to another, or lapsed."""
+
+
+class Overtaken(Exception):
+    """The family's record is no longer the one that was read: an operator rolled back, or Redis was restored."""
+
+
+class Archive:
+    """A leader's every write is one transaction that holds only while its lease does."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis: Any = redis
+
+    async def take_lease(self, lease: str) -> bool:
+        return bool(await self._redis.set(LEASE, lease, nx=True, px=LEASE_SECONDS * 1000))
+
+    async def keep_lease(self, lease: str) -> None:
+        await self._fenced(lease, lambda change: change.pexpire(LEASE, LEASE_SECONDS * 1000))
+
+    async def give_up_lease(self, lease: str) -> None:
+        await self._fenced(lease, lambda change: change.delete(LEASE, REASONS))
+
+    async def note_reason(self, family: str, why: str) -> None:
+        await self._redis.hset(REASONS, family, why)
+
+    async def paused(self) -> bool:
+        return bool(await self._redis.exists(PAUSED))
+
+    async def set_paused(self, paused: bool) -> None:
+        await (self._redis.set(PAUSED, 1) if paused else self._redis.delete(PAUSED))
+
+    async def overview(self) -> tuple[bool, str, dict[str, str], dict[str, FamilyRecord]]:
+        """Whether training is paused, who leads, why each family waits, and their records."""
+        paused, lease = await self._redis.mget(PAUSED, LEASE)
+        reasons = {family.decode(): why.decode() for family, why in (await self._redis.hgetall(REASONS)).items()}
+        return bool(paused), (lease or b"").decode().rpartition("/")[0], reasons, await self.families()
+
+    async def families(self) -> dict[str, FamilyRecord]:
+        stored = await self._redis.hgetall(FAMILIES)
+        return {family.decode(): FamilyRecord.FromString(record) for family, record in stored.items()}
+
+    async def model(self, family: str, model: str) -> Model:
+        return Model(family=family, id=model, weights=await self._redis.hget(_models(family), model))
+
+    async def checkpoint(self, family: str) -> tuple[FamilyRecord, Progress | None]:
+        async with self._redis.pipeline() as together:
+            stored, vectors = await together.hget(FAMILIES, family).get(_checkpoint(family)).execute()
+        record = FamilyRecord.FromString(stored or b"")
+        return record, Progress(record.round, *np.frombuffer(vectors, "<f4").reshape(3, -1)) if vectors else None
+
+    async def next_serial(self, lease: str, family: str, record: FamilyRecord) -> int:
+        """Above all earlier ones even if Redis has forgotten them. Getting it shows that a round could be saved."""
+        serial = max(int(await self._redis.get(SERIAL) or 0) + 1, int(time.time() * 1000))
+        await self._fenced(lease, lambda change: change.set(SERIAL, serial), family, record.revision)
+        return serial
+
+    async def save(self, lease: str, family: str, record: FamilyRecord, progress: Progress) -> None:
+        vectors = np.concatenate([progress.model, progress.momentum, progress.energy], dtype="<f4").tobytes()
+        record.round = progress.rounds
+        await self._revise(lease, family, record, lambda change: change.set(_checkpoint(family), vectors))
+
+    async def publish(self, lease: str, family: str, record: FamilyRecord, progress: Progress, homes: int) -> None:
+        weights = progress.model.astype("<f4").tobytes()
+        record.model = digest(weights)
+        record.models.add(id=record.model, published_ms=int(time.time() * 1000), homes=homes)
+        dropped = {each.id for each in record.models[:-KEPT_MODELS]} - {
+            each.id for each in record.models[-KEPT_MODELS:]
+        }
+        del record.models[:-KEPT_MODELS]
+        record.run, record.round = "", 0
+
+        def write(change: Any) -> None:
+            change.hset(_models(family), record.model, weights).delete(_checkpoint(family))
+            for model in dropped:
+                change.hdel(_models(family), model)
+
+        await self._revise(lease, family, record, write)
+
+    async def abandon(self, lease: str, family: str, record: FamilyRecord) -> None:
+        record.run, record.round = "", 0
+        await self._revise(lease, family, record, lambda change: change.delete(_checkpoint(family)))
+
+    async def roll_back(self, model: str) -> str | None:
+        """The family that keeps this model, if any. Its run in progress started from another, and is discarded."""
+
+        async def attempt(change: Any) -> str | None:
+            for family, stored in (await change.hgetall(FAMILIES)).items():
+                record = FamilyRecord.FromString(stored)
+                if any(kept.id == model for kept in record.models):
+                    record.model, record.run, record.round = model, "", 0
+                    record.revision += 1
+                    change.multi()
+                    change.hset(FAMILIES, family, record.SerializeToString()).delete(_checkpoint(family.decode()))
+                    return str(family.decode())
+            return None
+
+        family: str | None = await self._redis.transaction(attempt, FAMILIES, value_from_callable=True)
+        return family
+
+    async def _revise(self, lease: str, family: str, record: FamilyRecord, write: Callable[[Any], None]) -> None:
+        record.revision += 1
+        stored = record.SerializeToString()
+        await self._fenced(
+            lease, lambda change: write(change.hset(FAMILIES, family, stored)), family, record.revision - 1
+        )
+
+    async def _fenced(self, lease: str, write: Callable[[Any], None], family: str = "", revision: int = 0) -> None:
+        async def attempt(change: Any) -> None:
+            if await change.get(LEASE) != lease.encode():
+                raise Deposed
+            if family and FamilyRecord.FromString(await change.hget(FAMILIES, family) or b"").revision != revision:
+                raise Overtaken
+            change.multi()
+            write(change)
+
+        await self._redis.transaction(attempt, LEASE, *([FAMILIES] if family else []))
+
+
+def _checkpoint(family: str) -> str:
+    return f"hushwave:checkpoint:{family}"
+
+
+def _models(family: str) -> str:
+    return f"hushwave:models:{family}"

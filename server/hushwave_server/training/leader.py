@@ -1,0 +1,100 @@
+"""Every replica stands for the lease. The one that holds it trains all families."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+
+from prometheus_client import Gauge
+from redis import RedisError
+
+from hushwave.v1.replica_pb2 import Envelope
+from hushwave_common.flower import stand_in_for_runtime
+from hushwave_common.secagg.ring import MIN_COHORT
+from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.coordinator.roster import Roster
+from hushwave_server.coordinator.settings import Settings
+from hushwave_server.serving import log, on_each, wait_for
+from hushwave_server.training.archive import Archive, Deposed
+from hushwave_server.training.exchange import Exchanges
+from hushwave_server.training.runs import Runs, Term
+
+LEADING = Gauge("hushwave_leader", "1 while this replica leads training.")
+
+
+class Leader:
+    def __init__(
+        self, settings: Settings, bus: Bus, roster: Roster, archive: Archive, authorities: Callable[[], bytes]
+    ) -> None:
+        self._settings, self._bus, self._roster, self._archive = settings, bus, roster, archive
+        self._authorities, self._exchanges = authorities, Exchanges(bus, roster)
+        self._term: Term | None = None
+        self._vacant, self._pause_stale, self._news = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._retiring, self._retired = asyncio.Event(), asyncio.Event()
+        bus.on_change("lease", self._vacant.set)
+        bus.on_change("paused", self._pause_stale.set)
+        roster.when_changed.append(lambda _: self._news.set())
+        LEADING.set_function(lambda: self._term is not None)
+        stand_in_for_runtime()
+        logging.getLogger("flwr").setLevel(logging.ERROR)
+
+    async def run(self) -> None:
+        while not self._retiring.is_set():
+            self._vacant.clear()
+            lease = f"{self._settings.name}/{secrets.token_hex(8)}"
+            with suppress(RedisError, Deposed):
+                if self._bus.connected and await self._archive.take_lease(lease):
+                    await self._lead(lease)
+                    await self._archive.give_up_lease(lease)
+                    self._bus.send(EVERYONE, Envelope(changed="lease"))
+            await wait_for(self._vacant, 0.5)
+        self._retired.set()
+        await asyncio.Future()
+
+    async def retire(self) -> None:
+        """Finishes the rounds in progress, and hands over."""
+        self._retiring.set()
+        self._vacant.set()
+        await self._retired.wait()
+
+    async def _lead(self, lease: str) -> None:
+        paused = await self._archive.paused()
+        term = self._term = Term(
+            lease, self._settings, self._bus, self._roster, self._archive, self._exchanges, self._authorities, paused
+        )
+        log("leading")
+
+        async def read_pause() -> None:
+            term.paused = await self._archive.paused()
+            term.wake()
+
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._keep_lease(lease))
+                tasks.create_task(on_each(self._pause_stale, read_pause))
+                tasks.create_task(self._follow_roster(term, tasks))
+                await self._retiring.wait()
+                term.ending = True
+                for runs in list(term.families.values()):
+                    await runs.between_rounds.wait()
+                raise Deposed("this replica is stopping")
+        except* (RedisError, Deposed) as causes:
+            log("no longer leading", why=repr(causes.exceptions[0])[:200])
+        finally:
+            self._term = None
+
+    async def _keep_lease(self, lease: str) -> None:
+        while True:
+            await asyncio.sleep(1)
+            await self._archive.keep_lease(lease)
+
+    async def _follow_roster(self, term: Term, tasks: asyncio.TaskGroup) -> None:
+        while True:
+            self._news.clear()
+            for family, homes in self._roster.families.items():
+                if len(homes) >= MIN_COHORT and family not in term.families:
+                    term.families[family] = Runs(term, family, self._roster.blueprints[family])
+                    tasks.create_task(term.families[family].run())
+            term.wake()
+            await self._news.wait()

@@ -1,0 +1,242 @@
+"""One family's runs: when one starts, who is in each round, and what becomes of the result."""
+
+import asyncio
+import json
+import logging
+import random
+import secrets
+import time
+from collections import Counter as Tally
+from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+from google.protobuf import json_format
+from prometheus_client import Counter, Histogram
+
+from hushwave.v1.home_pb2 import Blueprint
+from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
+from hushwave.v1.round_pb2 import RoundReply
+from hushwave_common.plan import Progress
+from hushwave_common.secagg.ring import MIN_COHORT
+from hushwave_common.secagg.tally import RoundFailed, Steps
+from hushwave_common.wire import plan_of, weights_of
+from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.coordinator.roster import Roster
+from hushwave_server.coordinator.settings import Settings
+from hushwave_server.serving import log, wait_for
+from hushwave_server.training.archive import Archive, Overtaken
+from hushwave_server.training.exchange import Exchanges
+from hushwave_server.training.grid import StreamGrid
+from hushwave_server.training.strategy import Orders, app, from_record, to_record
+
+# isort: split
+from flwr.app import Context, RecordDict
+
+PAUSED = "An operator has paused training."
+LONGEST_REST = 3600.0
+ROUNDS = Counter("hushwave_rounds", "Rounds that this replica led.", ["outcome"])
+ROUND_TIME = Histogram("hushwave_round_seconds", "Length of a round.", buckets=(0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300))
+THREADS = ThreadPoolExecutor(64, "round")
+
+
+def too_few(homes: int) -> str:
+    return f"{homes} of the {MIN_COHORT} homes that a round needs are online and willing." if homes < MIN_COHORT else ""
+
+
+@dataclass
+class Term:
+    """What the families share for as long as this replica holds one lease."""
+
+    lease: str
+    settings: Settings
+    bus: Bus
+    roster: Roster
+    archive: Archive
+    exchanges: Exchanges
+    authorities: Callable[[], bytes]
+    paused: bool
+    ending: bool = False
+    families: dict[str, "Runs"] = field(default_factory=dict)
+    resting: dict[str, float] = field(default_factory=dict)
+    stalls: Tally[str] = field(default_factory=Tally)
+    serials: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def wake(self) -> None:
+        for runs in self.families.values():
+            runs.news.set()
+
+
+class Runs:
+    def __init__(self, term: Term, family: str, blueprint: Blueprint) -> None:
+        self._term, self._family, self._blueprint, self._plan = term, family, blueprint, plan_of(blueprint)
+        self.news, self.between_rounds = asyncio.Event(), asyncio.Event()
+        self.between_rounds.set()
+        self.engaged: set[str] = set()
+        """The homes of the run under way, which no other family may take."""
+        self._why: str | None = None
+        self._paid = False
+
+    async def run(self) -> None:
+        while True:
+            with suppress(Overtaken):
+                record, progress = await self._term.archive.checkpoint(self._family)
+                await self._finish(record, progress) if progress else await self._begin()
+            self._disengage()
+            self.between_rounds.set()
+
+    async def _begin(self) -> None:
+        term = self._term
+        await self._homes(fresh=True)
+        await self._say("Enough homes have something new. A run starts shortly, so that others can still join.")
+        await asyncio.sleep(term.settings.settle)
+        if self._choose(fresh=True)[1]:
+            return
+        record, _ = await term.archive.checkpoint(self._family)
+        model = np.zeros(self._plan.size, np.float32)
+        if record.model:
+            model = weights_of((await term.archive.model(self._family, record.model)).weights, self._plan)
+        record.blueprint.CopyFrom(self._blueprint)
+        record.run, record.share = secrets.token_hex(8), term.settings.share
+        await term.archive.save(term.lease, self._family, record, Progress.starting_from(model))
+        log("run started", family=self._family, run=record.run)
+
+    async def _finish(self, record: FamilyRecord, progress: Progress) -> None:
+        term, family, veterans, failures = self._term, self._family, set[str](), 0
+        while record.run:
+            homes = await self._homes(fresh=False)
+            self.engaged = set(homes)
+            self.between_rounds.clear()
+            await self._say("")
+            async with term.serials:
+                serial = await term.archive.next_serial(term.lease, family, record)
+            started, facts = time.monotonic(), {"family": family, "run": record.run}
+            try:
+                progress, counted = await self._round(record, progress, serial, homes, veterans)
+            except RoundFailed as failure:
+                failures += 1
+                await self._back_off(failure, failures)
+                continue
+            failures, seconds = 0, time.monotonic() - started
+            if not np.isfinite([progress.model, progress.momentum, progress.energy]).all():
+                await term.archive.abandon(term.lease, family, record)
+                log("run abandoned, as its model is not finite", logging.ERROR, **facts)
+                return
+            if progress.rounds < self._plan.rounds:
+                await term.archive.save(term.lease, family, record, progress)
+            else:
+                await term.archive.publish(term.lease, family, record, progress, counted)
+                term.bus.send(EVERYONE, Envelope(changed="models"))
+                log("model published", logging.INFO, **facts, model=record.model)
+            ROUNDS.labels("applied").inc()
+            ROUND_TIME.observe(seconds)
+            log("round applied", logging.INFO, **facts, round=progress.rounds, homes=counted, seconds=round(seconds, 3))
+            self.between_rounds.set()
+
+    async def _back_off(self, failure: RoundFailed, failures: int) -> None:
+        """Far longer if homes have paid for the round, since a few such in a row make them stop for hours."""
+        seconds = min(4.0 ** min(failures - 1, 9), LONGEST_REST if self._paid else 16)
+        ROUNDS.labels("failed").inc()
+        log("round failed", logging.WARNING, family=self._family, why=str(failure), retry_seconds=seconds)
+        self._disengage()
+        self.between_rounds.set()
+        await self._say(f"The last round failed, and is tried again within {seconds:.0f} s. {failure}")
+        await asyncio.sleep(seconds)
+
+    async def _round(
+        self, record: FamilyRecord, progress: Progress, serial: int, homes: list[str], veterans: set[str]
+    ) -> tuple[Progress, int]:
+        """Runs the ServerApp for one round in a thread, whose exchanges come back to this task."""
+        settings, loop, newcomers = self._term.settings, asyncio.get_running_loop(), set(homes) - veterans
+        veterans.update(homes)
+        self._paid, over, exchanges = False, False, set[asyncio.Task[object] | None]()
+
+        async def exchange(steps: Steps, deadline: float) -> dict[str, RoundReply]:
+            if over:
+                raise CancelledError
+            exchanges.add(asyncio.current_task())
+            return await self._exchange(steps, deadline, newcomers)
+
+        grid = StreamGrid(homes, lambda *step: asyncio.run_coroutine_threadsafe(exchange(*step), loop).result())
+        orders = Orders(
+            blueprint=json_format.MessageToJson(self._blueprint),
+            homes=json.dumps(grid.nodes),
+            authorities=self._term.authorities().decode(),
+            run=record.run,
+            share=record.share,
+            first_round=progress.rounds,
+            first_serial=serial,
+            rounds=1,
+            quorum=settings.quorum,
+            deadline=settings.round_deadline,
+            cohort_size=settings.cohort_size,
+        )
+        context = Context(1, 1, {}, RecordDict({"progress": to_record(progress)}), asdict(orders))
+        try:
+            await loop.run_in_executor(THREADS, app, grid, context)
+        finally:
+            over = True
+            for task in filter(None, exchanges):
+                task.cancel()
+        counted = context.state.metric_records["last round"]["homes"]
+        assert isinstance(counted, int)
+        return from_record(context.state.array_records["progress"], progress.rounds + 1), counted
+
+    async def _exchange(self, steps: Steps, deadline: float, newcomers: set[str]) -> dict[str, RoundReply]:
+        """A home that refuses rests for a while. One that holds a round up rests twice as long each time."""
+        term = self._term
+        exchange = await term.exchanges.make(steps, deadline, newcomers)
+        now = time.monotonic()
+        for home, reply in exchange.replies.items():
+            self._paid |= reply.HasField("update")
+            if reply.HasField("refusal"):
+                term.resting[home] = now + term.settings.rest
+        for home in exchange.awaited:
+            term.stalls[home] += 1
+            term.resting[home] = now + min(term.settings.rest * 2 ** min(term.stalls[home], 20), LONGEST_REST)
+            log("a home missed its deadline", home=home, times=term.stalls[home])
+        return exchange.replies
+
+    async def _homes(self, fresh: bool) -> list[str]:
+        """Waits until there can be a round."""
+        while True:
+            self.news.clear()
+            homes, why = self._choose(fresh)
+            if not why:
+                return homes
+            self._disengage()
+            await self._say(why)
+            now = time.monotonic()
+            rests = [until - now for until in self._term.resting.values() if until > now]
+            await wait_for(self.news, min(rests, default=None))
+            await asyncio.sleep(len(self._term.roster.seats) / 50_000)  # a large fleet's news is taken in batches
+
+    def _choose(self, fresh: bool) -> tuple[list[str], str]:
+        """The homes for a round, or why there can be none."""
+        term, now = self._term, time.monotonic()
+        if term.paused or term.ending:
+            return [], PAUSED if term.paused else "The leader is handing over."
+        willing = term.roster.willing(self._family)
+        if why := too_few(len(willing)):
+            return [], why
+        homes = {home for home in willing if term.resting.get(home, 0) <= now}
+        if len(homes) < MIN_COHORT:
+            return [], f"{len(willing) - len(homes)} of {len(willing)} homes rest, having refused or missed a round."
+        if fresh and (count := sum(willing[home].fresh for home in homes)) < MIN_COHORT:
+            return [], f"{count} of the {MIN_COHORT} homes that a run needs have new recordings."
+        free = homes.difference(*(runs.engaged for runs in term.families.values() if runs is not self))
+        if len(free) < (MIN_COHORT if self.engaged else len(homes)):
+            return [], "Some of its homes are training another family's model first."
+        return random.sample(sorted(free), min(len(free), term.settings.round_homes)), ""
+
+    def _disengage(self) -> None:
+        if self.engaged:
+            self.engaged = set()
+            self._term.wake()
+
+    async def _say(self, why: str) -> None:
+        if why != self._why:
+            self._why = why
+            await self._term.archive.note_reason(self._family, why)
