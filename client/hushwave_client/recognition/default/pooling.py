@@ -1,0 +1,27 @@
+"""Means of consecutive windows, which are steadier than single ones."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave_client.recognition.recipe import Windows
+
+POOLS = (1, 4, 16)
+"""A glimpse is compared with glimpses and a long look with long looks, each under thresholds of its own."""
+
+
+def fills(windows: float, pool: int) -> bool:
+    return windows >= 0.7 * pool
+
+
+def pooled(windows: Windows, pool: int) -> Windows:
+    """In runs of about `pool`. Too few windows make one run."""
+    count = max(1, round(len(windows) / pool))
+    edges = np.arange(count + 1) * len(windows) // count
+    return np.asarray(np.add.reduceat(windows, edges[:-1]) / np.diff(edges)[:, None], np.float32)
+
+
+def thinned(rows: NDArray[Any], most: int) -> NDArray[Any]:
+    """An even choice, in order."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
