@@ -1,20 +1,33 @@
 """fakeredis on a loopback port, for a machine without redis-server: `python -m hushwave_lab.python_redis PORT`."""
 
-import socket
 import sys
 from typing import Any
 
 from fakeredis import TcpFakeServer
+from fakeredis._tcp_server import TCPFakeRequestHandler, encode_reply
+
+
+class Handler(TCPFakeRequestHandler):
+    """Sends replies as large as a model. The stock one would put them on one line, or stop at a full socket."""
+
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with self.connection.dup() as patient:
+            patient.settimeout(60)
+
+            def dump(value: Any) -> None:
+                patient.sendall(encode_reply(value, self.protocol_version, nested=True))
+
+            self.writer.dump = dump  # type: ignore[method-assign]
+            super().handle()
 
 
 class Server(TcpFakeServer):
     request_queue_size = 128
 
-    def get_request(self) -> tuple[socket.socket, Any]:
-        connection, address = super().get_request()
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return connection, address
-
 
 if __name__ == "__main__":
-    Server(("127.0.0.1", int(sys.argv[1]))).serve_forever()
+    server = Server(("127.0.0.1", int(sys.argv[1])))
+    server.RequestHandlerClass = Handler
+    server.serve_forever()

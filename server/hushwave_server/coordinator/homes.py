@@ -50,7 +50,7 @@ class Homes(HomeServiceServicer):
 
     async def _read(self, stream: Stream, call: Call) -> None:
         unasked = limits.Rate(per_second=100, burst=1000)
-        while (message := await call.read()) is not grpc.aio.EOF:  # type: ignore[attr-defined]
+        while (message := await call.read()) is not grpc.aio.EOF:
             stream.silent_seconds = 0
             if not (self._take(stream, message) or unasked.allows(None, time.monotonic())):
                 raise Denied(StatusCode.RESOURCE_EXHAUSTED, "This home sends too many messages. Slow down.")
