@@ -1,33 +1,47 @@
 """fakeredis on a loopback port, for a machine without redis-server: `python -m hushwave_lab.python_redis PORT`."""
 
 import sys
+from socketserver import StreamRequestHandler
 from typing import Any
 
 from fakeredis import TcpFakeServer
-from fakeredis._tcp_server import TCPFakeRequestHandler, encode_reply
 
 
-class Handler(TCPFakeRequestHandler):
-    """Sends replies as large as a model. The stock one would put them on one line, or stop at a full socket."""
+class LargeReplies(StreamRequestHandler):
+    """The stock handler would send a value as large as a model on one line, and give up at a full socket."""
 
     disable_nagle_algorithm = True
+    writer: Any
 
-    def handle(self) -> None:
-        with self.connection.dup() as patient:
-            patient.settimeout(60)
+    def setup(self) -> None:
+        super().setup()
+        self._patient = self.connection.dup()
+        self._patient.settimeout(60)
 
-            def dump(value: Any) -> None:
-                patient.sendall(encode_reply(value, self.protocol_version, nested=True))
+    def finish(self) -> None:
+        self._patient.close()
+        super().finish()
 
-            self.writer.dump = dump  # type: ignore[method-assign]
-            super().handle()
+    def send(self, reply: bytes) -> None:
+        self._patient.sendall(b"$%d\r\n%s" % (len(reply) - 3, reply[1:]) if reply.startswith(b"+") else reply)
 
 
 class Server(TcpFakeServer):
     request_queue_size = 128
 
 
-if __name__ == "__main__":
-    server = Server(("127.0.0.1", int(sys.argv[1])))
+def serve(port: int) -> None:
+    server = Server(("127.0.0.1", port))
+    stock: Any = server.RequestHandlerClass
+
+    class Handler(stock, LargeReplies):  # type: ignore[misc]
+        def handle(self) -> None:
+            self.writer.write = self.send
+            super().handle()
+
     server.RequestHandlerClass = Handler
     server.serve_forever()
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]))
