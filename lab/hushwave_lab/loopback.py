@@ -120,6 +120,9 @@ class Federation:
         self._children.append(child := Child(name, command, log, env, process))
         return child
 
+    def child(self, name: str) -> Child:
+        return next(child for child in self._children if child.name == name)
+
     def restart(self, child: Child) -> None:
         """Starts a child again, once it has ended."""
         child.process.wait()

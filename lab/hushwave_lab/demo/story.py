@@ -1,0 +1,155 @@
+"""The demo's steps: enroll, join, federate, grant, ask."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from hushwave.v1 import identity_pb2 as api
+from hushwave.v1.operator_pb2 import FamilyStatus
+from hushwave_client.agent.joining import join
+from hushwave_client.agent.uplink import fetch_offer
+from hushwave_client.home import enrolling
+from hushwave_client.home.describing import describe_files
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import rooms
+from hushwave_client.privacy.grants import approve, proposed
+from hushwave_client.training.families import families
+from hushwave_common.certificates import Role
+from hushwave_common.errors import HushwaveError
+from hushwave_common.secagg.ring import MIN_COHORT
+from hushwave_lab.demo.stages import ROOM, VISIT_SECONDS, Stage
+from hushwave_lab.loopback import Federation
+from hushwave_provider.client import NotAnswered, Provider
+
+TRAINING_SECONDS = 3600
+TERMS = api.Terms(
+    kinds=[api.KIND_IDENTIFY, api.KIND_VERIFY, api.KIND_WATCH],
+    names=True,
+    occupancy=True,
+    per_day=10_000,
+    watch_seconds=1,
+    days=7,
+)
+
+
+@dataclass(frozen=True)
+class House:
+    stage: Stage
+    home: Home
+
+    @property
+    def name(self) -> str:
+        return self.stage.name
+
+
+@dataclass(frozen=True)
+class Call:
+    """One visit, and what the provider was told of it."""
+
+    home: str
+    visitor: str
+    resident: bool
+    sighting: api.Sighting
+    milliseconds: float
+
+
+def move_in(federation: Federation, stage: Stage, home: Home, recipe: str) -> House:
+    """Enroll the residents, join, and start the home's agent."""
+    home.change_setting("recipe", to=recipe)
+    home.change_setting("page", "port", to=0)
+    home.change_setting("privacy", "train_unaccounted", to=recipe == "rfbp")
+    for person in stage.residents:
+        files = stage.enrollment(person)
+        batch = describe_files(home, ROOM, list(files))
+        labelled = [replace(each, activity=doing) for each, doing in zip(batch.recordings, files.values(), strict=True)]
+        enrolling.enroll(home, person, replace(batch, recordings=labelled))
+    if empty := stage.empty_room():
+        enrolling.keep_empty(home, describe_files(home, ROOM, empty))
+    join(home, federation.invite(Role.HOME, stage.name))
+    federation.spawn(stage.name, "agent", "--home", home.folder)
+    return House(stage, home)
+
+
+def federate(federation: Federation, houses: Sequence[House]) -> FamilyStatus | None:
+    """One run of the largest family, until each of its homes holds the model. None if too few homes can share one."""
+    federation.wait_for(lambda: sum(h.online for h in federation.operator.homes()) == len(houses), "the homes")
+    kinds = [family for house in houses for family in families(house.home)]
+    largest = max(kinds, key=kinds.count, default="")
+    if (size := kinds.count(largest)) < MIN_COHORT:
+        return None
+
+    def status() -> FamilyStatus:
+        return next((each for each in federation.operator.training().families if each.id == largest), FamilyStatus())
+
+    federation.wait_for(lambda: status().homes == size, "the homes to be ready")
+    federation.operator.resume()
+    with Progress(TextColumn("  secure rounds"), BarColumn(), MofNCompleteColumn()) as progress:
+        bar = progress.add_task("", total=status().rounds)
+
+        def published() -> FamilyStatus | None:
+            now = status()
+            progress.update(bar, completed=now.rounds if now.model else now.round)
+            return now if now.model else None
+
+        done = federation.wait_for(published, "the training", TRAINING_SECONDS)
+    federation.wait_for(
+        lambda: sum(home.models.get(largest) == done.model for home in federation.operator.homes()) == size,
+        "the homes to take the model",
+        TRAINING_SECONDS,
+    )
+    return done
+
+
+def adopters(houses: Sequence[House]) -> int:
+    return sum(rooms(house.home)[ROOM].adopted for house in houses)
+
+
+def refusal_of(provider: Provider, house: House) -> str:
+    try:
+        provider.identify(house.name)
+    except NotAnswered as refusal:
+        return refusal.status.name
+    raise HushwaveError(f"{house.name} answered a provider that has no grant. Please report this fault.")
+
+
+def grant(provider: Provider, house: House) -> None:
+    code = provider.pair(TERMS, "Greet residents at the door")
+    asked = proposed(*fetch_offer(house.home, code), code, time.time())
+    approve(house.home, replace(asked, residents=house.stage.residents))
+
+
+def visit_all(federation: Federation, provider: Provider, houses: Sequence[House]) -> list[Call]:
+    def visits(house: House) -> list[Call]:
+        people = [*house.stage.residents, *filter(None, [house.stage.stranger])]
+        return [_visit(federation, provider, house, person) for person in people]
+
+    with ThreadPoolExecutor(len(houses)) as pool:
+        return [call for calls in pool.map(visits, houses) for call in calls]
+
+
+def _visit(federation: Federation, provider: Provider, house: House, person: str) -> Call:
+    """The provider keeps asking while the person stays, and any name that it is told counts."""
+
+    def ask() -> Call:
+        asked = time.perf_counter()
+        [sighting] = provider.identify(house.name).findings.sightings
+        return Call(house.name, person, person in house.stage.residents, sighting, 1000 * (time.perf_counter() - asked))
+
+    def someone_within(seconds: float, *, there: bool) -> None:
+        until = time.monotonic() + seconds
+        present = (api.PRESENCE_RESIDENT, api.PRESENCE_SOMEONE)
+        federation.wait_for(
+            lambda: (ask().sighting.presence in present) == there or time.monotonic() > until, "a visit"
+        )
+
+    house.stage.show(house.home, None)
+    someone_within(VISIT_SECONDS, there=False)
+    house.stage.show(house.home, person)
+    someone_within(4 * VISIT_SECONDS, there=True)
+    leaves = time.monotonic() + VISIT_SECONDS
+    while not (call := ask()).sighting.resident.name and time.monotonic() < leaves:
+        time.sleep(0.1)
+    return call
