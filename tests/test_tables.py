@@ -26,7 +26,7 @@ def table(folder, content):
         "sep=;\npath;person;;\na 1.dat;Zoë;;\n;;;\nb.dat;007\n",
         "Our takes, May\n\nperson\tpath\nZoë\ta 1.dat\n\n007\tb.dat\n",
         '"path", "person"\r"a 1.dat", "Zoë "\r b.dat\u00a0,007\r',
-        ",path,person\n,a 1.dat,Zoë\n# later\n,path,person\n,b.dat,007\n",
+        ",path,person\n,a 1.dat,Zoë\n# later\n,---,---\n,path,person\n,b.dat,007\n",
         "path|person|split\na 1.dat|Zoë\nb.dat|007|\n\x1a",
     ],
 )
@@ -63,7 +63,7 @@ def test_a_missing_table_is_named(tmp_path):
         read_table(tmp_path / "gone.csv", ["path"])
 
 
-CELLS = st.text('aë1 ,;|"#', min_size=1).map(str.strip).filter(bool)
+CELLS = st.text('aë1 ,;|"#', min_size=1).map(str.strip).filter(lambda cell: "a" in cell)
 
 
 @given(rows=st.lists(st.tuples(CELLS, CELLS), max_size=5), separator=st.sampled_from(",;\t|"))

@@ -36,7 +36,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     rows, line = [], start + 2
     try:
         for record in reader:
-            cells = [cell.strip() for cell in record]
+            cells = [cell.replace("\0", "").strip() for cell in record]
             if holds_data(cells, names):
                 check_row(cells, names, [*required, *optional], separator)
                 rows.append(Row(blank | {name: cell for name, cell in zip(names, cells, strict=False) if name}, line))
@@ -49,8 +49,8 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
 
 def holds_data(cells: Sequence[str], names: Sequence[str]) -> bool:
-    """Not an empty row, a remark, or the header once more where two tables were joined."""
-    if not any(cells) or cells == [END] or (len(names) > 1 and cells[0].startswith("#") and not any(cells[1:])):
+    """Not an empty row, a rule, a remark, or the header once more where two tables were joined."""
+    if not re.search(r"\w", "".join(cells)) or (len(names) > 1 and cells[0].startswith("#") and not any(cells[1:])):
         return False
     return any(column_name(cell) != name for cell, name in zip_longest(cells, names, fillvalue=""))
 

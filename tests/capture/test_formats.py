@@ -154,6 +154,25 @@ def test_every_esp32_layout_gives_the_same_recording(tmp_path, layout, end, enco
 
 
 @pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("data,local_timestamp,channel,rssi,mac", '"[{values}]",{tick},6,-50,02:ab:00:00:00:01'),
+        ("RSSI;Channel;Local Timestamp;Len;CSI", "-50,0;6,0;{tick},0;{length};[{values}]"),
+        (
+            "type,id,mac,rssi,rate,sig_mode,mcs,cwb,a,b,c,stbc,d,e,f,g,channel,h,local_timestamp,ant,i,j,len,k,data",
+            ESP32_ROWS["esp-csi"].replace("{tick}", '"{tick:,}"'),
+        ),
+    ],
+)
+def test_esp32_columns_of_ones_own_are_read_by_their_header(tmp_path, header, row):
+    csi = channel_state(COUNT, 64)
+    text = esp32_text(row, map(captures.esp32_values, csi))
+    recording, tally = read(tmp_path, f"{header}\n{text}{text[:150]}".encode())
+    assert (tally.format, tally.skipped) == ("esp32", 1)
+    assert_same(recording, read(tmp_path, captures.esp32_rows(csi, ticks()))[0])
+
+
+@pytest.mark.parametrize(
     ("row", "pairs", "live", "kept"),
     [
         (ESP32_ROWS["esp-csi"], 192, np.r_[6:32, 33:59, 66:190], np.r_[6:32, 33:59]),

@@ -34,7 +34,7 @@ def as_written(path):
     feed = Feed()
     raw = join([part for part in (feed.take(path.read_bytes()), feed.finish()) if part])
     records = {
-        place: values[..., 0] + 1j * values[..., 1]
+        place: values @ [1, 1j]
         for batch in raw.batches
         for place, values in zip(batch.places, batch.values, strict=True)
     }
@@ -122,7 +122,9 @@ def test_picoscenes_values(formats, csiread, name):
     if name.startswith("ax200"):  # csiread takes the real part first, PicoScenes itself the imaginary
         values = 1j * values.conj()
     for ours, theirs in zip(as_written(path), values, strict=True):
-        np.testing.assert_array_equal(ours, theirs[: ours.shape[1], : len(ours), 0].T)
+        tones = 5 if name.startswith("ax200") else 56  # after the first pilot, csiread leaves out the wrong tones
+        np.testing.assert_array_equal(ours[:, :tones], theirs[:tones, : len(ours), 0].T)
+        assert np.isin(theirs[theirs != 0], ours).all()
 
 
 def test_esp32_values(formats, csikit, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from hushwave_common.errors import HushwaveError
 from tests.capture.samples import assert_same, read
 
-START = 1_747_681_842
+START = 1_747_699_199.5  # half a second before midnight
 READS = [(read * 0.025, f"00{read % 3}A", -60.5 - read % 5, read * 197 % 4096, read % 9 - 4) for read in range(40)]
 
 

@@ -19,6 +19,7 @@ SEEDS = {
     "itemtest": b"// Timestamp, EPC, TID, Antenna, RSSI, Frequency, Hostname, PhaseAngle, DopplerFrequency\n"
     b"2024-07-30T15:54:41.7823470+03:00;A700;;1;-63;865,7;reader;4,14;\n"
     b"2024-07-30T15:54:41.7923470+03:00;A600;;2;-61,5;866,3;reader;0,5;\n",
+    "esp32-table": b"rssi,local_timestamp,mac,data\n" + b'-50,10,02:ab:00:00:00:01,"[%s]"\n' % (b"3,-14," * 12) * 2,
     "npz": npz(csi=CSI, time=TIME),
     "mat": mat(compressed=False, csi=CSI, time=TIME),
     "saved": saved.to_bytes(Packets(Radio("intel", 3, 30), TIME, CSI.astype(np.complex64))),

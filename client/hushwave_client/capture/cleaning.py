@@ -141,5 +141,5 @@ def steady_phase(phase: NDArray[np.float32], tag: Indices, channel: NDArray[np.f
         _, pair = np.unique(tag * len(hop) + hop, return_inverse=True)
         turn = np.nan_to_num(np.exp(2j * phase))
         mean = np.arctan2(np.bincount(pair, turn.imag), np.bincount(pair, turn.real)) / 2
-        phase = phase - mean[pair] + np.pi / 2
-    return np.mod(phase, np.pi).astype(np.float32)
+        phase = (phase - mean[pair] + np.pi / 2).astype(np.float32)
+    return np.mod(phase, np.float32(np.pi))

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hushwave_client.capture.formats import atheros, esp32, feitcsi, intel, pcap, picoscenes, rfid
+from hushwave_client.capture.formats import atheros, esp32, esp32_table, feitcsi, intel, pcap, picoscenes, rfid
 from hushwave_client.capture.raw import Parser, Raw
 from hushwave_common.errors import HushwaveError
 
@@ -12,7 +12,7 @@ FORMATS = {
     "intel": intel.recognise,
     "feitcsi": feitcsi.recognise,
     "atheros": atheros.recognise,
-    "esp32": esp32.recognise,
+    "esp32": esp32_table.recognise,
     "rfid": rfid.recognise,
 }
 """Each gives a parser if the first bytes are its own. The surest signatures come first."""

@@ -163,7 +163,7 @@ def join(parts: Sequence[SomeRaw]) -> SomeRaw:
     if isinstance(parts[0], RawReads):
         return replace(parts[0], **joined(*vars(parts[0])))
     batches, offset = [], 0
-    for part in cast(Sequence[RawPackets], parts):
+    for part in cast("Sequence[Any]", parts):
         batches += [Batch(batch.layout, batch.places + offset, batch.values) for batch in part.batches]
         offset += len(part)
     return replace(parts[0], batches=tuple(batches), **joined("clock", "level", "core"))

@@ -22,7 +22,7 @@ TOOL_HEADER = (
 def channel_state(*shape: int, seed: int = 0) -> Values:
     """Nowhere near zero, and small enough for eight bits."""
     random = np.random.default_rng(seed)
-    return np.round(random.uniform(15, 40, shape) * np.exp(2j * np.pi * random.random(shape)))
+    return np.asarray(random.uniform(15, 40, shape) * np.exp(2j * np.pi * random.random(shape))).round()
 
 
 def bits_of(values: Values, width: int) -> NDArray[np.uint8]:

@@ -13,7 +13,8 @@ from hushwave_client.capture.raw import NOMINAL_LEVEL, Batch, Indices, Layout, P
 Order = Literal["little", "big"]
 
 HEADER_SIZE = 27
-HEADERS: dict[Order, np.dtype[np.void]] = {
+SIGNS: dict[Order, str] = {"little": "<", "big": ">"}
+HEADERS = {
     order: framing.header_type(
         HEADER_SIZE,
         size=(0, f"{sign}u2"),
@@ -27,7 +28,7 @@ HEADERS: dict[Order, np.dtype[np.void]] = {
         rssi=(21, "u1"),
         frame_size=(25, f"{sign}u2"),
     )
-    for order, sign in zip(("little", "big"), "<>", strict=True)
+    for order, sign in SIGNS.items()
 }
 NO_RSSI = 128
 SENDER_IN_FRAME = 10

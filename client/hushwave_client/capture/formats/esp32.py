@@ -2,7 +2,6 @@
 
 import binascii
 import re
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ NOISE = b'\0"'
 ROW = re.compile(rb" *([,;\t|])[^\n\[]*?(\w\w:\w\w:\w\w:\w\w:\w\w:\w\w) *\1([^\n\[]*)(?:\[([^\]]*)\])?")
 ROW_START = re.compile(rb"[^\n]{0,80}?\d")
 ROW_END = re.compile(rb"\d[ ,]+-?\d{1,3} ?\]")
-SMALL_NUMBER = re.compile(rb" *\d{1,3} *")
+CHANNEL_AND_MODE = re.compile(rb"\d{1,3}(?:(?:,[0-3]){4},[01])?")
 MIN_VALUES, MAX_VALUES = 16, 2048
 
 
@@ -28,10 +27,10 @@ class Columns(NamedTuple):
     channel: int
     length: int
     mode: tuple[int, ...] = ()
-    """Signal mode, bandwidth, STBC and secondary channel."""
+    """Signal mode, bandwidth, STBC, secondary channel and antenna."""
 
 
-CLASSIC_MODE = (2, 4, 8, 14)
+CLASSIC_MODE = (2, 4, 8, 14, 16)
 COLUMNS = {
     11: Columns(6, 5, 9),  # esp-csi on the C5 and C6
     21: Columns(15, 13, 19, CLASSIC_MODE),  # esp-csi, and its older radar tool
@@ -51,7 +50,7 @@ def parse(data: bytes) -> Parsed:
     used = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b"]")) + 1
     before, *rows = data[:used].translate(None, NOISE).replace(b"\r", b"\n").split(MARKER)
     skipped = len(ROW_END.findall(before))
-    facts, bodies, groups = [], [], defaultdict[tuple[Any, ...], int](lambda: len(groups))
+    facts, bodies, groups = [], [], dict[tuple[Any, ...], int]()
     for row in rows:
         if not (match := ROW.match(row)):
             skipped += bool(ROW_START.match(row))  # otherwise a header
@@ -65,7 +64,9 @@ def parse(data: bytes) -> Parsed:
                 raise ValueError
             clock, channel, length, mode = COLUMNS[len(cells)]
             key = (sender, len(cells), cells[channel], *[cells[place] for place in mode])
-            facts.append((int(cells[clock]) % 2**32, float(cells[0]), float(cells[length]), groups[key]))
+            facts.append(
+                (int(cells[clock]) % 2**32, float(cells[0]), float(cells[length]), groups.setdefault(key, len(groups)))
+            )
         except (KeyError, ValueError):
             skipped += 1
             continue
@@ -91,7 +92,8 @@ def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[
     whole = (counts >= MIN_VALUES) & (counts <= MAX_VALUES) & (counts % 2 == 0) & (np.abs(rssi) <= 128)
     short_rows = np.array([key[1] == PRINTS_ONLY_LEGACY for key in groups], np.bool_)[group]
     whole &= (counts == length) | (short_rows & (counts == 128) & (length > 128))
-    whole &= np.array([all(map(SMALL_NUMBER.fullmatch, key[2:])) for key in groups], np.bool_)[group]
+    plausible = [bool(CHANNEL_AND_MODE.fullmatch(b",".join(map(bytes.strip, key[2:])))) for key in groups]
+    whole &= np.array(plausible, np.bool_)[group]
     batches = []
     for places, number, count in framing.alike(group[whole], counts[whole]):
         sender, columns, channel, *mode = groups[number]
@@ -101,9 +103,10 @@ def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[
     return RawPackets.of("esp32", clock[whole], rssi[whole] - NOISE_DBM, batches, wrap=2**32)
 
 
-def describe(mode: int, wide: int, stbc: int, secondary: int) -> str:
+def describe(mode: int, wide: int, stbc: int, secondary: int, antenna: int) -> str:
     side = {1: ", secondary channel above", 2: ", secondary channel below"}.get(secondary, "")
-    return f"{'HT' if mode else 'legacy'} {40 if wide else 20} MHz{', STBC' if stbc else ''}{side}"
+    extras = f"{', STBC' if stbc else ''}{side}{', second antenna' if antenna else ''}"
+    return f"{'HT' if mode else 'legacy'} {40 if wide else 20} MHz{extras}"
 
 
 def numbers(bodies: list[bytes]) -> tuple[NDArray[np.int16], Indices, Indices]:

@@ -135,8 +135,8 @@ def unpack(data: bytes, shape: Shape, places: Indices, starts: Indices, wiring: 
         return Layout(shape.sender, shape.antennas, bins, channel_number(shape.megahertz), kind)
 
     if shape.device == INTEL_5300:
-        csi = intel.unpack(packed, shape.antennas, shape.streams)[:, :, 0]
-        return intel.by_antennas(csi, places, wiring, layout(intel.EVERY_TONE))
+        chains = intel.unpack(packed, shape.antennas, shape.streams)[:, :, 0]
+        return intel.by_antennas(chains, places, wiring, layout(intel.EVERY_TONE))
     if shape.device == ATHEROS:
         csi = atheros.unpack(packed, shape.antennas, shape.streams, shape.tones)
         return [Batch(layout(tuple(range(shape.tones))), places, csi)]

@@ -8,6 +8,7 @@ from itertools import pairwise, repeat
 import numpy as np
 
 from hushwave_client.capture.formats import rfid_units
+from hushwave_client.capture.formats.lines import whole_lines
 from hushwave_client.capture.raw import Parsed, Parser, RawReads, join, tag_name
 from hushwave_common.errors import HushwaveError
 from hushwave_common.tables import SEPARATORS, split_line
@@ -23,17 +24,14 @@ NAMES = {
 }
 UNITS = r"s|secs?|seconds|ms|us|ns|c?dbm|rad|radians?|deg|degrees?|raw|[km]?hz"
 COLUMN = {role: re.compile(f"(?:{names})(?P<unit>{UNITS})?") for role, names in NAMES.items()}
-BLANK = ' "\x1a' + SEPARATORS
+DIGIT = re.compile(r"\d")
+REMARKS = ("//", "# ")
 NEEDED = ("time", "epc", "rssi")
 EPC = re.compile(r"(?:b?'|=\"|0[xX])*([\w :-]{1,128}?)(?:[.,]0)?['\"]*")
 ROUNDED_EPC = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 
 Header = dict[str, tuple[int, str]]
 """Each role's column, and the unit in its name."""
-
-
-def lines_of(data: bytes) -> list[str]:
-    return data.replace(b"\0", b"").decode("utf-8-sig", "ignore").splitlines()
 
 
 @lru_cache(64)
@@ -53,12 +51,12 @@ def is_header(line: str) -> bool:
 
 
 def recognise(head: bytes) -> Parser | None:
-    lines = lines_of(head[:16384])[:100]
+    lines = whole_lines(head[:16384] + b"\n")[0][:100]
     if any(map(is_header, lines)):
         return Log().parse
     for line in lines:
         header = read_header(line[:4096])[0]
-        if "epc" in header and len(header) > 1:
+        if len(header) > 1 and ("epc" in header or {"rssi", "phase"} <= set(header)):
             missing = " or ".join(role for role in NEEDED if role not in header)
             raise HushwaveError(f"This RFID log has no {missing} column. Its header must name time, epc and rssi.")
     return None
@@ -74,15 +72,14 @@ class Log:
         self._units: dict[str, float] = {}
 
     def parse(self, data: bytes) -> Parsed:
-        used = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        lines = lines_of(data[:used])
+        lines, used = whole_lines(data)
         headers = [place for place, line in enumerate(lines) if ("ss" in line or "SS" in line) and is_header(line)]
         parts, skipped, hint = [RawReads.of([], [], [], [], [], [])], 0, ""
         for start, stop in pairwise([-1, *headers, len(lines)]):
             if start >= 0 and read_header(lines[start]) != (self._header, self._width):
                 self._header, self._width = read_header(lines[start])
                 self._separator, self._units = "", {}
-            rows = [line for line in lines[start + 1 : stop] if line.strip(BLANK) and line[0] not in "/#"]
+            rows = [line for line in lines[start + 1 : stop] if DIGIT.search(line) and not line.startswith(REMARKS)]
             if self._header and rows:
                 parts.append(self._reads(rows))
                 skipped += len(rows) - len(parts[-1])
@@ -127,5 +124,5 @@ def read_tag(epc: str, antenna: str) -> str:
             f"A spreadsheet has rounded an EPC to {epc.strip()}, so tags cannot be told apart. "
             "Use the reader's own file, or import that column as text."
         )
-    code, port = EPC.fullmatch(epc.strip()), re.fullmatch(r"\s*(\d{0,5})(?:[.,]0+)?\s*", antenna)
-    return tag_name(re.sub("[ :-]", "", code[1]), int(port[1] or 1)) if code and port else ""
+    code, port = EPC.fullmatch(epc.strip()), rfid_units.read_number(antenna.strip() or "1")
+    return tag_name(re.sub("[ :-]", "", code[1]), int(port)) if code and port.is_integer() and 0 <= port < 2**16 else ""

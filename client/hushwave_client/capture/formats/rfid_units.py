@@ -17,6 +17,7 @@ PHASE_STEP = 2 * np.pi / 4096
 """Impinj's raw units, in radians, dBm and Hz."""
 RSSI_STEP = 0.01
 DOPPLER_STEP = 1 / 16
+HOUR, DAY = 3600, 86400
 TIME_UNITS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 PHASE_UNITS = {"rad": 1.0, "deg": np.pi / 180, "raw": PHASE_STEP}
 MISSING = {"", "na", "n/a", "#n/a", "none", "null", "nan", "-"}
@@ -49,6 +50,8 @@ def read_times(cells: Sequence[str]) -> tuple[Numbers, NDArray[np.bool_]]:
         times = np.array(cells, np.float64)
     except ValueError:
         times = np.array([read_moment(cell.strip()) if ":" in cell else read_number(cell) for cell in cells])
+        of_day = (np.abs(times) < DAY) & [":" in cell for cell in cells]
+        times[of_day] = np.unwrap(times[of_day], period=HOUR)  # a spreadsheet may have kept only minutes and seconds
     return times, np.abs(times) < 1e19
 
 
@@ -61,7 +64,7 @@ def read_moment(cell: str) -> float:
             return np.nan
     hour, minute, second, half = match.groups("0")
     hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.upper() == "PM")
-    return 3600 * hours + 60 * int(minute) + float(second.replace(",", "."))
+    return HOUR * hours + 60 * int(minute) + float(second.replace(",", "."))
 
 
 def settle(measures: Mapping[str, Numbers], named: Mapping[str, str]) -> dict[str, float]:
