@@ -24,7 +24,7 @@ def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) 
         steps = (steps + wrap // 2) % wrap - wrap // 2
     forward = steps > 0
     if not forward.any():
-        return np.arange(len(clock), dtype=np.float64) / (rate or NOMINAL_RATE)
+        return np.asarray(np.arange(len(clock)) / (rate or NOMINAL_RATE), np.float64)
     if (back := steps < 0).any():
         steps[back] = np.median(steps[forward])
     ticks = np.concatenate([[0], np.cumsum(np.minimum(steps, LONGEST_GAP))])

@@ -2,8 +2,11 @@
 
 import click
 
+from hushwave_lab.commands.fleet import fleet
+from hushwave_lab.commands.soak import agent
 
-@click.group()
+
+@click.group(commands=[agent, fleet])
 def bench() -> None:
     """Measure speed and memory."""
 
