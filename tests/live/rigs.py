@@ -1,6 +1,7 @@
 """Each kind of live source, able to send a real recording at its own pace and to be unplugged.
 
 The only real recordings of known people from an ESP32 are text, so the UDP rigs repack their values.
+Their `as_file` saves the same values as a file, to enroll from and to compare with.
 """
 
 import asyncio
@@ -38,10 +39,6 @@ def pace(timed, send):
 
 class Rig:
     data = "wifall"
-
-    def as_file(self, path, folder):
-        """What this radio's own tools would have saved of the recording."""
-        return path
 
     def timed(self, path):
         return [(seconds, row) for seconds, row, _ in timed_rows(path)]

@@ -59,7 +59,7 @@ async def test_each_half_window_gives_the_latest_whole_window_and_a_replay_loses
 @pytest.mark.parametrize("resumed_at", [104, 0], ids=["gap", "restart"])
 async def test_no_window_spans_a_break_in_the_signal(tmp_path, resumed_at):
     heard = await replayed(tmp_path, ROOM.capture(seconds=1.7, start=100) + ROOM.capture(ADA, start=resumed_at))
-    assert [isinstance(event, Silence) for event in heard] == [False] * 5 + [True] + [False] * 10
+    assert [isinstance(event, Silence) for event in heard] == [False] * 5 + [True] + [False] * 11
     assert all(np.diff(event.time).max() < 0.02 for event in heard if not isinstance(event, Silence))
 
 

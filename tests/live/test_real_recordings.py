@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -34,7 +34,8 @@ class Household:
         self.gallery = RECIPE.enroll(Enrollment(self.radio, takes, bytes(32)), None)
         self.visits = {}
         for person in people:
-            paths = [manifest.file(row) for row in manifest.test if row.person == person][:20]
+            paths = [manifest.file(row) for row in manifest.test if row.person == person]
+            paths = paths[:: len(paths) // 20 or 1]
             verdicts = {path: self.gallery.judge(describe_file(RECIPE, as_file(path), self.radio)) for path in paths}
             named = [path for path in paths if verdicts[path].name == person]
             self.visits[person] = max(named, key=lambda path: verdicts[path].score)
@@ -42,6 +43,9 @@ class Household:
     def name(self, windows):
         described = [RECIPE.describe(conform(window, self.radio)) for window in windows]
         return self.gallery.judge(np.concatenate([each for each in described if len(each)])).name
+
+
+household_of = cache(Household)
 
 
 async def names_heard(rig, household):
@@ -62,7 +66,8 @@ async def test_each_live_source_names_people_as_the_file_does_and_again_after_be
     for kind in LIVE:
         (folder := tmp_path / kind.__name__).mkdir()
         rig = kind(folder)
-        household = Household(real_set(rig.data), partial(rig.as_file, folder=folder))
+        twins = [partial(rig.as_file, folder=folder)] if isinstance(rig, rigs.UdpRig) else []
+        household = household_of(real_set(rig.data), *twins)
         expected[kind.__name__] = list(household.visits)
         listeners.append((rig, household))
     heard = await asyncio.gather(*(names_heard(*listener) for listener in listeners))
@@ -71,7 +76,7 @@ async def test_each_live_source_names_people_as_the_file_does_and_again_after_be
 
 @pytest.mark.parametrize("name", ["wifall", "wiar", "cwnu", "csinet"])
 async def test_a_replay_names_people_as_the_file_does_and_waits_for_a_missing_file(name, real_set, tmp_path):
-    household = Household(real_set(name))
+    household = household_of(real_set(name))
     for person, path in household.visits.items():
         source, windows = parse_source(f"replay:{tmp_path / person}?speed=max"), []
         async with aclosing(listen(source, RECIPE.window_seconds)) as events:

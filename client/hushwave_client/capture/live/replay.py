@@ -42,17 +42,18 @@ async def replay(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerat
 
 async def _play_once(path: Path, cutter: Cutter, vitals: Vitals) -> AsyncGenerator[Recording | Silence]:
     cutter.restart()
-    tally, too_short = Tally(), True
+    tally = Tally()
     pieces = _pieces(path, tally)
     while raw := await asyncio.to_thread(next, pieces, None):
         vitals.note_records(tally.records, tally.skipped)
         for heard in cutter.cut(raw):
-            too_short &= isinstance(heard, Silence)
             yield heard
-    if too_short:
-        yield cutter.rest()
+    for heard in cutter.finish():
+        yield heard
 
 
 def _pieces(path: Path, tally: Tally) -> Iterator[Raw]:
     with path.open("rb") as file:
         yield from filter(len, raw_pieces(file, ArrayOptions(), tally))
+    if not tally.records:
+        raise HushwaveError("It holds no records. Record again.")

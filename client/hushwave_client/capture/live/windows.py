@@ -56,6 +56,7 @@ class Cutter:
         self._clock = np.empty(0, np.int64)
         self._start = 0.0  # of the next window, in seconds from the first record held
         self._origin = self.position
+        self._given = False
 
     def cut(self, raw: Raw) -> Iterator[Recording | Silence]:
         wrap = raw.wrap if isinstance(raw, RawPackets) else 0
@@ -75,14 +76,15 @@ class Cutter:
             if first < stop:
                 yield from self._extend(raw.select((places >= first) & (places < stop)), wrap)
 
-    def rest(self) -> Recording | Silence:
-        """What is held, for a recording that ends before its first window does."""
+    def finish(self) -> Iterator[Recording | Silence]:
+        """At the end of a recording: what is held, if it is most of a window or all that there was."""
         if not self._parts:
-            return STARVED
+            return
         held = join(self._parts)
-        seconds = float(elapsed(self._clock, held.wrap if isinstance(held, RawPackets) else 0)[-1])
-        self.position += max(seconds, _FIRST_LOOK)
-        return self._judge(held, max(seconds, _FIRST_LOOK))
+        seconds = max(float(elapsed(self._clock, held.wrap if isinstance(held, RawPackets) else 0)[-1]), _FIRST_LOOK)
+        if seconds >= 0.75 * self.window or not self._given:
+            self.position = self._origin + seconds
+            yield self._judge(held, seconds)
 
     def _extend(self, raw: Raw, wrap: int) -> Iterator[Recording | Silence]:
         self._parts.append(raw)
@@ -99,7 +101,7 @@ class Cutter:
 
     def _give(self, held: Raw, time: NDArray[np.float64]) -> Iterator[Recording | Silence]:
         while time[-1] >= (end := self._start + self.window):
-            self.position = self._origin + end
+            self.position, self._given = self._origin + end, True
             yield self._judge(held.select((time >= self._start) & (time < end)), self.window)
             self._start += self.window / 2
         self._parts = [held.select(time >= self._start)]
