@@ -1,0 +1,204 @@
+"""A provider, a household and a coordinator that may misbehave."""
+
+import json
+import re
+import time
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from hushwave.v1 import home_pb2
+from hushwave.v1 import identity_pb2 as api
+from hushwave_client.privacy.grants import approve, grants
+from hushwave_common.certificates import Role, Untrusted
+from hushwave_provider.client import NotAnswered, Provider
+from tests.command import hushwave, refusal
+
+
+def status(call, *words):
+    with pytest.raises(NotAnswered) as denial:
+        call(*words)
+    return denial.value.status.name
+
+
+def name_of(provider):
+    return provider.credentials.holder.name
+
+
+def answers_to(town, provider):
+    replies = [request.reply.answer for request in town.tap.requests() if request.reply.HasField("answer")]
+    return [answer for answer in replies if api.Statement.FromString(answer.statement).provider == name_of(provider)]
+
+
+def test_from_an_invite_to_an_answer_by_commands(town, tmp_path):
+    env = {"HUSHWAVE_PROVIDER": tmp_path / "lock", "HUSHWAVE_HOME": town.home.folder}
+    hushwave("provider", "join", town.federation.invite(Role.PROVIDER, "lock"), env=env)
+    assert "PERMISSION_DENIED" in refusal("query", "alder", env=env)
+    code = hushwave("provider", "pair", "--purpose", "Open [bold]the door", "--names", "--occupancy", env=env).strip()
+
+    assert "Aborted" in refusal("grant", code, input="y\nn\nn\n", env=env)
+    assert "lock" not in grants(town.home)
+    shown = hushwave("grant", *code.lower().split("-"), "--without", "occupancy", input="y\nn\ny\n", env=env)
+    assert 'certified provider lock (in its own words: "Open [bold]the door")' in shown
+    assert "see residents' names" in shown
+    assert "room is empty" not in shown
+
+    town.bring("Ada")
+    pseudonym = re.fullmatch(r"hall: Ada \((\w+)\), \d\.\d s ago\n", hushwave("query", "alder", env=env))[1]
+    assert hushwave("query", "alder", "--verify", pseudonym, env=env) == "yes\n"
+    listed = json.loads(hushwave("provider", "grants", env=env))
+    assert (listed["home"], listed["grant"]["code"]) == ("alder", code)
+    assert listed["grant"]["residents"] == [{"pseudonym": pseudonym, "name": "Ada"}]
+    assert re.search(r"identify answer +lock +1 ", hushwave("privacy", env=env))
+
+    hushwave("provider", "renew", env=env)
+    town.bring("Ben")
+    assert hushwave("query", "alder", "--verify", pseudonym, env=env) == "no\n"
+    hushwave("revoke", "lock", env=env)
+    assert "PERMISSION_DENIED" in refusal("query", "alder", env=env)
+
+
+def test_without_occupancy_a_stranger_an_ungranted_resident_and_an_empty_room_look_alike(town):
+    discreet, control, told, control_told = town.granted(), town.granted(occupancy=True), [], []
+    for person in ("Ivo", "Ben", None, "Ada"):
+        town.bring(person)
+        told.append(discreet.identify("alder").findings)
+        control_told += [sighting.presence for sighting in control.identify("alder").findings.sightings]
+    assert told[:3] == [api.Findings()] * 3
+    assert [(s.presence, s.resident.name) for s in told[3].sightings] == [(api.PRESENCE_RESIDENT, "")]
+    assert control_told == [api.PRESENCE_SOMEONE, api.PRESENCE_SOMEONE, api.PRESENCE_NOBODY, api.PRESENCE_RESIDENT]
+    assert len({answer.ByteSize() for answer in answers_to(town, discreet)}) == 1
+
+
+def test_watch_sends_equal_sizes_at_a_fixed_rate_until_it_is_revoked(town):
+    sealed, control = town.granted(), town.granted(plain=True)
+    town.bring(None)
+    streams = sealed.watch("alder"), control.watch("alder")
+    replies = [next(streams[0])]
+    next(streams[1])
+    town.bring("Ada")
+    for stream in streams:
+        while not (reply := next(stream)).residents:
+            replies += [reply] * (stream is streams[0])
+    assert len({answer.ByteSize() for answer in answers_to(town, sealed)}) == 1
+    assert len({answer.ByteSize() for answer in answers_to(town, control)}) > 1
+    quiet = list(islice(streams[0], 3))
+    assert quiet[-1].time - replies[0].time >= len(replies) + 1  # never more than one a second, change or not
+
+    hushwave("revoke", name_of(sealed), "--home", town.home.folder)
+    assert status(list, streams[0]) == "PERMISSION_DENIED"
+    streams[1].close()
+
+
+def test_a_grant_covers_its_kinds_its_residents_and_its_home_alone(town):
+    provider, other = town.granted("verify"), town.granted(residents=("Ada", "Ben"))
+    [ada], [their_ada, their_ben] = (p.grants()["alder"].residents for p in (provider, other))
+    assert ada.pseudonym != their_ada.pseudonym
+    provider.verify("alder", ada.pseudonym)
+    for denied in (
+        (provider.identify, "alder"),
+        (provider.features, "alder"),
+        (provider.verify, "alder", their_ben.pseudonym),
+        (provider.verify, "alder", their_ada.pseudonym),
+        (provider.verify, "birch", ada.pseudonym),
+        (provider.verify, "nowhere", ada.pseudonym),
+    ):
+        assert status(*denied) == "PERMISSION_DENIED"
+
+
+def test_a_grant_expires(town):
+    provider = town.granted()
+    provider.identify("alder")
+    approve(town.home, replace(grants(town.home)[name_of(provider)], starts=time.time() - 86401))
+    assert status(provider.identify, "alder") == "PERMISSION_DENIED"
+
+
+def test_the_rate_limit_outlasts_a_restart_of_the_agent(town):
+    provider, federation = town.granted(per_day=2), town.federation
+    provider.identify("alder")
+    provider.identify("alder")
+    assert status(provider.identify, "alder") == "RESOURCE_EXHAUSTED"
+    federation.child("alder").process.kill()
+    federation.restart(federation.child("alder"))
+    federation.wait_for(lambda: status(provider.identify, "alder") == "RESOURCE_EXHAUSTED", "the agent")
+
+
+def test_a_paused_home_answers_nothing(town):
+    provider = town.granted()
+    hushwave("privacy", "--pause", "--home", town.home.folder)
+    try:
+        assert status(provider.identify, "alder") == "UNAVAILABLE"
+    finally:
+        hushwave("privacy", "--resume", "--home", town.home.folder)
+    provider.identify("alder")
+
+
+def test_features_come_once_for_each_visit_and_differ_between_providers(town):
+    provider, other = town.granted("features"), town.granted("features")
+
+    def vector(asker):
+        [sighting] = asker.features("alder").findings.sightings
+        return np.array(sighting.features)
+
+    town.bring("Ada")
+    first = vector(provider)
+    time.sleep(1)
+    assert len(first)
+    assert np.array_equal(vector(provider), first)
+    theirs = vector(other)
+    town.bring("Ada")
+    assert 0 < np.linalg.norm(vector(provider) - first) < np.linalg.norm(theirs - first)
+    town.bring(None)
+    assert not provider.features("alder").findings.sightings
+    assert len({answer.ByteSize() for answer in answers_to(town, provider)}) == 1
+
+
+@pytest.mark.parametrize("trick", ["alter", "replay"])
+def test_a_coordinator_that_alters_or_replays_an_answer_is_caught(town, trick):
+    provider = town.granted(plain=True)
+    town.bring("Ada")
+    assert provider.identify("alder").residents
+    [earlier] = answers_to(town, provider)
+    town.bring(None)
+
+    def bend(request):
+        if request.reply.HasField("answer") and trick == "replay":
+            request.reply.answer.CopyFrom(earlier)
+        elif request.reply.HasField("answer"):
+            statement = api.Statement.FromString(request.reply.answer.statement)
+            statement.plain.CopyFrom(earlier.plain)
+            request.reply.answer.statement = statement.SerializeToString()
+        return request
+
+    town.tap.bend_request = bend
+    try:
+        with pytest.raises(Untrusted, match=f"{trick}ed"):
+            provider.identify("alder")
+    finally:
+        town.tap.bend_request = lambda request: request
+
+
+def test_a_coordinator_that_swaps_an_offer_is_caught(town):
+    terms = api.Terms(kinds=[api.KIND_IDENTIFY], per_day=1, watch_seconds=1, days=1)
+    wanted, slipped_in = (town.provider().pair(terms) for _ in range(2))
+    town.tap.bend_offer = lambda _: home_pb2.GetOfferRequest(code=slipped_in).SerializeToString()
+    try:
+        assert "another offer" in refusal("grant", wanted, "--yes", "--resident=Ada", "--home", town.home.folder)
+    finally:
+        town.tap.bend_offer = lambda raw: raw
+
+
+def test_forgetting_ends_grants_and_the_pseudonym_survives_enrolling_again(town):
+    provider, stage = town.granted(residents=["Ben"]), town.houses[0].stage
+    [before] = provider.grants()["alder"].residents
+    town.bring("Ben")
+    hushwave("forget", "Ben", "--home", town.home.folder)
+    with Provider.from_folder(town.folder / "provider") as all_seeing:
+        assert not all_seeing.identify("alder").residents
+    assert status(provider.identify, "alder") == "PERMISSION_DENIED"
+
+    hushwave("enroll", "Ben", *stage.enrollment("Ben"), "--home", town.home.folder)
+    approve(town.home, replace(grants(town.home)["front-door"], residents=stage.residents))
+    assert list(town.granted(residents=["Ben"], provider=provider).grants()["alder"].residents) == [before]
