@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -69,7 +70,7 @@ def read_manifest(path: Path) -> Manifest:
             raise HushwaveError(f"{place}: An enroll row has no person. Fill it in, or make it a test row.")
         if (earlier := lines.setdefault(Path(row["path"]), row.line)) != row.line:
             raise HushwaveError(f"{place}: {row['path']} is on line {earlier} too. Keep one of the two rows.")
-        if (other := spellings.setdefault(person.casefold(), person)) != person:
+        if (other := spellings.setdefault(_folded(person), person)) != person:
             raise HushwaveError(f"{place}: {person!r} is also spelled {other!r}. Spell each person one way.")
         entries.append(
             Entry(row["path"], person, row["activity"], row["session"], "test" if split == "test" else "enroll")
@@ -81,13 +82,16 @@ def read_manifest(path: Path) -> Manifest:
 
 def read_households(path: Path, manifest: Manifest) -> list[Household]:
     """Sorted by draw and home. A file of one draw may leave that column out."""
-    people = {person.casefold(): person for person in manifest.people}
+    people = {_folded(person): person for person in manifest.people}
     homes: dict[tuple[str, str], list[str]] = {}
     housed: dict[tuple[str, str], str] = {}
-    for row in read_table(path, ("home", "person"), ("draw",)):
-        place, person = f"{path}, line {row.line}", people.get(row["person"].casefold())
+    rows = read_table(path, ("home", "person"), ("draw",))
+    for row in rows:
+        place, person = f"{path}, line {row.line}", people.get(_folded(row["person"]))
         if not row["home"]:
             raise HushwaveError(f"{place}: The row has no home. Fill it in, or remove the row to make a stranger.")
+        if bool(row["draw"]) != bool(rows[0]["draw"]):
+            raise HushwaveError(f"{place}: Some rows have a draw and some have none. Fill it in on every row.")
         if person is None:
             raise HushwaveError(f"{place}: {row['person']!r} has no enroll row in the manifest. Check the spelling.")
         if (other := housed.setdefault((row["draw"], person), row["home"])) != row["home"]:
@@ -113,6 +117,10 @@ def append_entry(path: Path, entry: Entry) -> None:
         addition = manifest_text([entry])
     with path.open("a", encoding="utf-8", newline="") as file:
         file.write(addition)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _lines(rows: Iterable[Sequence[str]], separator: str) -> str:

@@ -10,7 +10,7 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Household, Manifest, append_entry, read_households, read_manifest
 from tests.command import hushwave, refusal
 
-PEOPLE = Manifest(Path(), (Entry("a", "Ada"), Entry("b", "Ben")))
+PEOPLE = Manifest(Path(), (Entry("a", "Ada"), Entry("b", "Ben"), Entry("c", "Zoë")))
 
 
 def saved(folder, text):
@@ -65,9 +65,9 @@ def test_a_faulty_manifest_is_refused_with_its_line(tmp_path, rows, cause):
 
 
 def test_households_need_no_draw_and_take_the_manifests_spelling(tmp_path):
-    path = saved(tmp_path, "Person\tHome\nBEN\tnorth\nada\tnorth\n")
+    path = saved(tmp_path, "Person\tHome\nBEN\tnorth\nzoe\u0308\tnorth\n")
 
-    assert read_households(path, PEOPLE) == [Household("", "north", ("Ada", "Ben"))]
+    assert read_households(path, PEOPLE) == [Household("", "north", ("Ben", "Zoë"))]
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,7 @@ def test_households_need_no_draw_and_take_the_manifests_spelling(tmp_path):
     [
         ("0,north,Gus", "'Gus' has no enroll row"),
         ("0,north,Ada\n0,east,Ada", "already lives in 'north'"),
+        ("0,north,Ada\n,north,Ben", "Some rows have a draw"),
         ("", "no homes"),
     ],
 )

@@ -46,6 +46,9 @@ def test_updating_helps_on_later_days_only_with_what_came_before(own_set):
     once, updated = map(float, row(summary, "day 10 ")[2:])
     assert once < 0.2 < 0.8 < updated
 
+    (own_set / "manifest.csv").write_text(manifest_text(entries).replace("day ", "1.3.202"))
+    assert "order is unclear" in hushwave("reproduce", own_set, "--study", "later-days")
+
 
 def test_rfbp_studies_put_the_papers_rfid_figures_beside_ours(rfid_set):
     studies = [f"--study={name}" for name in ("users", "source", "features", "chosen", "feature-size")]

@@ -1,5 +1,6 @@
 """WiPIN's studies: number of users, sampling time, later days, and body fat and muscle."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +24,8 @@ from hushwave_lab.patterns import natural
 from hushwave_lab.recordings import Recordings
 
 SAMPLING_SECONDS = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0)
+ORDERLY_SESSION = r"\d{4}\D\d.*|\D*\d+"
+"""A date that starts with its year, or one number."""
 BODY_RATES = ("fat_percent", "muscle_percent")
 PAPER_ACCURACY = {2: 1.0, 30: 0.92}
 PAPER_BALANCED = {2: 0.87, 29: 0.94}
@@ -90,6 +93,10 @@ class WiPinStudies:
     def later_days(self) -> Finding:
         title, entries = "WiPIN: later days", self.recordings.manifest.entries
         sessions = sorted({entry.session for entry in entries if entry.session}, key=natural)
+        if len(sessions) > 1 and not all(re.fullmatch(ORDERLY_SESSION, session) for session in sessions):
+            return Finding(
+                title, note="Not repeated: the sessions' order is unclear. Write them like 2024-11-30 or day 3."
+            )
         means = [mean if entry.session else None for entry, mean in zip(entries, self._means, strict=True)]
         everything, kept = examples(entries, means)
         day = np.array([sessions.index(entry.session) for entry in kept])
