@@ -14,7 +14,7 @@ from hushwave_common.errors import HushwaveError
 TICK_SECONDS = 0.2
 """How soon a change made by a command is noticed. Grants and galleries are also read afresh at each use."""
 ALONE = "This home works alone."
-NO_BROKER = "Home Assistant is not set up."
+NO_BROKER = "No MQTT broker is set."
 
 log = logging.getLogger(__name__)
 

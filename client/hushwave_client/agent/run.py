@@ -1,14 +1,14 @@
 """The agent: all of a home's running parts, started together and stopped together."""
 
 import asyncio
-import fcntl
 import logging
 import signal
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from hushwave_client.agent.household import TICK_SECONDS, Household
+from hushwave_client.agent.lock import only_agent
 from hushwave_client.agent.mqtt.announcer import announce
 from hushwave_client.agent.page.server import serve_page
 from hushwave_client.home.folder import Home
@@ -27,17 +27,6 @@ def run_agent(home: Home) -> None:
         handler.addFilter(_Repeats())
     with only_agent(home), suppress(asyncio.CancelledError):
         asyncio.run(_serve(Household(home)))
-
-
-@contextmanager
-def only_agent(home: Home) -> Iterator[None]:
-    home.make_folder()
-    with (home.folder / "agent.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise HushwaveError(f"An agent is running for the home in {home.folder}. Stop it first.") from None
-        yield
 
 
 async def _serve(household: Household) -> None:

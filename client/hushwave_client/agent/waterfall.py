@@ -11,7 +11,7 @@ WINDOWS = 40
 SLICES = 3
 """Columns for each window."""
 MOST_ROWS = 64
-SPAN_DB = 8.0
+SPAN_DB = 3.0
 
 
 class Waterfall:
@@ -32,9 +32,9 @@ class Waterfall:
             self._levels.append(np.tile((total / reads.clip(1))[:MOST_ROWS], (SLICES, 1)))
 
     def picture(self) -> NDArray[np.uint8]:
-        """Moments by tones or tags, oldest first: how each stands to its moment's mean, from -SPAN_DB to +SPAN_DB."""
+        """Moments by tones or tags, oldest first: how each departs from its usual share, within SPAN_DB either way."""
         if not self._levels:
             return np.empty((0, 0), np.uint8)
         levels = np.concatenate([each for each in self._levels if each.shape == self._levels[-1].shape]) + 1e-9
         decibels = 20 * np.log10(levels / levels.mean(1, keepdims=True))
-        return np.asarray(127.5 * (1 + np.clip(decibels / SPAN_DB, -1, 1)), np.uint8)
+        return np.asarray(127.5 * (1 + np.clip((decibels - decibels.mean(0)) / SPAN_DB, -1, 1)), np.uint8)

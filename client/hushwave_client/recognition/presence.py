@@ -39,7 +39,7 @@ class Visit:
     """Of signal."""
     heard: int = 0
     agreeing: int = 0
-    """Of the windows heard since the name was given, those that gave it on their own."""
+    """Of the windows heard since the name was given, those that bore it out."""
     pieces: list[Windows] = field(default_factory=list)
     """The first windows; of a named visit, only those that bore the name out."""
     corrected: bool = False
@@ -131,7 +131,7 @@ class Presence:
         elif visit.name in (None, latest.name) and len(visit.pieces) < KEPT_WINDOWS:
             visit.pieces.append(windows)
         if visit.name:
-            visit.heard, visit.agreeing = visit.heard + 1, visit.agreeing + (latest.name == visit.name)
+            visit.heard, visit.agreeing = visit.heard + 1, visit.agreeing + (name == visit.name and not self._doubts)
         if name == visit.name:
             visit.latest = now
         if visit.real:

@@ -101,7 +101,7 @@ def _visit(watch: Watch, visit: Visit) -> Answer:
     return {
         "id": visit.id,
         "name": visit.who,
-        "here": visit is watch.presence.visit,
+        "here": visit is watch.presence.visit and visit.name == watch.presence.verdict.name,
         "ago": time.monotonic() - visit.latest,
         "seconds": visit.seconds,
         "agreement": visit.agreeing / visit.heard if visit.heard and not visit.corrected else None,

@@ -40,7 +40,7 @@ const prompt = (guide) => [
 
 function outcome({ task, room, name, state, say, warnings }) {
   const close = () => ((followed = null), showGuide(null));
-  const next = state === "failed" ? ["Try again", task] : task === "enroll" && ["Walk away and return", "test"];
+  const next = state === "failed" ? ["Try again", task] : task === "enroll" && ["Test it", "test"];
   return [
     h(".count", h("strong", state === "done" ? "✓" : "!")),
     h("p.say", { "aria-live": "assertive" }, say),

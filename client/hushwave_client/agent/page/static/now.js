@@ -27,7 +27,7 @@ function roomCard(room) {
   return h(
     `section.card.room.${ready ? verdict : "nobody"}`,
     { key: room.room, "aria-label": room.room },
-    h(".spread", h("h2", room.room), health.radio && h("span.live", `Live, ${Math.round(health.rate)} a second`)),
+    h(".spread", h("h2", room.room), health.radio && h("span.live", "Live")),
     h(
       ".verdict",
       name ? avatar(name) : h(".avatar", { "aria-hidden": "true" }, ready && SIGNS[verdict]),
@@ -68,7 +68,7 @@ function visits(room, from, to) {
       two(visit.name ?? "Unknown", facts.filter(Boolean).join(" · ")),
       h(
         ".actions",
-        visit.claimable && !(visit.corrected && visit.name) && button("That was me", () => claim(room, visit)),
+        visit.claimable && !(visit.corrected && visit.name) && button([h("span.roomy", "That was"), " ", h("span.short", "me")], () => claim(room, visit)),
         visit.name && button("Not me", () => correct(room, visit, null)),
       ),
     );

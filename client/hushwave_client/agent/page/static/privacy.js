@@ -89,7 +89,7 @@ function residents({ budget, words }) {
     row(
       name,
       avatar(name),
-      h(".two", h("strong", name), h("span", `${count(recordings, "recording")}, up to ${percent(most)} of the budget used`), h("progress", { value: most })),
+      h(".two", h("strong", name), h("span", `${count(recordings, "recording")}, ${most ? `up to ${percent(most)} spent` : "unspent"}`), h("progress", { value: most })),
       button("Forget", () => forget(name), "danger"),
     );
   return card("Residents and their budget", h("ul.list", budget.map(line)), words.map((paragraph) => hint(paragraph)));

@@ -24,7 +24,7 @@ function newRoom(free, { examples }, rooms) {
   const fields = form(
     (data) => act("set_room", Object.fromEntries(data)),
     field("Room", { name: "room", required: true, maxlength: 64, placeholder: "Hall" }),
-    radioField(free[0]),
+    radioField(free.length === 1 && free[0]),
     submit("Add room"),
   );
   const found = free.length ? `Found ${count(free.length, "board")}.` : "Plug a board in, and it appears here.";
@@ -57,7 +57,7 @@ function roomCard(room, free, { lessons }) {
         h(
           "details",
           h("summary", "Change the radio"),
-          form((data) => act("set_room", { room: room.room, source: data.get("source") }), radioField(room.source || free[0]), submit("Save")),
+          form((data) => act("set_room", { room: room.room, source: data.get("source") }), radioField(room.source), submit("Save")),
         ),
       ),
       step("Mark the spot", room.has_empty || enrolled, room.has_empty ? h("details", h("summary", "Show how"), spot) : spot),

@@ -1,0 +1,64 @@
+"""Backing a home up, and getting it back."""
+
+from __future__ import annotations
+
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hushwave_client.commands.options import home_option
+from hushwave_common.errors import HushwaveError
+
+if TYPE_CHECKING:
+    from hushwave_client.home.folder import Home
+
+
+@click.command()
+@click.argument("place", type=click.Path(path_type=Path), default=".")
+@click.option("--quiet", is_flag=True, help="Print nothing, so that the recovery code stays out of logs.")
+@home_option
+def backup(home: Home, place: Path, quiet: bool) -> None:
+    """Save the home in one encrypted file, while the agent runs on. PLACE is a new file, or a folder."""
+    from hushwave_client.home.backup import recovery_code, write_backup
+
+    path = place / time.strftime("hushwave-%Y-%m-%d-%H%M%S.backup") if place.is_dir() else place
+    write_backup(home, path)
+    if not quiet:
+        click.echo(f"Saved {path}. It holds the home's key, and opens only with this recovery code:\n")
+        click.echo(f"    {recovery_code(home)}\n")
+        click.echo("Write the code down, away from this machine and the file. It is the same for all your backups.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--code", envvar="HUSHWAVE_RECOVERY_CODE", show_envvar=True, help="Needed away from the home's own key.")
+@click.option("--replace", is_flag=True, help="Replace all that is enrolled in the home that is there.")
+@home_option
+def restore(home: Home, file: Path, code: str | None, replace: bool) -> None:
+    """Bring a home back from a backup. Stop the agent first."""
+    from hushwave_client.agent.lock import only_agent
+    from hushwave_client.home import backup as backups
+
+    if home.store.path.exists():
+        if not replace:
+            raise HushwaveError(f"There is a home in {home.folder}. Add --replace to replace what is enrolled there.")
+        with suppress(HushwaveError):  # its key may be what was lost
+            code = code or backups.recovery_code(home)
+    content = backups.read_backup(file, code or (click.prompt("Recovery code") if sys.stdin.isatty() else ""))
+    with only_agent(home):
+        done = backups.restore(home.folder, content)
+    click.echo(f"Restored {', '.join(done.residents) or 'a home without residents'}.")
+    if done.brought_back:
+        click.echo(f"This brought back {', '.join(done.brought_back)}. Forget again whoever had been forgotten.")
+    if done.ungranted:
+        click.echo(f"Grants are never restored. If you still want them, pair again with {', '.join(done.ungranted)}.")
+    if not done.budget_kept:
+        click.echo("The restored recordings count as spent: they recognise residents, but take no part in training.")
+    if not done.same_key:
+        click.echo("This home keeps its own key, so its recovery code, pseudonyms and MQTT entities are new.")
+    if done.set_aside:
+        click.echo(f"The home that was here could not be read. It is in {done.set_aside}, which you may delete.")

@@ -1,0 +1,148 @@
+"""What a day of watching costs a real agent, and how soon it names someone. Process figures come from Linux's /proc."""
+
+import asyncio
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from hushwave_client.agent.guide import EMPTY_SECONDS, PROMPT_SECONDS, PROMPTS
+from hushwave_client.agent.page.client import agent_status
+from hushwave_client.agent.watch import Watch
+from hushwave_client.capture.live.sources import Silence, listen, parse_source
+from hushwave_client.home.describing import describe_files
+from hushwave_client.home.enrolling import enroll, keep_empty
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
+from hushwave_common.errors import HushwaveError
+from hushwave_lab.bench.parsing import Figure
+from hushwave_lab.simulator.body import Body
+from hushwave_lab.simulator.radio import SimulatedRadio
+from hushwave_lab.simulator.room import Room
+
+ROOM = Room(1)
+RESIDENTS, STRANGER = ("Ada", "Ben", "Cleo"), "Dev"
+STAY_SECONDS = 8
+FLAT_MEGABYTES = 5
+
+
+@dataclass(frozen=True)
+class Arrival:
+    who: str
+    time: float
+
+
+def furnish(home: Home, scratch: Path) -> None:
+    """With as much signal as the guided set-up records."""
+    scratch.write_bytes(ROOM.capture(seconds=EMPTY_SECONDS))
+    keep_empty(home, describe_files(home, DEFAULT_ROOM, [scratch]))
+    for name in RESIDENTS:
+        for activity in PROMPTS:
+            scratch.write_bytes(ROOM.capture([Body.of(name)], activity, PROMPT_SECONDS))
+            enroll(home, name, describe_files(home, DEFAULT_ROOM, [scratch], activity))
+
+
+def write_comings(path: Path, count: int) -> list[Arrival]:
+    """Residents and a stranger stand on the spot in turn, with the room empty for an uneven while in between."""
+    chance, arrivals, now = random.Random(0), [], 0.0
+    with path.open("wb") as file:
+        for take in range(1, count + 1):
+            who, pause = (*RESIDENTS, STRANGER)[take % 4], chance.randrange(300, 600) / 100
+            arrivals.append(Arrival(who, now + pause))
+            file.write(ROOM.capture([], "stand", pause, take, now))
+            file.write(ROOM.capture([Body.of(who)], "stand", STAY_SECONDS, take, now + pause))
+            now += pause + STAY_SECONDS
+    return arrivals
+
+
+async def verdicts(home: Home, replay: Path) -> list[tuple[float, str | None]]:
+    """The name that is shown after each window, with the signal's time at the end of that window."""
+    watch, shown = Watch(home, DEFAULT_ROOM, ""), []
+    setup = rooms(home)[DEFAULT_ROOM].setup
+    async with aclosing(listen(parse_source(f"replay:{replay}?speed=max"), setup.recipe.window_seconds)) as signal:
+        while not isinstance(heard := await anext(signal), Silence):
+            watch.hear(heard)
+            shown.append((watch.seconds + setup.recipe.window_seconds(setup.radio) / 2, watch.verdict.name))
+    return shown
+
+
+def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> Iterator[Figure]:
+    delays, wrong, flickers = [], 0, 0
+    for arrival in arrivals:
+        during = [(moment - arrival.time, name) for moment, name in shown if 0 < moment - arrival.time <= STAY_SECONDS]
+        wrong += any(name not in (None, arrival.who) for _, name in during)
+        if arrival.who in RESIDENTS:
+            delays.append(delay := next((after for after, name in during if name == arrival.who), float("inf")))
+            flickers += any(name is None for after, name in during if after > delay)
+    for what, delay in (("median", float(np.median(delays))), (f"slowest of {len(delays)}", max(delays))):
+        yield Figure(f"seconds of signal until a name, {what}", delay, "at most 1", delay <= 1)
+    yield Figure(f"of {len(arrivals)} visits, those with a wrong name", wrong, "0", wrong == 0)
+    yield Figure(f"of {len(delays)} residents' visits, those that flickered", flickers, "0", flickers == 0)
+
+
+@contextmanager
+def running(home: Home, source: str) -> Iterator[int]:
+    """The process id of an agent that listens to the source."""
+    home.change_setting("rooms", DEFAULT_ROOM, "source", to=source)
+    command = [sys.executable, "-c", "from hushwave_common.cli import main; main()", "agent", "--home", home.folder]
+    with subprocess.Popen(command, env=os.environ | {"HUSHWAVE_PAGE__PORT": "0"}, stderr=subprocess.DEVNULL) as agent:
+        try:
+            yield agent.pid
+        finally:
+            agent.terminate()
+
+
+def progress(home: Home, pid: int, seconds: float, pause: float) -> Iterator[tuple[float, float, float]]:
+    """Seconds of signal, seconds of processor and resident megabytes, until that much signal has passed."""
+    heard, moved = 0.0, time.monotonic()
+    while heard < seconds:
+        time.sleep(pause)
+        room = status["rooms"][0] if (status := agent_status(home)) else None
+        if room and not room["trouble"] and room["seconds"] > heard:
+            heard, moved = room["seconds"], time.monotonic()
+            facts = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            processor = (int(facts[11]) + int(facts[12])) / os.sysconf("SC_CLK_TCK")
+            yield heard, processor, int(facts[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+        elif time.monotonic() - moved > 120:
+            raise HushwaveError("The agent under test hears nothing. Run `hushwave agent` to see why.")
+
+
+def long_replay(home: Home, replay: Path, hours: float) -> Iterator[Figure]:
+    with running(home, f"replay:{replay}?speed=max&loop=yes") as pid:
+        samples = np.array(list(progress(home, pid, 3600 * hours, 0.25)))
+    heard, processor, _ = samples[-1] - samples[0]
+    quarters = [float(np.median(part)) for part in np.array_split(samples[:, 2], 4)]
+    growth, load = quarters[3] - quarters[1], 100 * processor / heard
+    yield Figure(f"% of a core that {hours:g} hours of replay would need", load, "under 5", load < 5)
+    yield Figure("MB of memory in its last quarter", quarters[3], "under 200", quarters[3] < 200)
+    yield Figure("MB more than in its second quarter", growth, f"under {FLAT_MEGABYTES}", growth < FLAT_MEGABYTES)
+
+
+def real_time(home: Home, seconds: float) -> Figure:
+    """Also counts what a replay at full speed hides: waiting on the port, and following the settings."""
+    with SimulatedRadio(ROOM) as radio, running(home, radio.source) as pid:
+        radio.show([Body.of(RESIDENTS[0])])
+        samples = np.array(list(progress(home, pid, seconds, seconds / 5)))
+    heard, processor, _ = samples[-1] - samples[0]
+    load = 100 * processor / heard
+    return Figure("% of a core in real time, on a serial port", load, "under 5", load < 5)
+
+
+def measure(hours: float, live_seconds: float, visits: int) -> Iterator[Figure]:
+    with TemporaryDirectory() as name, Home(Path(name, "home")) as home:
+        replay = Path(name, "signal.csv")
+        furnish(home, replay)
+        arrivals = write_comings(replay, visits)
+        yield from naming(asyncio.run(verdicts(home, replay)), arrivals)
+        if live_seconds:
+            yield real_time(home, live_seconds)
+        if hours:
+            yield from long_replay(home, replay, hours)
