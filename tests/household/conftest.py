@@ -1,6 +1,9 @@
+import os
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.household.broker import Broker
 from tests.household.running import PATIENCE
 from tests.needs import program
 
@@ -30,3 +33,11 @@ def tab():
         browser.close()
     assert not faults
     assert len(origins) == 1
+
+
+@pytest.fixture
+def broker(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:/usr/sbin")
+    (broker := Broker(tmp_path)).start()
+    yield broker
+    broker.stop()

@@ -78,7 +78,7 @@ def _guided(home: Home, task: Task, room: str, name: str = "") -> str:
                 await ask("end_guide", {})
                 raise
             finally:
-                click.echo()
+                click.echo(nl=sys.stdout.isatty())
         raise HushwaveError("The agent lost track of the recording. Check with `hushwave residents`, and try again.")
 
     ended = asyncio.run(follow())
@@ -93,7 +93,7 @@ def _show(progress: dict[str, Any], shown: str) -> str:
     """A line for each prompt, with a bell for someone who is away from the screen, and its countdown."""
     say, terminal = progress["say"], sys.stdout.isatty()
     if say != shown:
-        click.echo(("\n" if shown else "") + ("\a" if terminal else say), nl=False)
+        click.echo(("\n\a" if shown else "") if terminal else say, nl=not terminal)
     if terminal:
         countdown = {"waiting": "Get ready: {left}", "recording": "Recording: {left}"}.get(progress["state"], "")
         click.echo(f"\r{say} {countdown.format(**progress)}\033[K", nl=False)

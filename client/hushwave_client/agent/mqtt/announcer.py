@@ -73,7 +73,7 @@ class Announcer:
         )
 
     async def run(self) -> None:
-        """Until the broker's settings change."""
+        """Until the broker's settings change. A broker that the home moves away from keeps nothing of it."""
         await self._note("connection", len(self._topics.node + self._topics.status + OFFLINE))
         self._household.listeners.append(self._news.set)
         try:

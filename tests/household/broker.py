@@ -1,0 +1,99 @@
+"""A real Mosquitto, and Home Assistant's side of it."""
+
+import json
+import re
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+
+import paho.mqtt.client as paho
+
+from hushwave_client.home import enrolling
+from hushwave_client.home.describing import describe_files
+from hushwave_lab.loopback import free_addresses
+from tests.home.simulated import enrollment_files
+from tests.household.running import ODD, lived_in, until
+from tests.needs import program
+
+
+class Broker:
+    """It keeps nothing across a restart."""
+
+    def __init__(self, folder):
+        self.port = int(free_addresses(1)[0].rpartition(":")[2])
+        self._settings = folder / "mosquitto.conf"
+        self._settings.write_text(f"listener {self.port} 127.0.0.1\nallow_anonymous true\n")
+
+    def start(self):
+        self._process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL)
+        until(self._listens, "the broker")
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _listens(self):
+        with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+
+class Assistant:
+    """Reads entities as Home Assistant does: from discovery to availability, state topic and template."""
+
+    def __init__(self):
+        self.client, self.log = paho.Client(paho.CallbackAPIVersion.VERSION2), []
+        self.client.on_message = lambda _client, _data, said: self.log.append((said.topic, said.payload.decode()))
+
+    @property
+    def topics(self):
+        return {topic: payload for topic, payload in dict(self.log.copy()).items() if payload}
+
+    @property
+    def entities(self):
+        found = (json.loads(payload) for topic, payload in self.topics.items() if topic.endswith("/config"))
+        return {(config["device"]["name"], config["name"]): config for config in found}
+
+    def state(self, *entity):
+        config, topics = self.entities.get(entity), self.topics
+        if not config or any(topics.get(each["topic"]) != "online" for each in config["availability"]):
+            return "unavailable"
+        field = re.fullmatch(r"\{\{ value_json\.(\w+) }}", config["value_template"])[1]
+        return json.loads(topics.get(config["state_topic"], "{}")).get(field)
+
+    def reads(self, device, name, expected):
+        until(lambda: self.state(device, name) == expected, f"{name} of {device} as {expected}")
+
+    def events(self):
+        return [json.loads(payload) for topic, payload in self.log.copy() if topic.endswith("/event")]
+
+
+@contextmanager
+def assistant(broker):
+    """On entry it has all that the broker retains."""
+    found, caught_up = Assistant(), threading.Event()
+    found.client.message_callback_add("marker", lambda *_: caught_up.set())
+    found.client.connect("127.0.0.1", broker.port)
+    found.client.subscribe("#")
+    found.client.publish("marker")
+    found.client.loop_start()
+    try:
+        until(caught_up.is_set)
+        yield found
+    finally:
+        found.client.disconnect()
+        found.client.loop_stop()
+
+
+def retained(broker):
+    with assistant(broker) as newcomer:
+        return newcomer.topics
+
+
+@contextmanager
+def connected(folder, broker):
+    with lived_in(folder / "home", "Ben") as (home, radio):
+        enrolling.enroll(home, ODD, describe_files(home, "main", enrollment_files(folder, "Ada", 3)))
+        home.change_setting("mqtt", "port", to=broker.port)
+        home.change_setting("mqtt", "host", to="127.0.0.1")
+        yield home, radio

@@ -1,0 +1,127 @@
+import json
+import shutil
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from hushwave_client.agent.page.address import token
+from hushwave_client.home import backup, enrolling
+from hushwave_client.home.describing import describe_files
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import residents, rooms, takes
+from hushwave_client.privacy.accountant import ORDERS, Budget
+from hushwave_client.privacy.grants import Grant, approve, grants, pseudonym, revoke
+from hushwave_client.privacy.ledger import editing_ledger, read_ledger
+from tests.command import hushwave, refusal
+from tests.home.simulated import enrolled_home, enrollment_files, recording
+from tests.household.running import ODD, agent
+
+
+@pytest.fixture
+def home(tmp_path):
+    with enrolled_home(tmp_path / "home", "Ben", takes=3) as home:
+        enrolling.enroll(home, ODD, describe_files(home, "main", enrollment_files(tmp_path, "Ada", 3)))
+        approve(home, Grant("lock", "", "", "00", ["identify"], ["Ben"], 10, 5, time.time(), 30))
+        home.change_setting("mqtt", "password", to=" open sesame ")
+        yield home
+
+
+@pytest.fixture
+def saved(home, tmp_path):
+    backup.write_backup(home, path := tmp_path / "home.backup")
+    return path
+
+
+def spent(home):
+    return read_ledger(home).spent(rooms(home)["main"].recordings, Budget())
+
+
+def test_a_new_machine_needs_the_file_and_the_code(home, tmp_path):
+    (shelf := tmp_path / "shelf").mkdir()
+    with agent(home):
+        code = hushwave("backup", shelf, "--home", home.folder).splitlines()[2].strip()
+        [path] = shelf.iterdir()
+        assert "Stop it first" in refusal("restore", path, "--replace", "--home", home.folder)
+    content, key = path.read_bytes(), (home.folder / "key").read_bytes().strip()
+    assert not any(secret in content for secret in (key, b"Neil", b"sesame", b"sesame".hex().encode()))
+
+    with Home(tmp_path / "new") as new:
+        token(Home(new.folder))  # as an agent does that was started there once
+        assert "--code" in refusal("restore", path, "--home", new.folder, input="")
+        said = hushwave("restore", path, "--code", code.lower().replace("-", " "), "--home", new.folder)
+        assert (ODD in said, "pair again with lock" in said, "count as spent" in said) == (True, True, True)
+        visit = recording(tmp_path, "Ada", take=7)
+        assert json.loads(hushwave("identify", visit, "--json", "--home", new.folder))["name"] == ODD
+        assert takes(new, "main").keys() == takes(home, "main").keys()
+        assert new.settings().mqtt.password.get_secret_value() == " open sesame "
+        assert pseudonym(new, "lock", "Ben") == pseudonym(home, "lock", "Ben")
+        assert (grants(new), max(spent(home))) == ({}, 0)
+        assert min(spent(new)) > 1
+        assert token(new) != token(home)
+
+
+def test_over_its_own_home_the_ledger_and_revocations_stand(home, saved):
+    with editing_ledger(home) as ledger:
+        ledger.charge(rooms(home)["main"].recordings, np.full(len(ORDERS), 0.5))
+    before = spent(home)
+    revoke(home, "lock")
+    enrolling.forget(home, ODD)
+    assert "--replace" in refusal("restore", saved, "--home", home.folder)
+    assert residents(home) == ["Ben"]
+    assert f"brought back {ODD}" in hushwave("restore", saved, "--replace", "--home", home.folder)
+    assert 0 < before[0] < 1
+    assert (spent(home), grants(home)) == (before, {})
+
+
+def test_a_ledger_that_did_not_make_the_backup_is_not_believed(home, saved, tmp_path):
+    (tmp_path / "twin").mkdir()
+    shutil.copy(home.folder / "key", tmp_path / "twin")
+    with enrolled_home(tmp_path / "twin", "Cleo") as twin:
+        assert max(spent(twin)) == 0
+        hushwave("restore", saved, "--replace", "--home", twin.folder)
+        assert residents(twin) == ["Ben", ODD]
+        assert min(spent(twin)) > 1
+
+
+def test_a_damaged_home_is_set_aside(home, saved):
+    home.store.close()
+    home.store.path.write_bytes(b"not a database" * 400)
+    assert "hushwave restore" in refusal("residents", "--home", home.folder)
+    assert "could not be read" in hushwave("restore", saved, "--replace", "--home", home.folder)
+    assert residents(Home(home.folder)) == ["Ben", ODD]
+    assert len(list(home.folder.glob("unreadable-*/home.db"))) == 1
+
+
+def test_a_bad_file_changes_nothing(home, saved, tmp_path):
+    content, before = saved.read_bytes(), rooms(home)["main"].record
+    flipped = content[:99] + bytes([content[99] ^ 1]) + content[100:]
+    cases = {b"": "not a Hushwave", b"PK\3\4": "not a Hushwave", content[:20]: "damaged", flipped: "damaged"}
+    for bad, cause in (cases | {content.replace(b"backup 1", b"backup 2"): "Upgrade"}).items():
+        (tmp_path / "bad").write_bytes(bad)
+        assert cause in refusal("restore", tmp_path / "bad", "--replace", "--home", home.folder)
+    assert rooms(home)["main"].record == before
+    assert "exists" in refusal("backup", saved, "--home", home.folder)
+    assert "nothing to back up" in refusal("backup", tmp_path, "--home", tmp_path / "none")
+
+
+def test_a_backup_is_of_one_moment(home, tmp_path):
+    batch, stop = describe_files(home, "main", enrollment_files(tmp_path, "Cleo", 1)), threading.Event()
+
+    def come_and_go():
+        while not stop.wait(0.01):
+            enrolling.enroll(home, "Cleo", batch)
+            stop.wait(0.01)
+            enrolling.forget(home, "Cleo")
+
+    writer = threading.Thread(target=come_and_go)
+    writer.start()
+    try:
+        for number in range(15):
+            backup.write_backup(home, path := tmp_path / f"{number}.backup")
+            [room] = backup.read_backup(path, backup.recovery_code(home)).facts["rooms"]
+            assert sum(room["room"]["takes"].values()) == len(room["takes"])
+    finally:
+        stop.set()
+        writer.join()
