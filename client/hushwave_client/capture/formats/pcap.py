@@ -22,7 +22,9 @@ SECTION = b"\x0a\x0d\x0d\x0a"
 INTERFACE, PACKET, RESOLUTION = 1, 6, 9
 UDP_TO_NEXMON = re.compile(rb"\x15\x7c(?s:....)\x11\x11")
 """Port 5500, the UDP length and checksum, and the payload's magic."""
-MAX_LINK_HEADERS = 128
+LEADS = sorted({block + link + 22 for block in (16, 28) for link in (0, 14, 16, 18, 20)})
+"""Bytes before that port: the block's header; no link header, Ethernet's, Linux's or a VLAN's; IP's; the other port."""
+LONGEST_PACKET = 2048
 MAX_BLOCK = 2**19
 LONGEST_HEADER = 28
 
@@ -65,6 +67,7 @@ class Pcap:
         while place + LONGEST_HEADER <= length:
             if not (block := self.block(data, place)):
                 if (resumed := self.next_packet(data, last)) is None:
+                    place = max(place, length - LONGEST_PACKET)  # one may yet start here
                     break
                 if found and resumed < found[-1]:
                     del found[-3:]  # it was cut, and the next packet follows at once
@@ -81,9 +84,10 @@ class Pcap:
     def next_packet(self, data: bytes, after: int) -> int | None:
         """After damage: the start of the next block that holds one of Nexmon's packets from end to end."""
         for match in UDP_TO_NEXMON.finditer(data, after + 1):
-            end = match.start() - 2 + int.from_bytes(match[0][2:4])
-            for place in range(match.start() - 36, max(after, match.start() - MAX_LINK_HEADERS), -1):
-                if (block := self.block(data, place)) and 0 <= block[2] - end <= 4:
+            size = int.from_bytes(match[0][2:4])
+            for place in (match.start() - lead for lead in (LEADS if size < LONGEST_PACKET else ())):
+                block = place > after and self.block(data, place)
+                if block and 0 <= block[2] - (match.start() - 2 + size) <= 4:
                     return place
         return None
 
