@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, cycle
 
 import grpc
@@ -30,7 +31,10 @@ from hushwave_common.wire import (
 )
 from hushwave_server.serving import first_of
 
+Call = grpc.aio.StreamStreamCall[wire.ConnectRequest, wire.ConnectResponse]
 WATCH_SECONDS = 0.5
+TRAINER = ThreadPoolExecutor(1)
+"""All homes mask in one thread, so that their streams stay lively."""
 
 
 def counting_blueprint(rounds: int, size: int) -> wire.Blueprint:
@@ -49,6 +53,7 @@ class LightHome:
             family_id(each): wire.Family(id=family_id(each), blueprint=each, willing=True, fresh=True)
             for each in blueprints
         }
+        self.always_fresh = False
         self.models: dict[str, Vector] = {}
         self.round_bytes: Counter[int] = Counter()
         """Sent and received, by serial."""
@@ -70,7 +75,8 @@ class LightHome:
                     self._outbox, self._silent_seconds = asyncio.Queue(), 0
                     self.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version="light")))
                     self.send_standing()
-                    await first_of(self._read(call), self._write(call), self._beat())
+                    steps: asyncio.Queue[wire.ConnectResponse] = asyncio.Queue()
+                    await first_of(self._read(call, steps), self._train(steps), self._write(call), self._beat())
             except grpc.aio.AioRpcError as error:
                 self.endings.append(error.code())
             finally:
@@ -128,7 +134,7 @@ class LightHome:
         update[announcement.number] = 1
         return encode(update)
 
-    async def _read(self, call: grpc.aio.StreamStreamCall[wire.ConnectRequest, wire.ConnectResponse]) -> None:
+    async def _read(self, call: Call, steps: asyncio.Queue[wire.ConnectResponse]) -> None:
         async for message in call:
             self._silent_seconds = 0
             match message.WhichOneof("message"):
@@ -137,13 +143,10 @@ class LightHome:
                 case "model":
                     family = self.families[message.model.family]
                     self.models[family.id] = weights_of(message.model.weights, plan_of(family.blueprint))
-                    family.model, family.fresh = message.model.id, False
+                    family.model, family.fresh = message.model.id, self.always_fresh
                     self.send_standing()
                 case "round":
-                    if reply := self.take_step(message.round):
-                        self.send(request := wire.ConnectRequest(round=reply))
-                        self.round_bytes[reply.serial] += message.ByteSize() + request.ByteSize()
-                        self.finished += [reply.serial] * reply.HasField("revealed")
+                    steps.put_nowait(message)
                 case "query" if message.query.kind == api.KIND_WATCH:
                     self._watches[message.query.id] = asyncio.create_task(self.watch(message.query))
                 case "query":
@@ -151,7 +154,14 @@ class LightHome:
                 case "end_query" if message.end_query.id in self._watches:
                     self._watches.pop(message.end_query.id).cancel()
 
-    async def _write(self, call: grpc.aio.StreamStreamCall[wire.ConnectRequest, wire.ConnectResponse]) -> None:
+    async def _train(self, steps: asyncio.Queue[wire.ConnectResponse]) -> None:
+        while message := await steps.get():
+            if reply := await asyncio.get_running_loop().run_in_executor(TRAINER, self.take_step, message.round):
+                self.send(request := wire.ConnectRequest(round=reply))
+                self.round_bytes[reply.serial] += message.ByteSize() + request.ByteSize()
+                self.finished += [reply.serial] * reply.HasField("revealed")
+
+    async def _write(self, call: Call) -> None:
         try:
             while True:
                 await call.write(await self._outbox.get())
@@ -163,7 +173,7 @@ class LightHome:
         for second in count(1):
             await asyncio.sleep(1)
             self._silent_seconds += 1
-            if self._silent_seconds > SILENCE_SECONDS:
+            if self._silent_seconds >= SILENCE_SECONDS:
                 return
             if second % HEARTBEAT_SECONDS == 0:
                 self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))

@@ -38,7 +38,7 @@ class OpenQuery:
             async with asyncio.timeout(seconds):
                 reply = await self.replies.get()
         except TimeoutError:
-            raise Denied(StatusCode.UNAVAILABLE, "The home did not answer in time. Try again shortly.") from None
+            raise Denied(StatusCode.DEADLINE_EXCEEDED, "The home did not answer in time. Try again shortly.") from None
         if not reply.HasField("answer"):
             raise Denied(*DENIALS.get(reply.denial, OFFLINE))
         return reply.answer

@@ -1,0 +1,171 @@
+"""What a fleet costs the coordinator: light homes connect to two replicas at once, and train while they are asked."""
+
+import resource
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import mean, median, quantiles
+from tempfile import TemporaryDirectory
+
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from prometheus_client.parser import text_string_to_metric_families
+
+from hushwave_client.capture.files import read_pieces
+from hushwave_client.recognition.catalog import DEFAULT, find_recipe
+from hushwave_common.certificates import Role
+from hushwave_common.errors import HushwaveError
+from hushwave_lab.bench.fleet_crowd import Asking, Crowd, join_homes
+from hushwave_lab.bench.fleet_home import LightHome, counting_blueprint
+from hushwave_lab.loopback import Federation
+from hushwave_lab.simulator.room import Room
+from hushwave_provider.client import Provider
+
+ROUNDS = 3
+COHORT = 25
+"""Divides both 100 and 1,000, so that their cohorts are alike."""
+IDLE_SECONDS = 6
+MEMORY, CPU = "process_resident_memory_bytes", "process_cpu_seconds_total"
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Memory and CPU time are those of both replicas together."""
+
+    homes: int
+    weights: int
+    connect_seconds: float
+    reconnections: int
+    rounds_finished: int
+    """By the home that finished fewest."""
+    right_models: int
+    round_seconds: float
+    round_bytes: float
+    queries: int
+    answered: int
+    wrong: int
+    median_ms: float
+    p99_ms: float
+    empty_memory: float
+    idle_memory_per_home: float
+    round_memory_per_home: float
+    idle_cpu_per_home: float
+    """In cores."""
+    round_cpu_per_home: float
+    """Seconds for each round, with the queries that were answered meanwhile."""
+
+
+def default_weights(folder: Path) -> int:
+    """Of the default recipe's model for an ESP32."""
+    recipe, capture = find_recipe(DEFAULT), folder / "capture.csv"
+    capture.write_bytes(Room(1).capture([], "stand", 2, 0))
+    plan = recipe.plan(recipe.describe(next(read_pieces(capture))).shape[1:])
+    assert plan is not None
+    return plan.size
+
+
+def metrics(address: str) -> dict[str, float]:
+    """A server's samples by name, summed over their labels."""
+    connection = HTTPConnection(address, timeout=60)
+    try:
+        connection.request("GET", "/metrics")
+        families = text_string_to_metric_families(connection.getresponse().read().decode())
+    finally:
+        connection.close()
+    samples = [sample for family in families for sample in family.samples]
+    return {name: sum(each.value for each in samples if each.name == name) for name in {s.name for s in samples}}
+
+
+def measure(homes: int) -> Figures:
+    _allow_sockets(homes + 500)
+    with (
+        TemporaryDirectory() as folder,
+        Federation(Path(folder), 2, paused=True, cohort_size=COHORT, round_deadline=600) as federation,
+        Crowd() as crowd,
+    ):
+        weights, key = default_weights(Path(folder)), X25519PrivateKey.generate()
+        blueprint, grants = counting_blueprint(ROUNDS, weights), {"lock": key.public_key().public_bytes_raw()}
+        names = [f"home-{number:06}" for number in range(homes)]
+        fleet = [LightHome(credentials, [blueprint], grants) for credentials in join_homes(federation, names)]
+
+        def total(metric: str) -> float:
+            return sum(metrics(address).get(metric, float("nan")) for address in federation.status_addresses)
+
+        empty, started = total(MEMORY), time.monotonic()
+        crowd.add(fleet, federation.addresses)
+        federation.wait_for(
+            lambda: [each.homes for each in federation.operator.training().families] == [homes], "homes"
+        )
+        connect_seconds = time.monotonic() - started
+
+        time.sleep(1)
+        cpu_connected = total(CPU)
+        time.sleep(IDLE_SECONDS)
+        idle, cpu_idle, memories = total(MEMORY), total(CPU), []
+
+        def trained() -> bool:
+            time.sleep(0.4)
+            memories.append(total(MEMORY))
+            return all(home.models for home in fleet)
+
+        with Provider(federation.join(Role.PROVIDER, "lock"), key) as provider, Asking(provider, names) as asking:
+            federation.operator.resume()
+            federation.wait_for(trained, "three rounds", seconds=600 + homes)
+        outcomes = [each.outcome for each in asking.asked]
+        times = [1000 * each.seconds for each in asking.asked]
+        return Figures(
+            homes=homes,
+            weights=weights,
+            connect_seconds=connect_seconds,
+            reconnections=sum(len(home.endings) for home in fleet),
+            rounds_finished=min(len(home.finished) for home in fleet),
+            right_models=sum(map(_counts_each_round_once, fleet)),
+            round_seconds=mean(e["seconds"] for each in federation.replicas for e in each.events("round applied")),
+            round_bytes=mean(home.round_bytes[serial] for home in fleet for serial in home.finished),
+            queries=len(outcomes),
+            answered=outcomes.count("answered"),
+            wrong=outcomes.count("wrong"),
+            median_ms=median(times),
+            p99_ms=quantiles(times, n=100, method="inclusive")[-1],
+            empty_memory=empty,
+            idle_memory_per_home=(idle - empty) / homes,
+            round_memory_per_home=(max(memories) - idle) / homes,
+            idle_cpu_per_home=(cpu_idle - cpu_connected) / IDLE_SECONDS / homes,
+            round_cpu_per_home=(total(CPU) - cpu_idle) / ROUNDS / homes,
+        )
+
+
+def report(fleets: Sequence[Figures]) -> list[list[str]]:
+    """A row for each figure, with a column for each fleet."""
+    lines = {
+        "weights in the model": "{0.weights:,}",
+        "seconds until all are connected": "{0.connect_seconds:.1f}",
+        "streams that had to reconnect": "{0.reconnections:,}",
+        "rounds that every home finished": "{0.rounds_finished}",
+        "homes that got the right model": "{0.right_models:,}",
+        "seconds for a round": "{0.round_seconds:.1f}",
+        "a home's bytes in a round, both ways": "{0.round_bytes:,.0f}",
+        "queries answered during the rounds": "{0.answered:,} of {0.queries:,}",
+        "wrong answers": "{0.wrong}",
+        "query time in ms, median and 99th percentile": "{0.median_ms:.0f}, {0.p99_ms:.0f}",
+        "bytes of memory with no home": "{0.empty_memory:,.0f}",
+        "bytes of memory for each connected home": "{0.idle_memory_per_home:,.0f}",
+        "more bytes of memory for each home in a round": "{0.round_memory_per_home:,.0f}",
+        "cores for each connected home": "{0.idle_cpu_per_home:.5f}",
+        "CPU seconds for each home in a round": "{0.round_cpu_per_home:.4f}",
+    }
+    return [[what, *map(template.format, fleets)] for what, template in lines.items()]
+
+
+def _counts_each_round_once(home: LightHome) -> bool:
+    (model,) = home.models.values()
+    return bool((model[:ROUNDS] == 1).all() and not model[ROUNDS:].any())
+
+
+def _allow_sockets(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= hard < count:
+        raise HushwaveError(f"This needs {count} open files, and {hard} are allowed. Raise `ulimit -Hn`.")
+    if 0 <= soft < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))

@@ -1,0 +1,94 @@
+"""The commands of an operator, and of whoever runs the registrar."""
+
+import csv
+import json
+import sqlite3
+import subprocess
+
+import pytest
+
+from hushwave_common.certificates import Role
+from hushwave_common.membership import join
+from hushwave_lab.bench.fleet import metrics
+from hushwave_lab.bench.fleet_home import counting_blueprint
+from tests.command import HUSHWAVE, hushwave, refusal
+
+
+@pytest.fixture(scope="module")
+def env(stage, tmp_path_factory):
+    env = {"HUSHWAVE_OPERATOR": tmp_path_factory.mktemp("operator"), "HUSHWAVE_SECRET": stage.federation.secret}
+    hushwave("operator", "join", hushwave("registrar", "invite", "operator", "olga", env=env), env=env)
+    return env
+
+
+def rows(env, *words):
+    return [json.loads(line) for line in hushwave("operator", *words, "--json", env=env).splitlines()]
+
+
+def test_members_are_invited_listed_and_revoked(stage, env):
+    online, offline, revoked = stage.homes(3)
+    stage.disconnect([offline])
+    hushwave("operator", "revoke", "home", revoked.name.upper(), env=env)
+    assert hushwave("operator", "invite", "home", "not-yet", env=env).startswith("hw1.")
+    listed = {row["name"]: row for row in rows(env, "list", "home")}
+    names = (online.name, offline.name, revoked.name, "not-yet")
+    assert [listed[name]["state"] for name in names] == ["online", "offline", "revoked", "pending"]
+    assert (listed[offline.name]["version"], listed[offline.name]["last_contact"][-1]) == ("light", "Z")
+    assert "olga" in hushwave("operator", "list", env=env)
+    assert "Renewed until" in hushwave("operator", "renew", env=env)
+    assert "No home is called" in refusal("operator", "revoke", "home", "nobody", env=env)
+    assert "your own" in refusal("operator", "revoke", "operator", "olga", env=env)
+
+
+def test_a_sheet_of_names_gives_all_invites_or_none(env, tmp_path):
+    sheet = tmp_path / "homes.csv"
+    for last, cause in (("Elm 2", "line 5"), ("ELM-1", "twice")):
+        sheet.write_text(f"Pilot homes\n\nStreet;Name\nElm Road;Elm-1\nElm Road;{last}\n")
+        assert cause in refusal("operator", "invite", "home", "--csv", sheet, env=env)
+    assert "elm-1" not in hushwave("operator", "list", env=env)
+    sheet.write_text("\ufeffStreet;Name\r\nElm Road; Elm-1\r\n;\r\nElm Road;elm-2\r\n")
+    invites = csv.DictReader(hushwave("operator", "invite", "home", "--csv", sheet, env=env).splitlines())
+    joined = {row["name"]: join(row["invite"], Role.HOME).holder.name for row in invites}
+    assert joined == {"elm-1": "elm-1", "elm-2": "elm-2"}
+
+
+def test_training_is_paused_resumed_and_rolled_back(stage, env):
+    assert "Training is paused" in hushwave("operator", "training", "pause", env=env)
+    homes = stage.homes(3, [counting_blueprint(2, 77)])
+    (family,) = homes[0].families
+    assert [row["state"] for row in rows(env, "training") if row["family"] == family] == ["paused"]
+    assert not homes[0].round_bytes
+    hushwave("operator", "training", "resume", env=env)
+    stage.wait_for(lambda: homes[0].models, "a model")
+    (model,) = (row for row in rows(env, "models") if row["family"] == family)
+    assert (model["state"], model["homes"]) == ("current", 3)
+    assert family in hushwave("operator", "rollback", model["model"], env=env)
+    assert "No model with that id" in refusal("operator", "rollback", "0" * 16, env=env)
+
+    samples = [metrics(address) for address in stage.federation.status_addresses]
+    assert sorted(each["hushwave_leader"] for each in samples) == [0, 1]
+    assert sum(each["hushwave_home_streams"] for each in samples) == samples[0]["hushwave_homes_online"] >= 3
+    assert sum(each.get("hushwave_rounds_total", 0) for each in samples) >= 2
+
+
+def test_the_ledger_is_backed_up_while_the_registrar_runs(stage, env, tmp_path):
+    with (tmp_path / "copy").open("wb") as copy:
+        subprocess.run([HUSHWAVE, "registrar", "backup", "--secret", stage.federation.secret], stdout=copy, check=True)
+    assert ("olga", "joined") in sqlite3.connect(tmp_path / "copy").execute("SELECT name, state FROM members")
+
+
+def test_mistakes_are_named(stage, env, tmp_path):
+    secret, addresses = stage.federation.secret, ["--coordinator-address", "a:1", "--registrar-address", "b:1"]
+    coordinator = ["coordinator", "--invite-file", secret / "coordinator.invite"]
+    taken = ["--redis-url", stage.federation.redis_url, "--listen", stage.federation.address]
+    for words, cause in (
+        (["registrar", "init", "--secret", secret, *addresses], "already holds a CA"),
+        (["registrar", "init", "--secret", tmp_path, *addresses[:3], "https://b"], "HOST:PORT"),
+        (["registrar", "serve", "--secret", tmp_path], "holds no CA"),
+        (["operator", "list", "--folder", tmp_path], "holds no membership"),
+        (["operator", "join", "hw1.x"], "already holds a key"),
+        (["coordinator", "--invite-file", secret / "ledger.sqlite"], "not an invite"),
+        ([*coordinator, "--redis-url", "localhost"], "Redis URL"),
+        ([*coordinator, *taken], "Cannot listen"),
+    ):
+        assert cause in refusal(*words, env=env, timeout=120)

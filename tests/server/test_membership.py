@@ -1,0 +1,212 @@
+"""Invites, certificates and their whole life."""
+
+import json
+import socket
+import ssl
+import stat
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
+from grpc import StatusCode
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hushwave.v1.registrar_pb2 import Invite
+from hushwave_common import membership
+from hushwave_common.certificates import Role, Untrusted
+from hushwave_common.errors import HushwaveError
+from hushwave_common.invite import read_invite, write_invite
+from hushwave_lab.bench.fleet_home import LightHome
+from hushwave_provider.client import Provider
+from hushwave_server.operating import Operator
+from hushwave_server.registrar.authority import Authority, load_authority
+from tests.command import hushwave, refusal
+from tests.federation import SEALING_KEY, sleep_until, staged
+
+INVITE = Invite(registrar="r.example:443", role="home", name="a", token=bytes(range(16)), fingerprints=[bytes(32)])
+
+
+def altered(text, **fields):
+    invite = read_invite(text)
+    for name, value in fields.items():
+        setattr(invite, name, value)
+    return write_invite(invite)
+
+
+@given(
+    st.integers(5, 60), st.sampled_from(["", " ", "\r\n", "\n> "]), st.sampled_from(["{}", '"{}"', "Invite: <{}>\n"])
+)
+def test_an_invite_survives_being_mailed(width, line_break, frame):
+    text = write_invite(INVITE)
+    wrapped = line_break.join(text[start : start + width] for start in range(0, len(text), width))
+    assert read_invite(frame.format(wrapped)) == INVITE
+
+
+@given(st.data())
+def test_a_cut_or_mistyped_invite_is_noticed(data):
+    text = write_invite(INVITE)
+    place = data.draw(st.integers(4, len(text) - 2))
+    for damaged in (text[:place], text[:place] + ("A" if text[place] != "A" else "B") + text[place + 1 :]):
+        with pytest.raises(HushwaveError, match="cut short or mistyped"):
+            read_invite(damaged)
+
+
+def test_an_invite_works_once_and_only_for_its_role_and_name(stage):
+    invite = stage.federation.invite(Role.HOME, "Flat-1")
+    with pytest.raises(HushwaveError, match="for the role 'home'"):
+        membership.join(invite, Role.PROVIDER)
+    for claim, role in (({"name": "flat-2"}, Role.HOME), ({"role": "operator"}, Role.OPERATOR)):
+        with pytest.raises(HushwaveError, match="unknown"):
+            membership.join(altered(invite, **claim), role)
+    with pytest.raises(HushwaveError, match="out of date"):
+        membership.join(altered(invite, role="coordinator", name="coordinator"), Role.COORDINATOR)
+
+    holder = membership.join(invite, Role.HOME).holder
+    assert (holder.role, holder.name) == (Role.HOME, "flat-1")
+    usage = holder.certificate.extensions.get_extension_for_class(x509.ExtendedKeyUsage).value
+    assert list(usage) == [ExtendedKeyUsageOID.CLIENT_AUTH]
+    with pytest.raises(HushwaveError, match="has been used"):
+        membership.join(invite, Role.HOME)
+    with pytest.raises(HushwaveError, match="already joined"):
+        stage.federation.invite(Role.HOME, "flat-1")
+
+
+def test_an_expired_replaced_or_withdrawn_invite_is_refused(stage):
+    (expired,) = stage.operator.invite("home", ["late"], days=1e-9)
+    replaced, withdrawn = (stage.federation.invite(Role.HOME, "twice") for _ in range(2))
+    stage.operator.revoke("home", "twice")
+    for invite, cause in ((expired, "expired"), (replaced, "withdrawn"), (withdrawn, "withdrawn")):
+        with pytest.raises(HushwaveError, match=cause):
+            membership.join(invite, Role.HOME)
+
+
+def test_the_coordinators_invite_and_certificate_make_no_homes(stage):
+    invite = (stage.federation.secret / "coordinator.invite").read_text()
+    with pytest.raises(HushwaveError, match="unknown"):
+        membership.join(altered(invite, role="home"), Role.HOME)
+    for credentials in (membership.join(invite, Role.COORDINATOR), stage.federation.join(Role.HOME, "ambitious")):
+        with pytest.raises(HushwaveError, match=r"unknown|needs the role operator"):
+            Operator(credentials).invite("home", ["puppet"], 1)
+
+
+@contextmanager
+def listener(folder, key, certificate):
+    """A TLS server that keeps what it is sent."""
+    (folder / "identity.pem").write_bytes(key + certificate)
+    context, heard = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), bytearray()
+    context.load_cert_chain(folder / "identity.pem")
+    context.set_alpn_protocols(["h2"])
+
+    def listen():
+        with suppress(OSError):
+            while connection := server.accept()[0]:
+                with suppress(OSError), context.wrap_socket(connection, server_side=True) as secured:
+                    heard.extend(secured.recv(4096))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=listen, daemon=True).start()
+        yield f"127.0.0.1:{server.getsockname()[1]}", heard
+
+
+@pytest.mark.parametrize("who", ["another registrar", "this federation's coordinator", "this registrar"])
+def test_only_the_invites_registrar_is_sent_anything(stage, tmp_path, who):
+    own, now, key = load_authority(stage.federation.secret), time.time(), ec.generate_private_key(ec.SECP256R1())
+    identity = {
+        "another registrar": Authority.new(own.coordinator, own.registrar, now).own_identity(now),
+        "this federation's coordinator": (
+            membership.private_pem(key),
+            own.certify(Role.COORDINATOR, "coordinator", key.public_key(), now, timedelta(1)),
+        ),
+        "this registrar": own.own_identity(now),
+    }[who]
+    with listener(tmp_path, *identity) as (address, heard):
+        with pytest.raises(HushwaveError) as failure:
+            membership.join(altered(stage.federation.invite(Role.HOME, "wary"), registrar=address), Role.HOME)
+        assert bool(heard) == (who == "this registrar") != isinstance(failure.value, Untrusted)
+
+
+def test_a_certificate_in_anothers_name_is_not_renewed(stage):
+    victim, key = stage.federation.join(Role.HOME, "victim"), ec.generate_private_key(ec.SECP256R1())
+    forged = Authority.new("a:1", "a:1", time.time()).certify(
+        Role.HOME, "victim", key.public_key(), time.time(), timedelta(1)
+    )
+    for certificate in (forged, victim.certificate):
+        with pytest.raises(HushwaveError, match=r"unknown|not signed"):
+            membership.renew(replace(victim, key=membership.private_pem(key), certificate=certificate))
+    assert membership.renew(victim).holder.name == "victim"
+
+
+def test_saved_credentials_are_private_and_damage_is_named(stage, tmp_path):
+    folder, credentials = tmp_path / "keys", stage.operator.credentials
+    with pytest.raises(HushwaveError, match="holds no membership"):
+        membership.load_credentials(folder)
+    membership.save_credentials(folder, credentials)
+    assert membership.load_credentials(folder) == credentials
+    assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [folder, *folder.iterdir()])
+    for path in list(folder.iterdir()):
+        path.write_bytes(path.read_bytes()[:40])
+        with pytest.raises(HushwaveError, match="damaged"):
+            membership.load_credentials(folder)
+        membership.save_credentials(folder, credentials)
+    (folder / "membership.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(HushwaveError, match="newer Hushwave"):
+        membership.load_credentials(folder)
+
+
+def test_expiry_ends_a_stream_and_renewal_is_the_way_back(stage):
+    joined, now = stage.federation.join(Role.HOME, "sleeper"), time.time()
+    brief = load_authority(stage.federation.secret).certify(
+        Role.HOME, "sleeper", joined.private_key.public_key(), now, timedelta(seconds=8)
+    )
+    home = LightHome(replace(joined, certificate=brief), [], {})
+    assert not membership.renewal_due(joined, now)
+    assert membership.renewal_due(joined, now + 11 * 86400)
+    stage.connect([home])
+    sleep_until(now + 8)
+    stage.wait_for(lambda: len(home.endings) > 3, "the stream to end, and later ones to be refused")
+    assert home.endings[0] == StatusCode.UNAUTHENTICATED
+    assert "sleeper" not in stage.online()
+
+    home.credentials = membership.renew(home.credentials)
+    stage.wait_for(lambda: "sleeper" in stage.online(), "the home to come back")
+
+
+def test_the_ca_is_changed_without_a_restart(tmp_path):
+    with staged(tmp_path, refresh=0.3) as stage:
+        federation, provider = stage.federation, stage.provider()
+        home, left_behind = stage.homes(2, granting=[provider])
+        credentials, first = provider.credentials, provider.credentials.authorities
+        assert "ca add" in refusal("registrar", "ca", "retire", "--secret", federation.secret)
+
+        for step in ("add", "switch", "retire"):
+            renewals = len(stage.events("certificate renewed"))
+            hushwave("registrar", "ca", step, "--secret", federation.secret)
+            stage.wait_for(lambda n=renewals: len(stage.events("certificate renewed")) > n, "the coordinator to follow")
+            stage.operator.credentials = membership.renew(stage.operator.credentials)
+            credentials, home.credentials = membership.renew(credentials), membership.renew(home.credentials)
+            current = {member.name for member in stage.operator.members() if member.current}
+            assert current == {"operator", home.name, credentials.holder.name}
+            stage.wait_for(lambda: home.name in stage.online(), "the home")
+            if step != "retire":
+                assert left_behind.name in stage.online()
+
+        assert first not in credentials.authorities
+        stage.wait_for(lambda: left_behind.endings and home.endings, "the old CA's streams to end")
+        stage.wait_for(lambda: stage.online() == {home.name}, "the renewed home alone to return")
+        with Provider(credentials, SEALING_KEY) as renewed:
+            assert renewed.identify(home.name).residents[0].pseudonym == home.name
+
+
+def test_a_registrar_can_keep_inviting_to_itself(tmp_path):
+    with staged(tmp_path, registrar_options=["--no-operators-invite"]) as stage:
+        with pytest.raises(HushwaveError, match="may not invite"):
+            stage.operator.invite("home", ["puppet"], 1)
+        invite = hushwave("registrar", "invite", "home", "real", "--secret", stage.federation.secret)
+        assert membership.join(invite, Role.HOME).holder.name == "real"
