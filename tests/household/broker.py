@@ -1,5 +1,6 @@
 """A real Mosquitto, and Home Assistant's side of it."""
 
+import getpass
 import json
 import re
 import socket
@@ -24,6 +25,12 @@ class Broker:
         self.port = int(free_addresses(1)[0].rpartition(":")[2])
         self._settings = folder / "mosquitto.conf"
         self._settings.write_text(f"listener {self.port} 127.0.0.1\nallow_anonymous true\n")
+
+    def require_login(self, user, password):
+        passwords = self._settings.with_name("passwords")
+        subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, user, password], check=True)
+        own_user = f"user {getpass.getuser()}"  # root would otherwise become a user who cannot read the file
+        self._settings.write_text(f"listener {self.port} 127.0.0.1\npassword_file {passwords}\n{own_user}\n")
 
     def start(self):
         self._process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL)

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hushwave_client.recognition.presence import DOUBTS, KEPT_WINDOWS, Presence
+from hushwave_client.recognition.presence import KEPT_WINDOWS, POOL, Presence
 from hushwave_client.recognition.recipe import Verdict
 
 STEP = 0.3
@@ -54,8 +54,8 @@ def test_a_name_rests_on_fresh_windows_of_that_person(stays):
     letters = "".join(letter * length for letter, length in stays)
     names, visits = play(letters)
     for place, name in enumerate(names):
-        assert name == "-" or name in letters[max(0, place - DOUBTS + 1) : place + 1]
+        assert name == "-" or name in letters[max(0, place - POOL + 1) : place + 1]
         assert name == "-" or letters[place] in (name, "?")
     for visit in visits:
         assert len(visit.pieces) <= KEPT_WINDOWS
-        assert visit.name is None or set(visit.windows[:, 0]) == {ord(visit.name)}
+        assert visit.name is None or set(visit.windows[:, 0]) <= {ord(visit.name), ord("?")}

@@ -127,7 +127,7 @@ class Presence:
             visit = self.visit = Visit(now, now, arrived=False)
         visit.seconds += seconds
         if name and not visit.name:
-            visit.name, visit.pieces = name, list(self._pool)
+            visit.name, visit.pieces = name, [windows]  # earlier ones may be of whoever stood there before
         elif visit.name in (None, latest.name) and len(visit.pieces) < KEPT_WINDOWS:
             visit.pieces.append(windows)
         if visit.name:
