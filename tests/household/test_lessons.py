@@ -1,6 +1,8 @@
 """What visits teach, and taking it back. The signal is fed by hand, so no test waits for it."""
 
 import asyncio
+import gc
+import tracemalloc
 from itertools import count
 
 import pytest
@@ -24,14 +26,19 @@ class Hall:
 
     def stay(self, bodies, seconds=4, room=ROOM):
         """The names that were shown meanwhile."""
+        shown = set()
+        for window in self.windows(bodies, seconds, room):
+            self.watch.hear(window)
+            shown.add(self.watch.verdict.name)
+        return shown - {None}
+
+    def windows(self, bodies, seconds, room=ROOM):
         self._scratch.write_bytes(room.capture(bodies, "stand", seconds, next(self._takes)))
-        [signal], shown = read_pieces(self._scratch), set()
+        [signal] = read_pieces(self._scratch)
         length = self.watch.room.setup.recipe.window_seconds(signal.radio)
         for half in range(int(2 * seconds / length) - 1):
             inside = (signal.time >= half * length / 2) & (signal.time < (half + 2) * length / 2)
-            self.watch.hear(Packets(signal.radio, signal.time[inside] - half * length / 2, signal.csi[inside]))
-            shown.add(self.watch.verdict.name)
-        return shown - {None}
+            yield Packets(signal.radio, signal.time[inside] - half * length / 2, signal.csi[inside])
 
     async def visit(self, *bodies):
         self.stay([], 2)
@@ -118,3 +125,22 @@ async def test_a_changed_room_asks_for_a_refresh_and_is_never_taught_as_a_reside
     assert (hall.watch.verdict.kind, hall.watch.needs_refresh) == ("nobody", False)
     with pytest.raises(HushwaveError, match="looks like the empty room"):
         await hall.watch.correct(hall.watch.visits[-1].id, "Ada")
+
+
+def test_a_watch_holds_no_more_after_many_visits(hall):
+    def held_after(rounds):
+        for window in comings * rounds:
+            hall.watch.hear(window)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    hall.home.switch(guest=True)
+    comings = [window for bodies in ([], [ADA], [], [DEV]) for window in hall.windows(bodies, 2)]
+    tracemalloc.start()
+    try:
+        settled = held_after(12)
+        assert held_after(30) - settled < 20_000
+        with hall.watch.tap():  # the control: something that does keep a little of each window
+            assert held_after(30) - settled > 20_000
+    finally:
+        tracemalloc.stop()

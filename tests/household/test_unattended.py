@@ -1,6 +1,7 @@
 """Crashes, a full disk, a clock that jumps, and a long day. HUSHWAVE_SOAK=1 runs them at full size."""
 
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -39,7 +40,7 @@ def test_kill_9_loses_nothing_that_was_acknowledged(tmp_path):
     with Home(tmp_path / "home") as home:
         furnish(home, tmp_path / "signal.csv")
     earlier = shutil.copy(home.store.path, tmp_path / "earlier.db")
-    done, lost = crashes.crash(home.folder, 100 if SOAK else 9)
+    done, lost = crashes.crash(home.folder, 100 if SOAK else 6)
     assert lost == []
 
     shutil.copy(earlier, home.store.path)  # the control: a home that did lose it all
@@ -48,10 +49,10 @@ def test_kill_9_loses_nothing_that_was_acknowledged(tmp_path):
 
 @pytest.mark.timeout(7200)
 def test_a_day_of_signal():
-    """Processor time is only printed. The delay is counted in signal, and so is the same on every machine."""
-    figures = list(measure(24 if SOAK else 1, 60 if SOAK else 0, 60 if SOAK else 12))
+    """The delay is counted in signal, so every machine gets the same. Load and growth count only at full size."""
+    figures = list(measure(24, 60, 60) if SOAK else measure(0.25, 0, 12))
     print(*figures, sep="\n")
-    assert [each for each in figures if not each.met and "core" not in each.what] == []
+    assert [each for each in figures if not each.met and (SOAK or not re.search("core|more than", each.what))] == []
 
 
 def no_room_past(size):

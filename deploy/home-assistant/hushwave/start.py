@@ -10,12 +10,11 @@ SETTINGS = {"host": "HOST", "port": "PORT", "username": "USERNAME", "password": 
 
 
 def broker(supervisor: str) -> dict[str, str]:
-    headers = {"Authorization": f"Bearer {os.environ['SUPERVISOR_TOKEN']}"}
+    request = Request(f"{supervisor}/services/mqtt")
+    request.add_header("Authorization", f"Bearer {os.environ['SUPERVISOR_TOKEN']}")
     try:
-        with build_opener(ProxyHandler({})).open(
-            Request(f"{supervisor}/services/mqtt", None, headers), None, 30
-        ) as got:
-            service = json.load(got)["data"]
+        with build_opener(ProxyHandler({})).open(request, timeout=30) as response:
+            service = json.load(response)["data"]
     except OSError as error:
         print(f"The Supervisor has no MQTT broker ({error}). Install Mosquitto and restart, or set one on the page.")
         return {}
