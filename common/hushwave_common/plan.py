@@ -92,7 +92,17 @@ class Progress:
             momentum += 0.1 * (total - momentum)
             energy += 0.001 * (total**2 - energy)
             step = momentum / (1 - 0.9 ** (place + 1)) / (np.sqrt(energy / (1 - 0.999 ** (place + 1))) + 1e-8)
-            weights += stage.learning_rate * (1 - place / stage.rounds) * (step - stage.weight_decay * weights)
+            rate = stage.learning_rate * (1 - place / stage.rounds) * (_trust(step, place + 1) if plan.private else 1)
+            weights += rate * (step - stage.weight_decay * weights)
         else:
             weights += total / homes if stage.rule == "mean" else total
         return after
+
+
+def _trust(step: Vector, rounds: int) -> float:
+    """From 0.1 to 1, as Adam's step outgrows the one that pure noise would give.
+
+    Adam makes full steps of anything, so a run among homes with no budget left would otherwise undo a good model.
+    """
+    by_chance = (1 - 0.81**rounds) / (1 - 0.9**rounds) ** 2 / 19
+    return float(np.clip(10 * (1 - by_chance / max(float(np.mean(step**2)), by_chance)), 0.1, 1))

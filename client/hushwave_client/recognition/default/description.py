@@ -90,4 +90,5 @@ def _tag_shadows(reads: TagReads, span: slice) -> NDArray[np.float64]:
     spread = np.sqrt(mean((strength - typical[tag]) ** 2))
     turn = np.exp(2j * reads.phase[span][order])
     stir = np.sqrt(mean(np.abs(turn - np.roll(turn, 1)) * (np.diff(tag, prepend=-1) == 0)))
-    return np.concatenate([peak / 30, typical / 36, count / count.max() / 2.2, spread / 8, stir / 2.4])
+    shape = typical / max(float(np.linalg.norm(typical)), 1.0)
+    return np.concatenate([peak / 24, 1.8 * shape, count / count.max() / 4, spread / 12, stir / 4])

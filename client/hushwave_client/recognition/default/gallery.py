@@ -1,23 +1,23 @@
 """A room's residents under the default recipe: from distances to a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from math import log
 from typing import Any, Self
 
 import numpy as np
 
-from hushwave_client.recognition.default.encoder import Encoder
+from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.recognition.default.matcher import Matcher
 from hushwave_client.recognition.default.pooling import POOLS, fills
 from hushwave_client.recognition.default.release import release
-from hushwave_client.recognition.default.thresholds import MARGIN
+from hushwave_client.recognition.default.thresholds import MARGIN, SURE
 from hushwave_client.recognition.recipe import Arrays, Verdict, Windows
 from hushwave_common.chance import Chance
 from hushwave_common.plan import Vector
 
-SURE = log(1.25)
-"""The score that a visit needs, on the enrolled and confirmed takes alone, to refresh a template."""
+SHORTLIST, CONTENTION = 5, log(2.5)
+"""At most so many residents get a second look, and only those within this much of the closest."""
 
 
 @dataclass(frozen=True)
@@ -26,36 +26,35 @@ class DefaultGallery:
     codes: Windows
     matchers: Sequence[Matcher]
     """By rising pool size."""
-    encoder: Encoder | None
+    shared: Shared | None
 
     @property
     def adopted(self) -> bool:
-        return self.encoder is not None
+        return self.shared is not None
 
     def judge(self, windows: Windows) -> Verdict:
-        """A score is the logarithm of the factor by which a visit passes the closer of two tests. Above 0 it is named."""
-        matcher = self._matcher(windows)
-        distances = matcher.distances(windows, self.encoder)
-        best = int(distances[: len(self.names)].argmin())
-        score = _score(distances, matcher.reach, best)
-        if score <= 0:
-            empty = len(distances) > len(self.names) and _score(distances, matcher.reach, len(self.names)) > 0
-            return Verdict("nobody" if empty else "unknown", self.names[best], score)
-        teaches = score > SURE and fills(len(windows), POOLS[1])
-        if teaches and matcher.refreshed.any():
-            teaches = _score(matcher.distances(windows, self.encoder, matcher.refreshed), matcher.reach, best) > SURE
-        return Verdict("resident", self.names[best], score, teaches)
+        """The score is the logarithm of the factor by which a visit passes its closest test. Above 0 it is named."""
+        distances = self._distances(windows)
+        reach = np.mean([matcher.reach for matcher in self._filled(windows)], axis=0)
+        best, room = self._closest(windows, distances), len(self.names)
+        if (score := _score(distances, reach, best)) > 0:
+            return Verdict(
+                "resident", self.names[best], score, score > SURE and self._teaches(windows, distances, best)
+            )
+        empty = len(distances) > room and _score(distances, reach, room) > 0
+        return Verdict("nobody" if empty else "unknown", self.names[best], score)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
-        matcher = self._matcher(windows)
-        best = int(matcher.distances(windows, self.encoder)[: len(self.names)].argmin())
-        usual = matcher.examples[matcher.edges[best] : matcher.edges[best + 1]].mean(axis=0)
-        return release(self.codes[best], (windows.mean(axis=0) - matcher.centre) @ matcher.whitening - usual, chance)
+        best, matcher = self._closest(windows, self._distances(windows)), self.matchers[0]
+        residual = matcher.whitened(windows).mean(axis=0) - matcher.examples[matcher.span(best)].mean(axis=0)
+        return release(self.codes[best], residual, chance)
 
     def arrays(self) -> Arrays:
         parts: dict[str, Any] = {f"pool{matcher.pool}": matcher for matcher in self.matchers}
-        parts |= {"encoder": self.encoder} if self.encoder else {}
-        flat = {f"{name}.{key}": np.asarray(value) for name, part in parts.items() for key, value in vars(part).items()}
+        parts |= {"shared": self.shared} if self.shared else {}
+        flat = {
+            f"{name}.{key}": np.asarray(value) for name, part in parts.items() for key, value in asdict(part).items()
+        }
         return {"names": np.array(self.names), "codes": self.codes, **flat}
 
     @classmethod
@@ -65,11 +64,33 @@ class DefaultGallery:
             return [value if value.ndim else value.item() for value in found]
 
         matchers = [Matcher(*values(f"pool{pool}", Matcher)) for pool in POOLS if f"pool{pool}.pool" in arrays]
-        encoder = Encoder(*values("encoder", Encoder)) if "encoder.centre" in arrays else None
-        return cls(arrays["names"].tolist(), arrays["codes"], matchers, encoder)
+        shared = Shared(*values("shared", Shared)) if "shared.centre" in arrays else None
+        return cls(arrays["names"].tolist(), arrays["codes"], matchers, shared)
 
-    def _matcher(self, windows: Windows) -> Matcher:
-        return [matcher for matcher in self.matchers if fills(len(windows), matcher.pool)][-1]
+    def _filled(self, windows: Windows) -> list[Matcher]:
+        return [matcher for matcher in self.matchers if fills(len(windows), matcher.pool)]
+
+    def _distances(self, windows: Windows, *, refreshed: bool = True) -> Windows:
+        """To each template, as a mean over the pool sizes that the windows fill."""
+        distances = [
+            matcher.distances(windows, self.shared, None if refreshed else matcher.refreshed)
+            for matcher in self._filled(windows)
+        ]
+        return np.asarray(np.mean(distances, axis=0))
+
+    def _teaches(self, windows: Windows, distances: Windows, resident: int) -> bool:
+        """Measured from the enrolled and confirmed takes alone, so that no refreshed take paves the way for another."""
+        if not fills(len(windows), POOLS[1]):
+            return False
+        if self.matchers[0].refreshed.any():
+            distances = self._distances(windows, refreshed=False)
+        return _score(distances, np.mean([matcher.core for matcher in self._filled(windows)], axis=0), resident) > 0
+
+    def _closest(self, windows: Windows, distances: Windows) -> int:
+        """A second opinion among the residents in contention. Where it differs from the first, nobody is named."""
+        order = np.argsort(distances[: len(self.names)], kind="stable")[:SHORTLIST]
+        rivals = order[distances[order] < distances[order[0]] + CONTENTION].tolist()
+        return int(self._filled(windows)[-1].closest(windows, rivals) if len(rivals) > 1 else order[0])
 
 
 def _score(distances: Windows, reach: Windows, template: int) -> float:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hushwave_client.recognition.recipe import Windows
 
 POOLS = (1, 4, 16)
-"""A glimpse is compared with glimpses and a long look with long looks, each under thresholds of its own."""
+"""Windows to a pool. A glimpse is compared with glimpses and a long look with long looks too."""
 
 
 def fills(windows: float, pool: int) -> bool:

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 from hushwave_client.recognition.recipe import Windows
 
 NEIGHBOURS = 3
+"""A distance is a mean over this many nearest examples."""
+BLENDED, STIFFNESS = 32, 0.15
+"""How many examples make a blend, and how much it is kept from straying beyond them."""
 APART = 8
 """Examples this close in time are too alike to stand in for a later visit."""
-SHRINKAGE, SHN = 0.1, 0.05
-AL = 0.6
-LOOSENESS = (0.25, 4.0)
+SLIGHT, SLIGHT_PER_NUMBER = 0.1, 0.05
+"""Directions that vary by less than this share of the mean variance are kept. It rises as examples get scarce."""
+SPACING_LIMITS, SPACING_POWER = (0.25, 4.0), 0.6
+"""How far an example's reach follows the spacing of the examples around it."""
 
 
 def squared_distances(these: Windows, those: Windows) -> Windows:
@@ -35,6 +39,18 @@ def nearest(squares: Windows, examples: int) -> Windows:
     return np.asarray(np.log(np.partition(squares, count - 1, axis=1)[:, :count]).mean(axis=1) / 2)
 
 
+def to_blend(points: Windows, examples: Windows) -> Windows:
+    """The logarithm of each point's distance to the best weighted mean of its nearest examples.
+
+    With the offsets' Gram matrix G, the least wᵀGw for weights that add up to 1 is 1 / sum(G⁻¹).
+    """
+    count = min(BLENDED, len(examples))
+    near = np.argpartition(squared_distances(points, examples), count - 1, axis=1)[:, :count]
+    offsets = (examples[near] - points[:, None]).astype(np.float64)
+    gram = offsets @ offsets.transpose(0, 2, 1) * (1 + STIFFNESS * np.eye(count)) + 1e-12 * np.eye(count)
+    return np.asarray(-np.log(np.linalg.solve(gram, np.ones((1, count, 1))).sum(axis=(1, 2))) / 2, np.float32)
+
+
 def whitening(residents: Sequence[Windows]) -> Windows:
     """A matrix that shrinks the directions in which a resident differs from themselves, and keeps the others."""
     width = residents[0].shape[1]
@@ -43,19 +59,17 @@ def whitening(residents: Sequence[Windows]) -> Windows:
         return np.eye(width, dtype=np.float32)
     scatter = sum(step.T @ step for step in steps)
     variances, directions = np.linalg.eigh(np.asarray(scatter, np.float64))
-    slight = (SHRINKAGE + SHN * width / sum(map(len, residents))) * variances.mean()
+    slight = (SLIGHT + SLIGHT_PER_NUMBER * width / sum(map(len, residents))) * variances.mean()
     return np.asarray(directions / np.sqrt(1 + variances.clip(0) / max(slight, 1e-12)), np.float32)
 
 
 def looseness(residents: Sequence[Windows]) -> list[Windows]:
     """What each example's squared distances are divided by: more for lively movements, less for standing still."""
-    if not (spacings := [nearest(_held_out(examples), len(examples)) for examples in residents if len(examples) > 1]):
-        return [np.ones(1, np.float32) for _ in residents]
-    usual, measured = np.median(np.concatenate(spacings)), iter(spacings)
-    relative = [
-        np.exp(next(measured) - usual) if len(examples) > 1 else np.ones(1, np.float32) for examples in residents
-    ]
-    return [spacing.clip(*LOOSENESS) ** (2 * AL) for spacing in relative]
+    spacings = [nearest(_held_out(examples), len(examples)) for examples in residents]
+    known = np.concatenate(spacings)
+    usual = np.median(known[np.isfinite(known)]) if np.isfinite(known).any() else 0
+    relative = (np.exp(np.nan_to_num(spacing - usual, posinf=0)) for spacing in spacings)  # a lone example has none
+    return [spacing.clip(*SPACING_LIMITS) ** (2 * SPACING_POWER) for spacing in relative]
 
 
 def _held_out(examples: Windows) -> Windows:
