@@ -24,8 +24,9 @@ from hushwave_common.wire import MAX_MESSAGE_BYTES
 
 CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.keepalive_time_ms", 3000),
-    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.keepalive_time_ms", 2500),
+    ("grpc.keepalive_timeout_ms", 4500),
+    ("grpc.http2.ping_timeout_ms", 4500),  # without it, a dead connection is kept for a minute
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.initial_reconnect_backoff_ms", 200),

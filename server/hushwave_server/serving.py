@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ OPTIONS = [
     ("grpc.so_reuseport", 0),
     ("grpc.keepalive_time_ms", 20_000),
     ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
     ("grpc.http2.max_pings_without_data", 0),
@@ -67,9 +68,21 @@ async def first_of(*work: Awaitable[T]) -> T:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return next(task for task in tasks if task in done).result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)
+
+
+async def cancel_all(tasks: Collection[asyncio.Future[Any]]) -> None:
+    """Insists, because Python 3.11 can lose a cancellation that arrives during a Redis command."""
+    loop, ended = asyncio.get_running_loop(), asyncio.gather(*tasks, return_exceptions=True)
+
+    def insist() -> None:
+        if not ended.done():
+            for task in tasks:
+                task.cancel()
+            loop.call_later(0.1, insist)
+
+    insist()
+    await asyncio.wait([ended])
 
 
 async def wait_for(event: asyncio.Event, seconds: float | None) -> None:

@@ -15,7 +15,7 @@ from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.settings import Settings
-from hushwave_server.serving import log, on_each, wait_for
+from hushwave_server.serving import cancel_all, first_of, log, on_each, wait_for
 from hushwave_server.training.archive import Archive, Deposed
 from hushwave_server.training.exchange import Exchanges
 from hushwave_server.training.runs import Runs, Term
@@ -70,17 +70,12 @@ class Leader:
             term.wake()
 
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._keep_lease(lease))
-                tasks.create_task(on_each(self._pause_stale, read_pause))
-                tasks.create_task(self._follow_roster(term, tasks))
-                await self._retiring.wait()
-                term.ending = True
-                for runs in list(term.families.values()):
-                    await runs.between_rounds.wait()
-                raise Deposed("this replica is stopping")
-        except* (RedisError, Deposed) as causes:
-            log("no longer leading", why=repr(causes.exceptions[0])[:200])
+            await first_of(
+                self._keep_lease(lease), on_each(self._pause_stale, read_pause), self._train(term), self._wind_up(term)
+            )
+            log("no longer leading", why="this replica is stopping")
+        except (RedisError, Deposed) as cause:
+            log("no longer leading", logging.WARNING, why=type(cause).__name__)
         finally:
             self._term = None
 
@@ -89,12 +84,25 @@ class Leader:
             await asyncio.sleep(1)
             await self._archive.keep_lease(lease)
 
-    async def _follow_roster(self, term: Term, tasks: asyncio.TaskGroup) -> None:
-        while True:
-            self._news.clear()
-            for family, homes in self._roster.families.items():
-                if len(homes) >= MIN_COHORT and family not in term.families:
-                    term.families[family] = Runs(term, family, self._roster.blueprints[family])
-                    tasks.create_task(term.families[family].run())
-            term.wake()
-            await self._news.wait()
+    async def _wind_up(self, term: Term) -> None:
+        await self._retiring.wait()
+        term.ending = True
+        for runs in list(term.families.values()):
+            await runs.between_rounds.wait()
+
+    async def _train(self, term: Term) -> None:
+        """Gives each family that is large enough a task, and passes on the roster's news and the first error."""
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            while not (failed := [task for task in tasks if task.done()]):
+                self._news.clear()
+                for family, homes in self._roster.families.items():
+                    if len(homes) >= MIN_COHORT and family not in term.families:
+                        term.families[family] = Runs(term, family, self._roster.blueprints[family])
+                        tasks.append(asyncio.create_task(term.families[family].run()))
+                        tasks[-1].add_done_callback(lambda _: self._news.set())
+                term.wake()
+                await self._news.wait()
+            failed[0].result()
+        finally:
+            await cancel_all(tasks)
