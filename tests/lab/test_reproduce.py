@@ -73,3 +73,15 @@ def test_the_example_recipe_runs_from_a_folder_outside_the_checkout(wifi_set, tm
     assert float(row(scored, "rank1")[0]) > 0.9
     assert float(row(audited, "released features")[0]) > 0.8
     assert "shares no model" in audited
+
+
+def test_the_python_example_in_the_docs_runs(wifi_set, tmp_path, monkeypatch, capsys):
+    example = (ROOT / "docs/research.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    (tmp_path / "study").symlink_to(wifi_set)
+    monkeypatch.chdir(tmp_path)
+
+    exec(example, {})
+
+    printed = capsys.readouterr().out
+    assert "federated {'rank1': " in printed
+    assert "Exposure(what='released features'" in printed
