@@ -33,4 +33,4 @@ def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) 
     # A clock coarser than the records: spread each tick's records evenly up to the next tick.
     firsts = np.flatnonzero(np.diff(ticks, prepend=-1))
     end = ticks[-1] + np.median(np.diff(ticks[firsts]))
-    return np.interp(np.arange(len(ticks)), [*firsts, len(ticks)], [*ticks[firsts], end]) / SECOND
+    return np.asarray(np.interp(np.arange(len(ticks)), [*firsts, len(ticks)], [*ticks[firsts], end]) / SECOND)
