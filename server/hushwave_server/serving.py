@@ -3,7 +3,9 @@
 import asyncio
 import json
 import logging
+import resource
 import signal
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -54,6 +56,9 @@ async def answering(method: str, call: Call) -> AsyncIterator[None]:
     except RedisError:
         status = grpc.StatusCode.UNAVAILABLE
         await call.abort(status, "The coordinator's Redis is down or full. Try again shortly.")
+    except sqlite3.OperationalError as error:
+        status = grpc.StatusCode.UNAVAILABLE
+        await call.abort(status, f"The registrar cannot use its ledger: {error}. Tell whoever runs it.")
     except HushwaveError as error:
         status = error.status if isinstance(error, Denied) else grpc.StatusCode.INVALID_ARGUMENT
         await call.abort(status, str(error))
@@ -111,6 +116,7 @@ def listen(
     clients: Callable[[], bytes] | None,
 ) -> None:
     """Each new connection gets the key and certificate of the moment, and must be certified by `clients` if given."""
+    allow_many_sockets()
     served: object = None
 
     def if_changed() -> Any:
@@ -153,6 +159,12 @@ async def status_page(address: str | None, ready: Callable[[], bool]) -> AsyncIt
         yield
     finally:
         await runner.cleanup()
+
+
+def allow_many_sockets() -> None:
+    """Each member takes one, and a process often starts with a soft limit of 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240) if hard == resource.RLIM_INFINITY else hard, hard))
 
 
 def stop_signal() -> asyncio.Event:

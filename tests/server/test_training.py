@@ -140,7 +140,7 @@ def test_a_sum_that_no_honest_homes_could_make_is_not_applied_and_retries_slow_d
 
     family = own_family()
     homes = [*stage.homes(2, family), *stage.homes(1, family, kind=moody(shares=scramble))]
-    says(stage, homes[0], "within 4 s")
+    says(stage, homes[0], "within 8 s")
     status = stage.family(homes[0])
     assert (status.round, status.model, "longer than honest homes" in status.why) == (0, "", True)
     homes[-1].moods = {}

@@ -1,6 +1,5 @@
 """What a fleet costs the coordinator: light homes connect to two replicas at once, and train while they are asked."""
 
-import resource
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,12 +14,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_common.certificates import Role
-from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.fleet_crowd import Asking, Crowd, join_homes
 from hushwave_lab.bench.fleet_home import LightHome, counting_blueprint
 from hushwave_lab.loopback import Federation
 from hushwave_lab.simulator.room import Room
 from hushwave_provider.client import Provider
+from hushwave_server.serving import allow_many_sockets
 
 ROUNDS = 3
 COHORT = 25
@@ -78,7 +77,7 @@ def metrics(address: str) -> dict[str, float]:
 
 
 def measure(homes: int) -> Figures:
-    _allow_sockets(homes + 500)
+    allow_many_sockets()
     with (
         TemporaryDirectory() as folder,
         Federation(Path(folder), 2, paused=True, cohort_size=COHORT, round_deadline=600) as federation,
@@ -161,11 +160,3 @@ def report(fleets: Sequence[Figures]) -> list[list[str]]:
 def _counts_each_round_once(home: LightHome) -> bool:
     (model,) = home.models.values()
     return bool((model[:ROUNDS] == 1).all() and not model[ROUNDS:].any())
-
-
-def _allow_sockets(count: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= hard < count:
-        raise HushwaveError(f"This needs {count} open files, and {hard} are allowed. Raise `ulimit -Hn`.")
-    if 0 <= soft < count:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 SECONDS = click.FloatRange(0, 86400)
+SOME_SECONDS = click.FloatRange(0.1, 86400)
 PART = click.FloatRange(0, 1, min_open=True)
 
 
@@ -23,15 +24,21 @@ PART = click.FloatRange(0, 1, min_open=True)
 @click.option("--listen", default="127.0.0.1:7443", metavar="HOST:PORT", help="For members, over mutual TLS.")
 @click.option("--status", metavar="HOST:PORT", help="For /healthz, /readyz and /metrics, in plain HTTP.")
 @click.option("--name", default=socket.gethostname, help="This replica's name.  [default: the host's]")
-@click.option("--share", type=PART, help="The part of each recording's budget that a run spends.  [default: 0.5]")
+@click.option(
+    "--share",
+    type=click.FloatRange(0.01, 1),
+    help="The part of each recording's budget that a run spends.  [default: 0.5]",
+)
 @click.option("--quorum", default=0.5, type=PART, help="The part of a round's homes that must see it through.")
-@click.option("--round-deadline", default=120.0, type=SECONDS, help="Seconds that a home gets for a step of a round.")
+@click.option(
+    "--round-deadline", default=120.0, type=SOME_SECONDS, help="Seconds that a home gets for a step of a round."
+)
 @click.option("--settle", default=30.0, type=SECONDS, help="Seconds from enough homes being ready to a run's start.")
 @click.option("--rest", default=60.0, type=SECONDS, help="Seconds that a home is left out after refusing a round.")
 @click.option("--cohort-size", default=32, type=click.IntRange(3, 32), help="The most homes in one secure sum.")
 @click.option("--round-homes", default=2048, type=click.IntRange(3), help="The most homes drawn for one round.")
 @click.option("--calls-per-second", default=1000.0, type=click.FloatRange(1), help="For each provider, at a replica.")
-@click.option("--refresh", default=60.0, type=SECONDS, help="Seconds between fetches of CAs and revocations.")
+@click.option("--refresh", default=60.0, type=SOME_SECONDS, help="Seconds between fetches of CAs and revocations.")
 @click.option("--drain-delay", default=0.0, type=SECONDS, help="Seconds to go on serving after SIGTERM.")
 def coordinator(share: float | None, **options: Any) -> None:
     """Run one replica of the coordinator.

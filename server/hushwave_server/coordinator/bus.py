@@ -78,7 +78,7 @@ class Bus:
             try:
                 async with self._redis.pubsub() as subscription:
                     address = f"{self._name}/{secrets.token_hex(4)}"
-                    await subscription.subscribe(_channel(EVERYONE), _channel(address))
+                    await subscription.subscribe(self._channel(EVERYONE), self._channel(address))
                     await _next(subscription), await _next(subscription)
                     self._address, self._outbox = address, asyncio.Queue()
                     log("joined the replicas", address=address)
@@ -103,7 +103,7 @@ class Bus:
             batch += [self._outbox.get_nowait() for _ in range(min(self._outbox.qsize(), 255))]
             async with self._redis.pipeline(transaction=False) as pipeline:
                 for to, content in batch:
-                    pipeline.publish(_channel(to), content)
+                    pipeline.publish(self._channel(to), content)
                 listeners = await pipeline.execute()
             for (to, _), count in zip(batch, listeners, strict=True):
                 self._outbox.task_done()
@@ -165,6 +165,10 @@ class Bus:
             envelope.sender = self._address
             self._outbox.put_nowait((to, envelope.SerializeToString()))
 
+    def _channel(self, address: str) -> str:
+        """Channels, unlike keys, are common to all of a server's databases."""
+        return f"hushwave:{self._redis.connection_pool.connection_kwargs.get('db', 0)}:{address}"
+
     def _dispatch(self, sender: str, envelope: Envelope) -> None:
         if content := envelope.WhichOneof("content"):
             for handler in self._handlers[content]:
@@ -176,7 +180,3 @@ async def _next(subscription: Any) -> Any:
     if message is None:
         raise TimeoutError("Redis fell silent")
     return message
-
-
-def _channel(address: str) -> str:
-    return f"hushwave:bus:{address}"

@@ -6,15 +6,14 @@ import logging
 import random
 import secrets
 import time
-from collections import Counter as Tally
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
-from google.protobuf import json_format
 from prometheus_client import Counter, Histogram
+from redis import RedisError
 
 from hushwave.v1.home_pb2 import Blueprint
 from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
@@ -26,8 +25,9 @@ from hushwave_common.wire import plan_of, weights_of
 from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.settings import Settings
+from hushwave_server.limits import MAX_ROUND_BYTES
 from hushwave_server.serving import log, wait_for
-from hushwave_server.training.archive import Archive, Overtaken
+from hushwave_server.training.archive import Archive, Deposed, Overtaken
 from hushwave_server.training.exchange import Exchanges
 from hushwave_server.training.grid import StreamGrid
 from hushwave_server.training.strategy import Orders, app, from_record, to_record
@@ -61,7 +61,7 @@ class Term:
     ending: bool = False
     families: dict[str, "Runs"] = field(default_factory=dict)
     resting: dict[str, float] = field(default_factory=dict)
-    stalls: Tally[str] = field(default_factory=Tally)
+    stalls: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
     serials: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def wake(self) -> None:
@@ -81,9 +81,16 @@ class Runs:
 
     async def run(self) -> None:
         while True:
-            with suppress(Overtaken):
+            try:
                 record, progress = await self._term.archive.checkpoint(self._family)
-                await self._finish(record, progress) if progress else await self._begin()
+                await (self._finish(record, progress) if progress else self._begin())
+            except Overtaken:
+                pass
+            except (RedisError, Deposed):
+                raise
+            except Exception:  # one family's fault must stop neither the others nor any query
+                logging.getLogger("hushwave").exception("training failed", extra={"facts": {"family": self._family}})
+                await self._stand_by("Training failed, and is tried again in ten minutes. See the leader's log.", 600)
             self._disengage()
             self.between_rounds.set()
 
@@ -137,12 +144,15 @@ class Runs:
 
     async def _back_off(self, failure: RoundFailed, failures: int) -> None:
         """Far longer if homes have paid for the round, since a few such in a row make them stop for hours."""
-        seconds = min(4.0 ** min(failures - 1, 9), LONGEST_REST if self._paid else 16)
+        seconds = min(8.0 ** min(failures - 1, 4), LONGEST_REST if self._paid else 16)
         ROUNDS.labels("failed").inc()
         log("round failed", logging.WARNING, family=self._family, why=str(failure), retry_seconds=seconds)
+        await self._stand_by(f"The last round failed, and is tried again within {seconds:.0f} s. {failure}", seconds)
+
+    async def _stand_by(self, why: str, seconds: float) -> None:
         self._disengage()
         self.between_rounds.set()
-        await self._say(f"The last round failed, and is tried again within {seconds:.0f} s. {failure}")
+        await self._say(why)
         await asyncio.sleep(seconds)
 
     async def _round(
@@ -161,7 +171,7 @@ class Runs:
 
         grid = StreamGrid(homes, lambda *step: asyncio.run_coroutine_threadsafe(exchange(*step), loop).result())
         orders = Orders(
-            blueprint=json_format.MessageToJson(self._blueprint),
+            blueprint=self._blueprint.SerializeToString().hex(),
             homes=json.dumps(grid.nodes),
             authorities=self._term.authorities().decode(),
             run=record.run,
@@ -229,7 +239,8 @@ class Runs:
         free = homes.difference(*(runs.engaged for runs in term.families.values() if runs is not self))
         if len(free) < (MIN_COHORT if self.engaged else len(homes)):
             return [], "Some of its homes are training another family's model first."
-        return random.sample(sorted(free), min(len(free), term.settings.round_homes)), ""
+        most = min(term.settings.round_homes, MAX_ROUND_BYTES // (4 * self._plan.size))
+        return random.sample(sorted(free), min(len(free), most)), ""
 
     def _disengage(self) -> None:
         if self.engaged:

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from google.protobuf import json_format
 from google.protobuf.message import DecodeError
 
 from hushwave.v1.home_pb2 import Blueprint
@@ -35,7 +34,7 @@ class Orders:
     """The ServerApp's run config, which can hold only scalars."""
 
     blueprint: str
-    """As JSON."""
+    """Serialized, in hex."""
     homes: str
     """JSON, from each home's name to its node id."""
     authorities: str
@@ -84,7 +83,7 @@ class SecureSum(Strategy):
     """
 
     def __init__(self, orders: Orders) -> None:
-        blueprint = json_format.Parse(orders.blueprint, Blueprint())
+        blueprint = Blueprint.FromString(bytes.fromhex(orders.blueprint))
         self.plan, self._family, self._orders = plan_of(blueprint), family_id(blueprint), orders
         self._nodes: dict[str, int] = json.loads(orders.homes)
         self._homes = {node: home for home, node in self._nodes.items()}
