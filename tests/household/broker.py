@@ -2,17 +2,17 @@
 
 import getpass
 import json
-import re
 import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
+import jinja2
 import paho.mqtt.client as paho
 
 from hushwave_client.home import enrolling
 from hushwave_client.home.describing import describe_files
-from hushwave_lab.loopback import free_addresses
+from hushwave_lab.processes import free_addresses
 from tests.home.simulated import enrollment_files
 from tests.household.running import ODD, lived_in, until
 from tests.needs import program
@@ -65,8 +65,9 @@ class Assistant:
         config, topics = self.entities.get(entity), self.topics
         if not config or any(topics.get(each["topic"]) != "online" for each in config["availability"]):
             return "unavailable"
-        field = re.fullmatch(r"\{\{ value_json\.(\w+) }}", config["value_template"])[1]
-        return json.loads(topics.get(config["state_topic"], "{}")).get(field)
+        if config["state_topic"] not in topics:
+            return "unknown"
+        return jinja2.Template(config["value_template"]).render(value_json=json.loads(topics[config["state_topic"]]))
 
     def reads(self, device, name, expected):
         until(lambda: self.state(device, name) == expected, f"{name} of {device} as {expected}")

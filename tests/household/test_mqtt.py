@@ -16,9 +16,15 @@ OPTIONS = {"name", "unique_id", "device", "origin", "availability", "availabilit
 OPTIONS |= {"value_template", "device_class", "icon", "event_types"}
 
 
+def counted(home):
+    return sum(entry.size for entry in audit.entries(home) if entry.kind != "MQTT connection")
+
+
 def test_discovery_states_and_strangers(tmp_path, broker):
     with connected(tmp_path, broker) as (home, radio), assistant(broker) as ha, agent(home):
         ha.reads("main", "Occupancy", "OFF")
+        ha.reads("main", "Resident", "unknown")
+        until(lambda: len(ha.entities) >= 7)
         assert set(ha.entities) == {
             *(("main", name) for name in ("Occupancy", "Resident", "Unknown person")),
             *((who, name) for who in ("Ben", ODD) for name in ("Last room", "Last seen")),
@@ -36,7 +42,7 @@ def test_discovery_states_and_strangers(tmp_path, broker):
         ha.reads("main", "Occupancy", "ON")
         ha.reads(ODD, "Last room", "main")
         assert abs(datetime.now(UTC) - datetime.fromisoformat(ha.state(ODD, "Last seen"))).total_seconds() < 600
-        assert ha.state("Ben", "Last room") is None
+        assert ha.state("Ben", "Last room") == "unknown"
 
         radio.show([Body.of("Dev")])  # the name is lost, and the room was never empty
         until(lambda: room_of(home)["unnamed_seconds"] > 15)
@@ -51,8 +57,7 @@ def test_discovery_states_and_strangers(tmp_path, broker):
         ha.reads("main", "Occupancy", "unavailable")
         assert ha.state("Ben", "Last room") == "main"
         assert all(re.fullmatch(r"[a-z0-9_/]+", topic) for topic, _ in ha.log)
-        counted = [entry for entry in audit.entries(home) if entry.kind != "MQTT connection"]
-        until(lambda: sum(entry.size for entry in counted) == sum(len(payload) for _, payload in ha.log))
+        until(lambda: counted(home) == sum(len(payload) for _, payload in ha.log), "a true count in the audit log")
 
 
 def test_either_side_may_restart(tmp_path, broker):

@@ -11,7 +11,7 @@ WINDOWS = 40
 SLICES = 3
 """Columns for each window."""
 MOST_ROWS = 64
-SPAN_DB = 3.0
+SPAN_DB = 5.0
 
 
 class Waterfall:

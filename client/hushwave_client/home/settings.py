@@ -42,9 +42,9 @@ class RoomSettings(Section):
 
 
 class PrivacySettings(Section):
-    epsilon: float = Field(Budget.epsilon, ge=0.5, le=20)
-    delta: float = Field(Budget.delta, ge=1e-12, le=1e-3)
-    min_cohort: int = Field(MIN_COHORT, ge=MIN_COHORT, le=MAX_COHORT)
+    epsilon: float = Field(default=Budget.epsilon, ge=0.5, le=20)
+    delta: float = Field(default=Budget.delta, ge=1e-12, le=1e-3)
+    min_cohort: int = Field(default=MIN_COHORT, ge=MIN_COHORT, le=MAX_COHORT)
     train: bool = True
     """Whether to take part in rounds. A home that does not still gets models."""
     train_unaccounted: bool = False
@@ -58,7 +58,7 @@ class PrivacySettings(Section):
 class PageSettings(Section):
     host: IPv4Address = IPv4Address("127.0.0.1")
     """An address of this machine on which the page listens besides loopback. 0.0.0.0 means all."""
-    port: int = Field(8732, ge=0, le=65535)
+    port: int = Field(default=8732, ge=0, le=65535)
     name: str = ""
     """A host name by which the page may be opened. Addresses and `localhost` need none."""
     ingress: IPv4Address | None = None
@@ -74,12 +74,12 @@ class PageSettings(Section):
 
 
 class MqttSettings(Section):
-    host: str = Field("", pattern=r"^[\w.:-]*$")
-    port: int = Field(1883, ge=1, le=65535)
+    host: str = Field(default="", pattern=r"^[\w.:-]*$")
+    port: int = Field(default=1883, ge=1, le=65535)
     username: str = ""
     password: SecretStr = SecretStr("")
     tls: bool = False
-    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")
+    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")
 
     @field_validator("host", mode="before")
     @classmethod

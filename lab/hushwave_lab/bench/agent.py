@@ -4,7 +4,6 @@ import asyncio
 import os
 import random
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
@@ -24,13 +23,14 @@ from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.parsing import Figure
+from hushwave_lab.processes import HUSHWAVE
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_lab.simulator.room import Room
 
 ROOM = Room(1)
 RESIDENTS, STRANGER = ("Ada", "Ben", "Cleo"), "Dev"
-STAY_SECONDS = 8
+STAY_SECONDS, LEAST_PAUSE = 8, 3
 FLAT_MEGABYTES = 5
 
 
@@ -55,7 +55,7 @@ def write_comings(path: Path, count: int) -> list[Arrival]:
     chance, arrivals, now = random.Random(0), [], 0.0
     with path.open("wb") as file:
         for take in range(1, count + 1):
-            who, pause = (*RESIDENTS, STRANGER)[take % 4], chance.randrange(300, 600) / 100
+            who, pause = (*RESIDENTS, STRANGER)[take % 4], LEAST_PAUSE + chance.randrange(300) / 100
             arrivals.append(Arrival(who, now + pause))
             file.write(ROOM.capture([], "stand", pause, take, now))
             file.write(ROOM.capture([Body.of(who)], "stand", STAY_SECONDS, take, now + pause))
@@ -77,8 +77,9 @@ async def verdicts(home: Home, replay: Path) -> list[tuple[float, str | None]]:
 def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> Iterator[Figure]:
     delays, wrong, flickers = [], 0, 0
     for arrival in arrivals:
-        during = [(moment - arrival.time, name) for moment, name in shown if 0 < moment - arrival.time <= STAY_SECONDS]
-        wrong += any(name not in (None, arrival.who) for _, name in during)
+        since = [(moment - arrival.time, name) for moment, name in shown if moment > arrival.time]
+        during = [(after, name) for after, name in since if after <= STAY_SECONDS]
+        wrong += any(name not in (None, arrival.who) for after, name in since if after <= STAY_SECONDS + LEAST_PAUSE)
         if arrival.who in RESIDENTS:
             delays.append(delay := next((after for after, name in during if name == arrival.who), float("inf")))
             flickers += any(name is None for after, name in during if after > delay)
@@ -92,7 +93,7 @@ def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> It
 def running(home: Home, source: str) -> Iterator[int]:
     """The process id of an agent that listens to the source."""
     home.change_setting("rooms", DEFAULT_ROOM, "source", to=source)
-    command = [sys.executable, "-c", "from hushwave_common.cli import main; main()", "agent", "--home", home.folder]
+    command = [*HUSHWAVE, "agent", "--home", str(home.folder)]
     with subprocess.Popen(command, env=os.environ | {"HUSHWAVE_PAGE__PORT": "0"}, stderr=subprocess.DEVNULL) as agent:
         try:
             yield agent.pid

@@ -115,7 +115,7 @@ def losses(folder: Path, done: Acknowledged) -> Iterator[str]:
 
 def crash(folder: Path, kills: int) -> tuple[Acknowledged, list[str]]:
     """The home is a furnished one. What was lost is told once for each kill after which it was missed."""
-    done, lost, chance = Acknowledged(), [], random.Random(0)
+    done, lost, chance = Acknowledged(), list[str](), random.Random(0)
     for kill in range(kills):
         kill_during(folder, WRITES[kill % len(WRITES)], done, chance)
         lost += losses(folder, done)

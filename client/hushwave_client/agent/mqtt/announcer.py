@@ -36,7 +36,7 @@ async def announce(household: Household) -> None:
         try:
             await announcer.run()
         except* (aiomqtt.MqttError, HushwaveError) as errors:
-            household.mqtt = f"Not connected to the broker at {settings.host}, and trying again: {errors.exceptions[0]}"
+            household.mqtt = f"Not connected to the broker at {settings.host} ({errors.exceptions[0]})."
             log.warning("%s", household.mqtt)
         wait = 0.5 if announcer.connected else min(2 * wait + 0.5, LONGEST_WAIT)
         for _ in range(round(wait * random.uniform(0.5, 1) / TICK_SECONDS)):
@@ -128,7 +128,7 @@ class Announcer:
                 await self._publish(*self._topics.stranger(watch.name), retain=False)
 
     async def _retain(self, wanted: Retained) -> None:
-        for topic in self._held.keys() - wanted.keys():
+        for topic in sorted(self._held.keys() - wanted.keys(), key=lambda each: not each.endswith("/config")):
             await self._publish(topic, "")
             del self._held[topic]
         for topic, payload in wanted.items():

@@ -103,7 +103,9 @@ class Topics:
 
 
 def _reading(field: str, **options: str) -> dict[str, Any]:
-    return {"value_template": f"{{{{ value_json.{field} }}}}", **options}
+    """A sensor of plain text would show null as the word None, and a cleared topic has no JSON."""
+    value = f"value_json.{field}" if "device_class" in options else f"(value_json.{field} or 'unknown')"
+    return {"value_template": f"{{{{ {value} if value_json is defined }}}}", **options}
 
 
 def _room_state(watch: Watch) -> str:

@@ -6,11 +6,12 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 
+from hushwave_client.agent.household import NO_BROKER
 from hushwave_client.agent.lessons import claimable, lessons_of
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.setting import EXAMPLES
-from hushwave_client.doctor.checks import examine
+from hushwave_client.doctor.checks import Finding, examine
 from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import residents, rooms
 from hushwave_client.privacy import audit, overview
@@ -69,7 +70,11 @@ async def export(desk: Desk) -> Answer:
 
 async def health(desk: Desk) -> Answer:
     healths = {name: watch.vitals.health() for name, watch in desk.household.watches.items() if watch.source}
-    return {"findings": [asdict(finding) for finding in await examine(desk.home, healths)]}
+    findings, line = await examine(desk.home, healths), desk.household.mqtt
+    if line != NO_BROKER:
+        remedy = "Check the broker's address and login under Set up."
+        findings.append(Finding.of("Home Assistant", line.startswith("Connected"), line, remedy))
+    return {"findings": [asdict(finding) for finding in findings]}
 
 
 VIEWS: dict[str, Callable[[Desk], Awaitable[Answer]]] = {

@@ -3,7 +3,7 @@
 import { changes } from "./agent.js";
 import { button, card, count, h, row, two } from "./dom.js";
 
-export function health({ findings }, home) {
+export function health({ findings }) {
   const problems = findings.filter((finding) => !finding.ok);
   const places = [...new Set(findings.map((finding) => finding.room))];
   const again = button("Check again", () => changes.dispatchEvent(new Event("change")));
@@ -11,7 +11,6 @@ export function health({ findings }, home) {
     h(
       "section.card.wide",
       h(".spread", h("h1", problems.length ? count(problems.length, "problem") : "All is well"), again),
-      h("p.hint", `${home.link} ${home.mqtt}`),
       problems.length > 0 && h("ul.list", problems.map(line)),
     ),
     places.map((room) => {

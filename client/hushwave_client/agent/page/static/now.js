@@ -42,6 +42,9 @@ function roomCard(room) {
         h("a", { href: "#setup" }, "Record the empty room again"),
         ", then let each resident enroll once more or confirm a few visits.",
       ),
+    !room.needs_refresh &&
+      room.visits.slice(0, SHOWN_VISITS).filter((visit) => !visit.name && !visit.corrected).length === SHOWN_VISITS &&
+      h("p.notice", "None of the latest visits was recognised. If they were residents, confirm them below, or enroll once more."),
     room.visits.length > 0 && [h("h3", "Latest visits"), visits(room, 0, SHOWN_VISITS)],
     room.visits.length > SHOWN_VISITS && h("details", h("summary", "Earlier visits"), visits(room, SHOWN_VISITS)),
   );
@@ -61,7 +64,7 @@ function visits(room, from, to) {
       visit.here ? "here now" : ago(visit.ago),
       visit.agreement !== null && `${percent(visit.agreement)} agreed`,
       visit.corrected && (visit.name ? "confirmed" : "taken back"),
-      visit.learned && "learned from",
+      visit.learned && "learned",
     ];
     return row(
       visit.id,

@@ -73,7 +73,7 @@ function approve(offer, names) {
       h("fieldset", h("legend", "It may"), Object.entries(offer.allows).map(([word, words]) => box("allows", word, words, true))),
       h("fieldset", h("legend", "About"), names.map((name) => box("names", name, name, false))),
       number("Times a day", "per_day"),
-      number("For how many days", "days"),
+      number("Days", "days"),
       h(".actions", button("Cancel", dismiss), submit("Grant")),
     ),
   );
@@ -100,8 +100,8 @@ function left({ left: entries, days }) {
   const line = (entry) =>
     row(
       `${entry.kind} ${entry.to}`,
-      two(entry.kind[0].toUpperCase() + entry.kind.slice(1), `to ${entry.to}, last ${ago(Date.now() / 1000 - entry.last)}`),
-      h("span.figure", `${entry.messages.toLocaleString()} × · ${size(entry.size)}`),
+      two(entry.kind[0].toUpperCase() + entry.kind.slice(1), `${entry.messages.toLocaleString()} to ${entry.to}, ${ago(Date.now() / 1000 - entry.last)}`),
+      h("span.figure", size(entry.size)),
     );
   return card(
     `All that left in ${days} days`,
