@@ -48,7 +48,7 @@ class Plan:
 
     @property
     def size(self) -> int:
-        return max(stage.span.stop for stage in self.stages)
+        return max(stage.start + stage.size for stage in self.stages)
 
     @property
     def rounds(self) -> int:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hushwave_client.recognition.default.shared import Shared, unit
 from hushwave_client.recognition.default.matcher import Matcher
+from hushwave_client.recognition.default.shared import Shared, unit
 from hushwave_client.recognition.default.spread import looseness, whitening
 from hushwave_client.recognition.default.templates import Examples, Template, pool_sizes
 from hushwave_client.recognition.default.thresholds import calibrated, named_later, no_worse
@@ -35,7 +35,7 @@ def fit(residents: Sequence[Template], empty: Windows | None, offered: Shared | 
             matcher = replace(matcher, directions=unit(np.array(directions)), from_crowd_usually=usually)
             both = own + matcher.doubt(rows[trial.row], offered)
             shared.append(calibrated(matcher, trial, both, windows))
-            # The largest pool comes last and decides: its examples are the least alike, so they count as separate tries.
+            # The largest pool comes last and decides: its examples come nearest to separate tries.
             adopted = no_worse(named_later(alone[-1], trial, own), named_later(shared[-1], trial, both))
     return shared if adopted else alone, adopted
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.recognition.default.matcher import Matcher
 from hushwave_client.recognition.default.pooling import POOLS, fills
 from hushwave_client.recognition.default.release import release
+from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.recognition.default.thresholds import MARGIN, SURE
 from hushwave_client.recognition.recipe import Arrays, Verdict, Windows
 from hushwave_common.chance import Chance
@@ -38,9 +38,8 @@ class DefaultGallery:
         reach = np.mean([matcher.reach for matcher in self._filled(windows)], axis=0)
         best, room = self._closest(windows, distances), len(self.names)
         if (score := _score(distances, reach, best)) > 0:
-            return Verdict(
-                "resident", self.names[best], score, score > SURE and self._teaches(windows, distances, best)
-            )
+            teaches = score > SURE and self._teaches(windows, distances, best)
+            return Verdict("resident", self.names[best], score, teaches)
         empty = len(distances) > room and _score(distances, reach, room) > 0
         return Verdict("nobody" if empty else "unknown", self.names[best], score)
 
@@ -52,9 +51,7 @@ class DefaultGallery:
     def arrays(self) -> Arrays:
         parts: dict[str, Any] = {f"pool{matcher.pool}": matcher for matcher in self.matchers}
         parts |= {"shared": self.shared} if self.shared else {}
-        flat = {
-            f"{name}.{key}": np.asarray(value) for name, part in parts.items() for key, value in asdict(part).items()
-        }
+        flat = {f"{name}.{key}": np.asarray(kept) for name, part in parts.items() for key, kept in asdict(part).items()}
         return {"names": np.array(self.names), "codes": self.codes, **flat}
 
     @classmethod

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.recognition.default.pooling import pooled
+from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.recognition.default.spread import nearest, squared_distances, to_blend
 from hushwave_client.recognition.recipe import Windows
 

@@ -10,7 +10,6 @@ from hushwave_client.recognition.default.templates import resident_templates
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Windows
 from hushwave_common.plan import Plan, Vector
 
-
 LARGEST = 1e9
 """No training gives a model such numbers, and they could overflow."""
 

@@ -11,8 +11,8 @@ NOISE = 0.1
 """For each number. Two visits by one resident differ by at most 2 × CLIP / NOISE standard deviations."""
 
 
-def release(template: Vector, residual: Vector, chance: Chance, clip: float = CLIP) -> Vector:
+def release(template: Vector, residual: Vector, chance: Chance) -> Vector:
     """The residual is folded to the template's size."""
     folded = np.bincount(np.arange(len(residual)) % len(template), residual, len(template))
-    clipped = folded / max(1.0, float(np.linalg.norm(folded)) / clip)
+    clipped = folded / max(1.0, float(np.linalg.norm(folded)) / CLIP)
     return (template + clipped + NOISE * chance.normal(len(template))).astype(np.float32)

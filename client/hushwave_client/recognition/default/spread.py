@@ -24,7 +24,8 @@ def squared_distances(these: Windows, those: Windows) -> Windows:
     squares *= -2
     squares += np.einsum("ij,ij->i", those, those)
     squares += np.einsum("ij,ij->i", these, these)[:, None]
-    return np.maximum(squares, 1e-10, out=squares)
+    np.maximum(squares, 1e-10, out=squares)
+    return squares
 
 
 def close_in_time(count: int) -> NDArray[np.bool_]:

@@ -1,6 +1,5 @@
 """A rehearsal of later visits: enrolled examples, each judged as if its part of the enrollment had never been made."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -46,7 +45,7 @@ class Trial:
     def own_distances(self, matcher: Matcher, centred: Windows) -> Windows:
         """Each fold under a metric made without it. A metric flatters the very examples that it was made from."""
         spans = list(zip(matcher.edges, matcher.trusted[: self.residents], strict=False))
-        residents: Sequence[Windows] = [centred[first : first + count] for first, count in spans]
+        residents = [centred[first : first + count] for first, count in spans]
         distances = np.empty((len(self.row), len(matcher.trusted)), np.float32)
         for fold in np.unique(self.fold):
             points = centred @ whitening([rows[_folds(len(rows)) != fold] for rows in residents])

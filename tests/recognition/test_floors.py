@@ -1,0 +1,72 @@
+"""Real recordings, with floors a little short of docs/accuracy.md, so that a regression shows."""
+
+from functools import cache
+
+import pytest
+
+from hushwave_common.manifest import read_households, read_manifest
+from hushwave_lab.evaluation import evaluate
+from hushwave_lab.figures import identity_figures
+from hushwave_lab.leakage import exposures
+from hushwave_lab.recordings import Recordings
+from hushwave_lab.releases import released_features
+from tests.recognition.visits import RECIPE
+
+
+@pytest.fixture(scope="module")
+def recordings(real_set):
+    return cache(lambda name: Recordings(read_manifest(real_set(name)), RECIPE))
+
+
+@pytest.fixture(scope="module")
+def in_households(real_set, recordings):
+    @cache
+    def outcomes(name, draws, mode="federated"):
+        households = read_households(real_set(name) / "households.csv", recordings(name).manifest)
+        return evaluate(recordings(name), [home for home in households if home.draw in draws], mode)
+
+    return outcomes
+
+
+def beyond(figures, **ceilings):
+    return {name: figures[name] for name, ceiling in ceilings.items() if figures[name] > ceiling}
+
+
+@pytest.mark.parametrize(
+    ("name", "rank1", "missed", "wrong_name"),
+    [("wiar", 0.995, 0.04, 0.005), ("csinet", 0.99, 0.07, 0.01)],
+)
+def test_everyone_in_one_home(recordings, name, rank1, missed, wrong_name):
+    figures = identity_figures(evaluate(recordings(name)))
+
+    assert figures["rank1"] >= rank1
+    assert not beyond(figures, missed=missed, wrong_name=wrong_name)
+
+
+def test_months_later_nobody_gets_a_wrong_name(recordings):
+    assert not beyond(identity_figures(evaluate(recordings("wibasl"))), wrong_name=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "draws", "eer", "missed", "strangers_named"),
+    [("csinet", "012", 0.015, 0.06, 0.03), ("cwnu", "1", 0.11, 0.25, 0.05), ("wifall", "012", 0.38, 0.87, 0.10)],
+)
+def test_federated_households(in_households, name, draws, eer, missed, strangers_named):
+    figures = identity_figures(in_households(name, draws))
+
+    assert not beyond(figures, eer=eer, missed=missed, strangers_named=strangers_named, wrong_name=0.02)
+
+
+def test_federating_beats_working_alone_on_rfid(in_households):
+    together, alone = in_households("cwnu", "1"), in_households("cwnu", "1", "alone")
+
+    assert sum(outcome.adopted for outcome in together) >= 3
+    assert identity_figures(together)["eer"] < identity_figures(alone)["eer"] - 0.003
+
+
+def test_released_features_name_people_and_hide_activities(recordings):
+    wiar = recordings("wiar")
+    *_, released = exposures(wiar, released_features(wiar))
+
+    assert released.identity >= 0.995
+    assert released.activity <= 0.11
