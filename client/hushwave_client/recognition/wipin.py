@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import signal
 
 from hushwave_client.capture.recording import Packets, Radio, Recording
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Take, Verdict, Windows
@@ -36,8 +37,6 @@ def cut(time: NDArray[np.float64]) -> list[slice]:
 
 def low_pass(series: Numbers, cutoff: float) -> Numbers:
     """A fifth-order Butterworth filter along the first axis. The cutoff is a share of half the packet rate."""
-    from scipy import signal
-
     if cutoff >= 1:
         return series
     sections = signal.butter(5, cutoff, output="sos")
