@@ -26,9 +26,9 @@ def plan(width: int) -> Plan:
     row = width + 1
     return Plan(
         (
-            Stage(1, 0, row, "sum"),
-            Stage(1, row, GROUPS * row, "sum", noise=0.6),
-            Stage(36, (1 + GROUPS) * row, (row + CODE) * HIDDEN, "adam", sample_rate=0.5, learning_rate=0.3),
+            Stage(1, 0, row, "sum", noise=0.7),
+            Stage(1, row, GROUPS * row, "sum", noise=0.45),
+            Stage(36, (1 + GROUPS) * row, (row + CODE) * HIDDEN, "adam", learning_rate=0.3),
         )
     )
 
@@ -60,7 +60,7 @@ class Shared:
         weight = max(0.0, float(total[-1]))
         centre = total[:-1] * (USUAL_VALUE * width**0.5 * weight / (weight**2 + FEWEST**2))
         groups = groups.reshape(GROUPS, -1)
-        groups = groups[groups[:, -1] > FEWEST]
+        groups = groups[groups[:, -1] > 2 * FEWEST]
         crowd = centre + USUAL_SPREAD * width**0.5 * groups[:, :-1] / groups[:, -1:]
         first, second = offsets[: -HIDDEN * CODE], offsets[-HIDDEN * CODE :]
         first, second = first + _public("first", len(first)), second + 0.3 * _public("second", len(second))
