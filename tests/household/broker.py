@@ -29,8 +29,21 @@ class Broker:
     def require_login(self, user, password):
         passwords = self._settings.with_name("passwords")
         subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, user, password], check=True)
-        own_user = f"user {getpass.getuser()}"  # root would otherwise become a user who cannot read the file
-        self._settings.write_text(f"listener {self.port} 127.0.0.1\npassword_file {passwords}\n{own_user}\n")
+        self._restart_with(f"password_file {passwords}")
+
+    def require_tls(self):
+        """Gives its self-signed certificate."""
+        certificate, key = self._settings.with_name("broker.pem"), self._settings.with_name("broker.key")
+        words = "req -x509 -newkey ed25519 -nodes -subj /CN=broker -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([program("openssl"), *words.split(), "-out", certificate, "-keyout", key], check=True)
+        self._restart_with(f"allow_anonymous true\ncertfile {certificate}\nkeyfile {key}")
+        return certificate
+
+    def _restart_with(self, lines):
+        own_user = f"user {getpass.getuser()}"  # root would otherwise become a user who cannot read the files
+        self._settings.write_text(f"listener {self.port} 127.0.0.1\n{lines}\n{own_user}\n")
+        self.stop()
+        self.start()
 
     def start(self):
         self._process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL)

@@ -36,6 +36,10 @@ def agent(home, command=(HUSHWAVE, "agent"), env=None, **options):
             yield process
         finally:
             process.terminate()
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
 
 
 @contextmanager

@@ -42,9 +42,7 @@ def test_the_image_gets_every_package():
     ("announce", "provided", "state"), [(True, True, "Connected"), (True, False, "No MQTT"), (False, True, "No MQTT")]
 )
 def test_the_broker_comes_from_the_supervisor(tmp_path, broker, announce, provided, state):
-    broker.stop()
     broker.require_login("addons", 's3 cr"et')
-    broker.start()
     service = {"host": "127.0.0.1", "port": broker.port, "ssl": False, "username": "addons", "password": 's3 cr"et'}
 
     class Supervisor(BaseHTTPRequestHandler):

@@ -84,3 +84,11 @@ def test_what_the_checks_warn_of(tmp_path):
         assert "Twin and Ada look too alike" in check_enrollment(home, "Twin", batch("Ada")).warnings[0]
         assert check_empty(home, batch(None)).warnings == []
         assert "looked like Ada" in check_empty(home, batch("Ada")).warnings[0]
+
+
+def test_an_rfid_room_is_guided_and_pictured_too(tmp_path):
+    (reads := tmp_path / "reads.csv").write_bytes(ROOM.tag_reads([Body.of("Ada")], seconds=120))
+    with Home(tmp_path / "home") as home, agent(home):
+        hushwave("room", "set", "Hall", f"replay:{reads}?speed=30&loop=yes", "--home", home.folder)
+        assert "Ada is enrolled" in hushwave("enroll", "Ada", "--home", home.folder)
+        until(lambda: (room := room_of(home))["name"] == "Ada" and room["picture"]["rows"] == 12)

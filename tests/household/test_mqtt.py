@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime
 
 from hushwave_client.agent.page.client import agent_status, ask
+from hushwave_client.home.folder import Home
 from hushwave_client.privacy import audit
 from hushwave_lab.simulator.body import Body
 from tests.command import hushwave
@@ -109,3 +110,14 @@ def test_pause_forgetting_and_switching_off(tmp_path, broker):
             ask(home, "set_broker", {"host": ""})
             until(lambda: not retained(broker))
             sees(home, "no_signal")
+
+
+def test_a_broker_with_tls_must_be_trusted(tmp_path, broker):
+    certificate = broker.require_tls()
+    env = {"HUSHWAVE_MQTT__HOST": "127.0.0.1", "HUSHWAVE_MQTT__PORT": str(broker.port), "HUSHWAVE_MQTT__TLS": "yes"}
+    with Home(tmp_path / "home") as home:
+        with agent(home, env=env):
+            until(lambda: "CERTIFICATE_VERIFY_FAILED" in agent_status(home)["mqtt"])
+            assert "Home Assistant" in [each["check"] for each in ask(home, "health")["findings"] if not each["ok"]]
+        with agent(home, env=env | {"SSL_CERT_FILE": str(certificate)}):
+            until(lambda: agent_status(home)["mqtt"].startswith("Connected"))

@@ -33,6 +33,18 @@ time.time = lambda: real() + float(jump.readlink().name)
 from hushwave_common.cli import main
 main()
 """
+FAULTY = """
+import asyncio, contextlib, hushwave_client.agent.run as run
+async def deaf(household):
+    with contextlib.suppress(asyncio.CancelledError):
+        await asyncio.Future()
+    await asyncio.Future()
+async def broken(household):
+    raise RuntimeError
+run.announce, run._federate = deaf, broken
+from hushwave_common.cli import main
+main()
+"""
 
 
 @pytest.mark.timeout(7200)
@@ -107,6 +119,13 @@ def test_a_clock_that_jumps(tmp_path, broker):
         assert [each["check"] for each in ask(home, "health")["findings"] if not each["ok"]].count("clock") == 1
         assert ask(home, "privacy")["left"]
         assert "Connected" in agent_status(home)["mqtt"]
+
+
+def test_a_faulty_part_stops_neither_verdicts_nor_the_agent_from_ending(tmp_path):
+    with lived_in(tmp_path / "home", "Ada") as (home, radio):
+        with agent(home, [sys.executable, "-c", FAULTY, "agent"]) as process:
+            assert visit(home, radio, "Ada")["name"] == "Ada"
+        assert process.returncode == 0
 
 
 def test_a_lone_agent_stays_light_and_says_a_trouble_once(tmp_path):

@@ -16,6 +16,7 @@ from hushwave_client.home.rooms import room_names
 from hushwave_common.errors import HushwaveError
 
 RESTART_SECONDS = 5
+GOODBYE_SECONDS = 3
 QUIET_SECONDS = 600
 
 log = logging.getLogger(__name__)
@@ -34,10 +35,16 @@ async def _serve(household: Household) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, main.cancel)
     log.info("The agent is running for the home in %s.", household.home.folder)
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(household.run())
-        for name, part in (("page", serve_page), ("line to the broker", announce), ("federation link", _federate)):
-            tasks.create_task(_keep_going(name, part, household))
+    parts = (("page", serve_page), ("line to the broker", announce), ("federation link", _federate))
+    tasks = {asyncio.create_task(_keep_going(name, part, household)) for name, part in parts}
+    tasks.add(rooms := asyncio.create_task(household.run()))
+    try:
+        await asyncio.shield(rooms)
+    finally:
+        while tasks:  # more than once, because a library that waits for a reply can swallow a cancellation
+            for task in tasks:
+                task.cancel()
+            _, tasks = await asyncio.wait(tasks, timeout=GOODBYE_SECONDS)
 
 
 async def _keep_going(name: str, part: Callable[[Household], Awaitable[None]], household: Household) -> None:

@@ -77,7 +77,7 @@ async def verdicts(home: Home, replay: Path) -> list[tuple[float, str | None]]:
 def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> Iterator[Figure]:
     delays, wrong, flickers = [], 0, 0
     for arrival in arrivals:
-        since = [(moment - arrival.time, name) for moment, name in shown if moment > arrival.time]
+        since = [(round(moment - arrival.time, 6), name) for moment, name in shown if moment > arrival.time]
         during = [(after, name) for after, name in since if after <= STAY_SECONDS]
         wrong += any(name not in (None, arrival.who) for after, name in since if after <= STAY_SECONDS + LEAST_PAUSE)
         if arrival.who in RESIDENTS:
