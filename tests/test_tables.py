@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwave_common.errors import HushwaveError
-from hushwave_common.tables import read_table
+from hushwave_common.tables import read_table, table_text
 
 ROWS = [{"path": "a 1.dat", "person": "Zoë", "split": ""}, {"path": "b.dat", "person": "007", "split": ""}]
 
@@ -70,3 +70,11 @@ CELLS = st.text('aë1 ,;|"#', min_size=1).map(str.strip).filter(lambda cell: "a"
 def test_what_a_spreadsheet_writes_comes_back(tmp_path_factory, rows, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([("path", "person"), *rows])
     assert [(row["path"], row["person"]) for row in table(tmp_path_factory.getbasetemp(), text.getvalue())] == rows
+
+
+@pytest.mark.parametrize("name", ["=1+1", "@SUM(A1)", "+cmd|' /C calc'!A0", "-f(x)", "'=quoted"])
+def test_a_formula_is_written_as_text_and_read_back_as_it_was(tmp_path, name):
+    text = table_text([["name", "score"], [name, -0.5], ["-plain", 1]])
+    assert text.splitlines()[1:] == [f"'{name},-0.5", "-plain,1"]
+    (path := tmp_path / "table.csv").write_text(text)
+    assert [row["name"] for row in read_table(path, ["name"])] == [name, "-plain"]

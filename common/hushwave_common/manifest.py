@@ -1,15 +1,13 @@
 """A set of labelled recordings: its manifest, and the households that its people are placed in."""
 
-import csv
-import io
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Literal
 
 from hushwave_common.errors import HushwaveError
-from hushwave_common.tables import find_header, read_table, read_text
+from hushwave_common.tables import find_header, read_table, read_text, table_text
 
 COLUMNS = ("path", "person", "activity", "session", "split")
 
@@ -103,7 +101,7 @@ def read_households(path: Path, manifest: Manifest) -> list[Household]:
 
 
 def manifest_text(entries: Iterable[Entry]) -> str:
-    return _lines([COLUMNS, *map(astuple, entries)], ",")
+    return table_text([COLUMNS, *map(astuple, entries)])
 
 
 def append_entry(path: Path, entry: Entry) -> None:
@@ -112,7 +110,9 @@ def append_entry(path: Path, entry: Entry) -> None:
     if text.strip():
         cells = dict(zip(COLUMNS, astuple(entry), strict=True))
         _, separator, names = find_header(path, text.splitlines(), [name for name in COLUMNS if cells[name]])
-        addition = ("" if text[-1] in "\r\n" else "\n") + _lines([[cells.get(name, "") for name in names]], separator)
+        addition = ("" if text[-1] in "\r\n" else "\n") + table_text(
+            [[cells.get(name, "") for name in names]], separator
+        )
     else:
         addition = manifest_text([entry])
     with path.open("a", encoding="utf-8", newline="") as file:
@@ -121,9 +121,3 @@ def append_entry(path: Path, entry: Entry) -> None:
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
-
-
-def _lines(rows: Iterable[Sequence[str]], separator: str) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-    return text.getvalue()

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
@@ -14,6 +14,8 @@ MAX_BYTES = 2**26
 MAX_TITLE_LINES = 100
 END = "\x1a"
 """DOS's mark for the end of a file. One is added to every table, and a quote that is never closed swallows it."""
+FORMULA = re.compile(r"'*\s*(?:[=@]|[+-].*[(|!])", re.DOTALL)
+"""A cell that a spreadsheet would run. It is written behind an apostrophe, which reading takes off again."""
 
 
 class Row(dict[str, str]):
@@ -36,7 +38,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     rows, line = [], start + 2
     try:
         for record in reader:
-            cells = [cell.replace("\0", "").strip() for cell in record]
+            cells = [_as_typed(cell.replace("\0", "").strip()) for cell in record]
             if holds_data(cells, names):
                 check_row(cells, names, [*required, *optional], separator)
                 rows.append(Row(blank | {name: cell for name, cell in zip(names, cells, strict=False) if name}, line))
@@ -46,6 +48,17 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     except HushwaveError as error:
         raise HushwaveError(f"{path}, line {line}: {error}") from error
     return rows
+
+
+def table_text(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
+    text = io.StringIO()
+    cells = ([f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in row] for row in rows)
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(cells)
+    return text.getvalue()
+
+
+def _as_typed(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def holds_data(cells: Sequence[str], names: Sequence[str]) -> bool:

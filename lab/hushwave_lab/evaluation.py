@@ -1,6 +1,5 @@
 """Enroll each home and have it judge every test recording, as its agent would."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from hushwave_client.recognition.verdicts import judge
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Household
 from hushwave_common.plan import Vector
+from hushwave_common.tables import table_text
 from hushwave_lab.federation import federated_models, pooled_models
 from hushwave_lab.recordings import Recordings, seeded
 
@@ -64,12 +64,9 @@ def evaluate(
 
 
 def write_scores(path: Path, outcomes: Sequence[Outcome]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(["draw", "home", "path", "best", "score", "named"])
-        for outcome in outcomes:
-            for entry, verdict in outcome.verdicts.items():
-                score = None if verdict.score is None else float(verdict.score)
-                table.writerow(
-                    [outcome.household.draw, outcome.household.home, entry.path, verdict.best, score, verdict.name]
-                )
+    rows = [
+        [outcome.household.draw, outcome.household.home, entry.path, verdict.best, verdict.score, verdict.name]
+        for outcome in outcomes
+        for entry, verdict in outcome.verdicts.items()
+    ]
+    path.write_text(table_text([["draw", "home", "path", "best", "score", "named"], *rows]), "utf-8", newline="")
