@@ -22,18 +22,11 @@ from hushwave_common.pairing import code_of, sign_offer
 from hushwave_provider.folder import open_folder
 
 OFFER_SECONDS = 600
-REMEDIES = {
-    grpc.StatusCode.PERMISSION_DENIED: "Give the household a new code from `hushwave provider pair`.",
-    grpc.StatusCode.RESOURCE_EXHAUSTED: "Ask less often.",
-    grpc.StatusCode.UNAUTHENTICATED: "Run `hushwave provider renew`, or ask the operator.",
-    grpc.StatusCode.UNAVAILABLE: "Try again shortly.",
-    grpc.StatusCode.DEADLINE_EXCEEDED: "Try again shortly.",
-}
 
 
 class NotAnswered(HushwaveError):
     def __init__(self, status: grpc.StatusCode, details: str) -> None:
-        super().__init__(f"{status.name}: {details.rstrip('.')}. {REMEDIES.get(status, '')}".strip())
+        super().__init__(f"{status.name}: {details}")
         self.status = status
 
 
@@ -129,7 +122,7 @@ class Provider:
                     yield self._open(response.answer, home, api.KIND_WATCH, request.nonce, sequence=sequence)
         finally:
             stream.cancel()
-        raise NotAnswered(grpc.StatusCode.UNAVAILABLE, "The stream ended")
+        raise NotAnswered(grpc.StatusCode.UNAVAILABLE, "The stream ended. Open it again.")
 
     def _open(
         self,

@@ -17,7 +17,7 @@ from hushwave_client.home.describing import describe_files
 from hushwave_client.home.rooms import rooms
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.overview import spending
-from hushwave_client.recognition.default.encoder import Encoder
+from hushwave_client.recognition.default.shared import Shared
 from hushwave_common.certificates import Role
 from hushwave_common.membership import CHANNEL_OPTIONS, tls
 from hushwave_lab.demo.stages import ROOM
@@ -35,7 +35,7 @@ def test_the_model_improves_over_rounds(town, tmp_path):
             unseen.append(np.concatenate([r.windows for r in describe_files(house.home, ROOM, files).recordings]))
 
     def separation(weights):
-        encoder = Encoder.of(np.frombuffer(weights, "<f4"), unseen[0].shape[1])
+        encoder = Shared.of(np.frombuffer(weights, "<f4"), unseen[0].shape[1])
         centres = [encoder.encode(windows).mean(0) for windows in unseen]
         return np.mean([a @ a for a in centres]) - np.mean(
             [a @ b for a, b in zip(centres[::2], centres[1::2], strict=True)]

@@ -54,8 +54,7 @@ class Household:
                     self.trouble = str(error)
                 await asyncio.sleep(TICK_SECONDS)
         finally:
-            for name in list(self.watches):
-                await self._stop(name)
+            await self._stop(list(self.watches))
 
     async def catch_up(self) -> None:
         """With what has changed on disk."""
@@ -73,8 +72,8 @@ class Household:
 
     async def _follow_settings(self) -> None:
         wanted = {name: source_of(self.home, name) for name in ([self._only] if self._only else room_names(self.home))}
-        for name in [name for name, watch in self.watches.items() if wanted.get(name) != watch.source]:
-            await self._stop(name)
+        if outdated := [name for name, watch in self.watches.items() if wanted.get(name) != watch.source]:
+            await self._stop(outdated)
             self._changed()
         for name, source in wanted.items():
             if name not in self.watches:
@@ -93,11 +92,14 @@ class Household:
                 watch.lose("The watch failed, and starts again. See the agent's log.")
             await asyncio.sleep(5)
 
-    async def _stop(self, name: str) -> None:
-        del self.watches[name]
-        if task := self._tasks.pop(name, None):
-            task.cancel()
-            await asyncio.wait([task])
+    async def _stop(self, names: list[str]) -> None:
+        """The rooms stay listed until their radios are let go, so that no answer misses one that is being replaced."""
+        for name in names:
+            if task := self._tasks.pop(name, None):
+                task.cancel()
+                await asyncio.wait([task])
+        for name in names:
+            self.watches.pop(name, None)
 
     def _changed(self) -> None:
         for listener in self.listeners:

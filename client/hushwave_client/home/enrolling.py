@@ -1,6 +1,7 @@
 """Changing whom a home knows. Each change is one transaction, with the gallery rebuilt inside it."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -27,28 +28,40 @@ WHAT_FORGETTING_DOES = (
 
 def enroll(home: Home, typed_name: str, batch: Batch) -> tuple[str, int]:
     """The resident's name, and how many of the recordings were new."""
-    room = batch.setup.name
-    tidy_name(typed_name)
+    [outcome] = enroll_together(home, {typed_name: batch})
+    return outcome
+
+
+def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str, int]]:
+    """Several residents of one room, for the cost of one gallery."""
+    [setup] = {batch.setup for batch in batches.values()}
     with home.store.transaction(), editing_ledger(home) as ledger:
-        _require_unchanged(home, batch.setup)
-        name = tidy_name(typed_name, residents(home))
-        owners = {found: (take.person, at) for at in rooms(home) for found, take in takes(home, at).items()}
-        new = {each.fingerprint: each for each in batch.recordings if each.fingerprint not in owners}
-        for each in batch.recordings:
-            if (owner := owners.get(each.fingerprint, (name, room))) != (name, room):
-                raise HushwaveError(
-                    f"{each.label} is already enrolled for {owner[0]} in the room {owner[1]}, so nothing was kept. "
-                    "Leave it out, or forget that resident first."
-                )
-        if len(takes(home, room)) + len(new) > MAX_TAKES:
-            raise HushwaveError(f"A room keeps at most {MAX_TAKES} recordings, so nothing was kept. Enroll fewer.")
-        for fingerprint, each in new.items():
-            keep_take(home, room, fingerprint, Take(name, each.windows, each.activity))
-        if batch.live:
-            ledger.vouch_for(new)
-        if new:
-            rebuild(home, batch.setup)
-    return name, len(new)
+        _require_unchanged(home, setup)
+        known, outcomes = residents(home), []
+        for typed_name, batch in batches.items():
+            new = _keep_new(home, name := tidy_name(typed_name, known), batch)
+            ledger.vouch_for(new if batch.live else [])
+            outcomes.append((name, len(new)))
+        if any(count for _, count in outcomes):
+            rebuild(home, setup)
+    return outcomes
+
+
+def _keep_new(home: Home, name: str, batch: Batch) -> list[str]:
+    room = batch.setup.name
+    owners = {found: (take.person, at) for at in {*rooms(home), room} for found, take in takes(home, at).items()}
+    for each in batch.recordings:
+        if (owner := owners.get(each.fingerprint, (name, room))) != (name, room):
+            raise HushwaveError(
+                f"{each.label} is already enrolled for {owner[0]} in the room {owner[1]}, so nothing was kept. "
+                "Leave it out, or forget that resident first."
+            )
+    new = {each.fingerprint: each for each in batch.recordings if each.fingerprint not in owners}
+    if len(takes(home, room)) + len(new) > MAX_TAKES:
+        raise HushwaveError(f"A room keeps at most {MAX_TAKES} recordings, so nothing was kept. Enroll fewer.")
+    for fingerprint, each in new.items():
+        keep_take(home, room, fingerprint, Take(name, each.windows, each.activity))
+    return list(new)
 
 
 def keep_empty(home: Home, batch: Batch) -> None:

@@ -68,7 +68,9 @@ class Simulated:
     def show(self, home: Home, person: str | None) -> None:
         self.radio.show([Body.of(person)] if person else [])
         if ROOM not in home.settings().rooms:
-            home.change_setting("rooms", ROOM, "source", to=self.stack.enter_context(self.radio).source)
+            self.radio.speed = _speed(home)
+            self.stack.enter_context(self.radio)
+        home.change_setting("rooms", ROOM, "source", to=self.radio.source)
 
     def _file(self, person: str | None, activity: str, take: int) -> Path:
         path = self.folder / f"{self.name}-{person}-{activity}-{take}.csv"
@@ -98,17 +100,20 @@ class Recorded:
 
     def show(self, home: Home, person: str | None) -> None:
         """Replays the person's first test recording, over and over."""
-        setup, source = rooms(home)[ROOM].setup, ""
-        if person and (path := next(iter(self.tests([person])), None)):
-            speed = VISIT_WINDOWS * setup.recipe.window_seconds(setup.radio) / VISIT_SECONDS
-            source = f"replay:{path.absolute()}?loop=yes&speed={speed:.2f}"
+        path = next(iter(self.tests([person])), None) if person else None
+        source = f"replay:{path.absolute()}?loop=yes&speed={_speed(home):.2f}" if path else ""
         home.change_setting("rooms", ROOM, "source", to=source)
+
+
+def _speed(home: Home) -> float:
+    setup = rooms(home)[ROOM].setup
+    return VISIT_WINDOWS * setup.recipe.window_seconds(setup.radio) / VISIT_SECONDS
 
 
 def simulated_stages(folder: Path, stack: ExitStack) -> list[Simulated]:
     folder.mkdir()
     return [
-        Simulated(name, residents, SimulatedRadio(Room(seed), speed=1.5), folder, stack)
+        Simulated(name, residents, SimulatedRadio(Room(seed)), folder, stack)
         for seed, (name, residents) in enumerate(HOUSEHOLDS.items(), 1)
     ]
 

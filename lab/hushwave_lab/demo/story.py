@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
@@ -25,6 +26,7 @@ from hushwave_lab.loopback import Federation
 from hushwave_provider.client import NotAnswered, Provider
 
 TRAINING_SECONDS = 3600
+PATIENCE_SECONDS = 20
 TERMS = api.Terms(
     kinds=[api.KIND_IDENTIFY, api.KIND_VERIFY, api.KIND_WATCH],
     names=True,
@@ -61,13 +63,16 @@ def move_in(federation: Federation, stage: Stage, home: Home, recipe: str) -> Ho
     home.change_setting("recipe", to=recipe)
     home.change_setting("page", "port", to=0)
     home.change_setting("privacy", "train_unaccounted", to=recipe == "rfbp")
-    for person in stage.residents:
-        files = stage.enrollment(person)
-        batch = describe_files(home, ROOM, list(files))
-        labelled = [replace(each, activity=doing) for each, doing in zip(batch.recordings, files.values(), strict=True)]
-        enrolling.enroll(home, person, replace(batch, recordings=labelled))
     if empty := stage.empty_room():
         enrolling.keep_empty(home, describe_files(home, ROOM, empty))
+    files = {person: stage.enrollment(person) for person in stage.residents}
+    batch = describe_files(home, ROOM, [path for theirs in files.values() for path in theirs])
+    described = {Path(each.label): each for each in batch.recordings}
+    labelled = {
+        person: replace(batch, recordings=[replace(described[path], activity=doing) for path, doing in theirs.items()])
+        for person, theirs in files.items()
+    }
+    enrolling.enroll_together(home, labelled)
     join(home, federation.invite(Role.HOME, stage.name))
     federation.spawn(stage.name, "agent", "--home", home.folder)
     return House(stage, home)
@@ -138,18 +143,17 @@ def _visit(federation: Federation, provider: Provider, house: House, person: str
         [sighting] = provider.identify(house.name).findings.sightings
         return Call(house.name, person, person in house.stage.residents, sighting, 1000 * (time.perf_counter() - asked))
 
-    def someone_within(seconds: float, *, there: bool) -> None:
+    def signal_within(seconds: float, *, there: bool) -> None:
         until = time.monotonic() + seconds
-        present = (api.PRESENCE_RESIDENT, api.PRESENCE_SOMEONE)
         federation.wait_for(
-            lambda: (ask().sighting.presence in present) == there or time.monotonic() > until, "a visit"
+            lambda: (ask().sighting.presence != api.PRESENCE_NO_SIGNAL) == there or time.monotonic() > until, "a visit"
         )
 
-    house.stage.show(house.home, None)
-    someone_within(VISIT_SECONDS, there=False)
     house.stage.show(house.home, person)
-    someone_within(4 * VISIT_SECONDS, there=True)
+    signal_within(PATIENCE_SECONDS, there=True)
     leaves = time.monotonic() + VISIT_SECONDS
     while not (call := ask()).sighting.resident.name and time.monotonic() < leaves:
         time.sleep(0.1)
+    house.home.change_setting("rooms", ROOM, "source", to="")  # nothing of this visit reaches into the next
+    signal_within(PATIENCE_SECONDS, there=False)
     return call
