@@ -26,8 +26,8 @@ def plan(width: int) -> Plan:
     row = width + 1
     return Plan(
         (
-            Stage(1, 0, row, "sum", noise=0.7),
-            Stage(1, row, GROUPS * row, "sum", noise=0.45),
+            Stage(1, 0, row, "sum"),
+            Stage(1, row, GROUPS * row, "sum", noise=0.7),
             Stage(36, (1 + GROUPS) * row, (row + CODE) * HIDDEN, "adam", learning_rate=0.3),
         )
     )
