@@ -210,3 +210,23 @@ def test_a_registrar_can_keep_inviting_to_itself(tmp_path):
             stage.operator.invite("home", ["puppet"], 1)
         invite = hushwave("registrar", "invite", "home", "real", "--secret", stage.federation.secret)
         assert membership.join(invite, Role.HOME).holder.name == "real"
+
+
+def test_a_killed_registrar_forgets_nothing_and_replicas_serve_without_it(tmp_path):
+    with staged(tmp_path, refresh=0.3) as stage:
+        federation, provider = stage.federation, stage.provider()
+        (home,), revoked = stage.homes(1, granting=[provider]), federation.join(Role.HOME, "revoked")
+        used, unused = federation.invites(Role.HOME, ["used", "unused"])
+        membership.join(used, Role.HOME)
+        stage.operator.revoke("home", "revoked")
+        federation.registrar.process.kill()
+        stage.wait_for(lambda: stage.events("could not refresh from the registrar"), "the replica to miss it")
+        assert provider.identify(home.name).residents
+
+        federation.restart(federation.registrar)
+        assert stage.wait_for(lambda: membership.renew(home.credentials), "the registrar").holder.name == home.name
+        assert membership.join(unused, Role.HOME).holder.name == "unused"
+        with pytest.raises(HushwaveError, match="has been used"):
+            membership.join(used, Role.HOME)
+        with pytest.raises(HushwaveError, match="revoked"):
+            membership.renew(revoked)
