@@ -10,6 +10,9 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest
 
+soak: .venv/installed
+	HUSHWAVE_SOAK=1 $(BIN)/pytest -s --timeout 0 tests/household/test_unattended.py tests/server/test_faults.py tests/server/test_fleet.py
+
 check: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
