@@ -27,7 +27,7 @@ class Chance:
 
     def uniform(self, count: int) -> NDArray[np.float64]:
         """Strictly between 0 and 1."""
-        return ((self.words(2 * count).view("<u8") >> 12).astype(np.float64) + 0.5) / 2**52
+        return np.asarray(((self.words(2 * count).view("<u8") >> 12) + 0.5) / 2**52)
 
     def normal(self, count: int) -> NDArray[np.float64]:
         """Box and Muller's transform."""

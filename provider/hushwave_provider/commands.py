@@ -79,11 +79,11 @@ def renew(folder: Path) -> None:
 @folder_option
 def pair(purpose: str, kinds: list[str], folder: Path, **terms: Any) -> None:
     """Print a code for a household to enter within ten minutes."""
-    from hushwave.v1.identity_pb2 import Terms
+    from hushwave.v1.identity_pb2 import Kind, Terms
     from hushwave_provider.client import Provider
 
     with Provider.from_folder(folder) as client:
-        click.echo(client.pair(Terms(kinds=[f"KIND_{kind.upper()}" for kind in kinds], **terms), purpose))
+        click.echo(client.pair(Terms(kinds=[Kind.Value(f"KIND_{kind.upper()}") for kind in kinds], **terms), purpose))
 
 
 @provider.command()

@@ -1,7 +1,7 @@
 """What the demo prints."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 from hushwave.v1.identity_pb2 import PRESENCE_NO_SIGNAL
 from hushwave_client.home.rooms import rooms
@@ -35,12 +35,12 @@ def _outcome(call: Call) -> str:
 
 def print_all_tests(houses: Sequence[House], recipe_name: str) -> None:
     """One visit each is an anecdote. Real recordings allow a count."""
-    recipe, describe, rows = find_recipe(recipe_name), cache(describe_file), []
+    describe, rows = cache(partial(describe_file, find_recipe(recipe_name))), []
     for house in houses:
         if isinstance(stage := house.stage, Recorded):
             room = rooms(house.home)[ROOM]
             ours, theirs = (
-                [(room.judge(describe(recipe, path, room.setup.radio)).name, who) for path, who in tests.items()]
+                [(room.judge(describe(path, room.setup.radio)).name, who) for path, who in tests.items()]
                 for tests in (stage.tests(stage.residents), stage.tests(stage.strangers))
             )
             right, named = sum(name == who for name, who in ours), sum(name is not None for name, _ in ours)
