@@ -10,12 +10,14 @@ from hushwave_client.recognition.default.matcher import Matcher
 from hushwave_client.recognition.default.trial import Trial
 from hushwave_client.recognition.recipe import Windows
 
-SLACK = 0.16
+SLACK = 0.14
 """How much further than a resident's usual distance from themselves a visit may lie."""
-CAUTION, SHORT = 0.35, 150
-"""Taken off the slack for an enrollment of so few windows, which says little of who else comes. Less for more."""
+CAUTION, SHORT = 0.33, 150
+"""Taken off the slack for an enrollment of so few windows, which says little of who else comes. It soon fades."""
 DRIFT, DRIFT_WINDOWS = 0.031, 7
 """How far each number is assumed to move between visits, and how many enrolled windows halve that variance."""
+PERSONAL = 0.25
+"""How far a resident's usual distance may differ from the household's."""
 CONFUSED = 0.03
 """The most of their housemates' examples that may lie within a resident's reach."""
 CLEARANCE = log(0.6)
@@ -28,10 +30,8 @@ SURE = log(1.15)
 
 def calibrated(matcher: Matcher, trial: Trial, distances: Windows, windows: float) -> Matcher:
     """With each template's reach and core. `windows` counts a usual resident's."""
-    own = trial.to_owner(distances)
-    own = own[(trial.owner < trial.residents) & np.isfinite(own)]
-    usual = float(np.median(own)) if len(own) else -np.inf
-    measured = usual + SLACK - CAUTION * min(1, SHORT / windows)
+    usual = _usual(trial, distances)
+    measured = usual + SLACK - CAUTION * min(1, SHORT / windows) ** 3
     assumed = log(DRIFT * (DRIFT_WINDOWS / (DRIFT_WINDOWS + windows)) ** 0.5 * np.linalg.norm(matcher.whitening))
     others = [column[trial.owner != template] for template, column in enumerate(distances.T)]
     housemates = np.array([np.quantile(column, CONFUSED) if len(column) else np.inf for column in others], np.float32)
@@ -50,3 +50,14 @@ def no_worse(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> bool:
     """Whether names are lost no more often than won, to within the standard error of that difference."""
     lost, won = int((before & ~after).sum()), int((after & ~before).sum())
     return bool(lost - won <= (lost + won) ** 0.5)
+
+
+def _usual(trial: Trial, distances: Windows) -> Windows:
+    """Each template's median distance from itself. The empty room and a lone example take the household's."""
+    own = trial.to_owner(distances)
+    known = (trial.owner < trial.residents) & np.isfinite(own)
+    household = np.median(own[known]) if known.any() else -np.inf
+    usual = np.full(distances.shape[1], household, np.float32)
+    for resident in np.unique(trial.owner[known]):
+        usual[resident] = np.median(own[known & (trial.owner == resident)])
+    return usual.clip(household - PERSONAL, household + PERSONAL)
