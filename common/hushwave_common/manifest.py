@@ -105,11 +105,12 @@ def manifest_text(entries: Iterable[Entry]) -> str:
 
 
 def append_entry(path: Path, entry: Entry) -> None:
-    """Start the manifest, or add to it with its own separator and order of columns."""
+    """Start the manifest, or add to it with its own separator and columns. It need not have `session`."""
     text = read_text(path) if path.exists() else ""
     if text.strip():
         cells = dict(zip(COLUMNS, astuple(entry), strict=True))
-        _, separator, names = find_header(path, text.splitlines(), [name for name in COLUMNS if cells[name]])
+        needed = [name for name in COLUMNS if cells[name] and name != "session"]
+        _, separator, names = find_header(path, text.splitlines(), needed)
         addition = ("" if text[-1] in "\r\n" else "\n") + table_text(
             [[cells.get(name, "") for name in names]], separator
         )

@@ -93,7 +93,7 @@ def test_a_failed_first_enrollment_makes_no_home(tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-@pytest.mark.parametrize("name", ["", "  ", "x" * 65, "Ada\x1b[2J"])
+@pytest.mark.parametrize("name", ["", "  ", "x" * 65, "Ada\x1b[2J", "Unknown"])
 def test_what_cannot_be_a_name(folder, tmp_path, name):
     assert "cannot be a name" in refusal("enroll", name, recording(tmp_path, "Cleo"))
 
@@ -197,3 +197,32 @@ def test_people_are_named_from_raw_intel_files(real_set):
     named = [(name, path.parent.name) for (_, name), path in zip(verdicts(*visits), visits, strict=True) if name]
     assert len(named) > 0.8 * len(visits)
     assert sum(name != truth for name, truth in named) <= 1
+
+
+def test_the_empty_room_is_not_enrolled_as_a_person(folder, tmp_path):
+    empty = recording(tmp_path, None, take=5)
+    assert f"looked empty in {empty}" in refusal("enroll", "Cleo", recording(tmp_path, "Cleo"), empty)
+
+
+def test_enrolling_a_resident_under_a_second_name_warns(folder, tmp_path):
+    done = call(["enroll", "Adele", recording(tmp_path, "Ada", take=9)], None)
+    assert (done.returncode, "Adele and Ada look too alike" in done.stderr) == (0, True)
+
+
+def test_a_file_is_not_taken_for_a_name(tmp_path):
+    files = enrollment_files(tmp_path, "Ada", takes=1)
+    assert "is a file, not a name" in refusal("enroll", files[0].name, *files[1:], cwd=tmp_path)
+
+
+def test_a_relative_source_is_kept_whole(tmp_path):
+    hushwave("room", "set", "Hall", "replay:visit.csv?loop=yes", cwd=tmp_path)
+    assert json.loads(hushwave("room", "list", "--json"))[0]["source"] == f"replay:{tmp_path}/visit.csv?loop=yes"
+
+
+def test_a_slip_in_the_settings_cannot_stop_a_pause(folder):
+    (folder / "settings.toml").write_text("oops")
+    assert "Sharing is paused" in hushwave("privacy", "--pause")
+
+
+def test_a_backup_to_a_drive_that_is_not_mounted_is_refused(folder, tmp_path):
+    assert "Is the drive mounted" in refusal("backup", tmp_path / "stick")

@@ -88,6 +88,8 @@ def test_pause_forgetting_and_switching_off(tmp_path, broker):
             visit(home, radio, "Ada", ODD)
             ha.reads(ODD, "Last room", "main")
             theirs = ha.entities[ODD, "Last room"]["state_topic"]
+            radio.show([Body.of("Ada")])
+            ha.reads("main", "Resident", ODD)
             ask(home, "switch", {"paused": True})
             ha.reads(ODD, "Last room", "unavailable")
             ha.log.clear()

@@ -57,7 +57,7 @@ def conform(recording: Recording, radio: Radio) -> Recording:
         return silence(radio)
     if found := differences(recording.radio, radio):
         raise WrongRadio(
-            f"This recording comes from another radio than the room enrolled with: {'; '.join(found)}. "
+            f"This recording comes from another radio than the room's other recordings: {'; '.join(found)}. "
             "Use the room's radio as it was set up, or enroll in a new room with this one."
         )
     if isinstance(recording, Packets):

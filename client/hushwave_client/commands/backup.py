@@ -25,6 +25,8 @@ def backup(home: Home, place: Path, quiet: bool) -> None:
     """Save the home in one encrypted file, while the agent runs on. PLACE is a new file, or a folder."""
     from hushwave_client.home.backup import recovery_code, write_backup
 
+    if not (place.parent if place.suffix else place).is_dir():
+        raise HushwaveError(f"The folder for {place} is not there. Is the drive mounted? A new file needs a suffix.")
     path = place / time.strftime("hushwave-%Y-%m-%d-%H%M%S.backup") if place.is_dir() else place
     write_backup(home, path)
     if not quiet:
@@ -48,7 +50,9 @@ def restore(home: Home, file: Path, code: str | None, replace: bool) -> None:
             raise HushwaveError(f"There is a home in {home.folder}. Add --replace to replace what is enrolled there.")
         with suppress(HushwaveError):  # its key may be what was lost
             code = code or backups.recovery_code(home)
-    content = backups.read_backup(file, code or (click.prompt("Recovery code") if sys.stdin.isatty() else ""))
+    if not (code or sys.stdin.isatty()):
+        raise HushwaveError("A backup opens only with its recovery code. Give it with --code.")
+    content = backups.read_backup(file, code or click.prompt("Recovery code"))
     with only_agent(home):
         done = backups.restore(home.folder, content)
     click.echo(f"Restored {', '.join(done.residents) or 'a home without residents'}.")
@@ -60,5 +64,7 @@ def restore(home: Home, file: Path, code: str | None, replace: bool) -> None:
         click.echo("The restored recordings count as spent: they recognise residents, but take no part in training.")
     if not done.same_key:
         click.echo("This home keeps its own key, so its recovery code, pseudonyms and MQTT entities are new.")
+    if done.other_settings:
+        click.echo(f"This home keeps its own settings. Those of the backup are in {done.other_settings}.")
     if done.set_aside:
         click.echo(f"The home that was here could not be read. It is in {done.set_aside}, which you may delete.")

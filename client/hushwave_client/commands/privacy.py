@@ -25,7 +25,10 @@ def privacy(home: Home, pause: bool | None, guests: bool | None, hourly: bool, a
     from hushwave_common.terminal import print_table
 
     if changes := {name: on for name, on in (("paused", pause), ("guest", guests)) if on is not None}:
-        home.switch(**changes)
+        home.switch(**changes)  # before the settings are read, so that a slip in them cannot stop a pause
+        now = home.switches()
+        click.echo(f"Sharing is {'paused' if now.paused else 'on'}. Guest mode is {'on' if now.guest else 'off'}.")
+        return
     spending, left = overview.spending(home), audit.entries(home)
     left = left if hourly else audit.totals(left)
     if as_json:

@@ -60,7 +60,8 @@ def record(
         manifest = manifest if manifest.suffix and not manifest.is_dir() else manifest / "manifest.csv"
         if split == "enroll" and not person.strip():
             raise HushwaveError("An enroll row needs a person. Give --person, or --split test.")
-        listed, person = _listed(manifest), person.strip()
+        labels = [column for column, given in (("activity", activity), ("session", session)) if given]
+        listed, person = _listed(manifest, labels), person.strip()
         person = next((name for name in listed.values() if name.casefold() == person.casefold()), person)
         names = (manifest.parent / f"take-{number:04}.npz" for number in count(1))
         file = file or next(name for name in names if not name.exists() and name.resolve() not in listed)
@@ -95,11 +96,11 @@ def _source_of_room(home: Home, room: str | None) -> str:
     return source
 
 
-def _listed(manifest: Path) -> dict[Path, str]:
+def _listed(manifest: Path, labels: list[str]) -> dict[Path, str]:
     """Each file's person. Reading the manifest first shows a fault in it before anyone has posed."""
     from hushwave_common.tables import read_table
 
     if not manifest.exists() or not manifest.stat().st_size:
         return {}
-    rows = read_table(manifest, ("path", "person", "split"), ())
+    rows = read_table(manifest, ("path", "person", "split", *labels))
     return {(manifest.parent / row["path"].replace("\\", "/")).resolve(): row["person"] for row in rows}

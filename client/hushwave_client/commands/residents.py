@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import click
 
 from hushwave_client.commands.arrays import array_options
 from hushwave_client.commands.options import files_argument, home_option, json_option, room_option
+from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
     from hushwave_client.capture.files import ArrayOptions
@@ -28,18 +30,25 @@ def enroll(home: Home, name: str, files: list[Path], activity: str, room: str | 
     from hushwave_client.home import enrolling
     from hushwave_client.home.describing import describe_files
     from hushwave_client.home.names import tidy_name
-    from hushwave_client.home.rooms import choose_room, room_names
+    from hushwave_client.home.quality import check_files
+    from hushwave_client.home.rooms import choose_room, residents, room_names
 
-    tidy_name(name)
+    if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+        raise HushwaveError(f"{name} is a file, not a name. Put the resident's name first: hushwave enroll NAME FILE.")
+    name = tidy_name(name, residents(home))
     room = choose_room(room, room_names(home), may_be_new=bool(files))
     if not files:
         from hushwave_client.commands.live import enroll_live
 
         enroll_live(home, room, name)
         return
-    name, new = enrolling.enroll(home, name, describe_files(home, room, files, activity, arrays))
+    batch = describe_files(home, room, files, activity, arrays)
+    warnings = check_files(home, name, batch)
+    name, new = enrolling.enroll(home, name, batch)
     repeats = f" {len(files) - new} had been enrolled already." if new < len(files) else ""
     click.echo(f"Enrolled {name} in the room {room} with {new} new recording{'s' * (new != 1)}.{repeats}")
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
 
 
 @click.command()
@@ -67,6 +76,6 @@ def residents(home: Home, as_json: bool) -> None:
         click.echo(json.dumps([{"name": name, "recordings": counts} for name, counts in takes.items()]))
         return
     for name, counts in takes.items():
-        click.echo(f"{name}: " + ", ".join(f"{count} recordings in {where}" for where, count in counts.items()))
+        click.echo(f"{name}'s recordings: " + ", ".join(f"{count} in {where}" for where, count in counts.items()))
     if not takes:
         click.echo("Nobody is enrolled. Run `hushwave enroll NAME`.")

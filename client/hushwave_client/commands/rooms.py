@@ -30,7 +30,9 @@ def set_source(home: Home, name: str, source: str) -> None:
     from hushwave_client.capture.live.sources import parse_source
     from hushwave_client.home.rooms import choose_room, room_names
 
-    parse_source(source)
+    parsed = parse_source(source)
+    if not parsed.port and not Path(parsed.place).is_absolute():  # the agent may run in another folder
+        source = f"{parsed.kind}:{Path(parsed.place).absolute()}{''.join(source.strip().partition('?')[1:])}"
     name = choose_room(name, room_names(home), may_be_new=True)
     home.change_setting("rooms", name, "source", to=source)
     click.echo(f"The room {name} listens to {source}.")

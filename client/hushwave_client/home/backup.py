@@ -51,6 +51,8 @@ class Restored:
     ungranted: list[str]
     """Providers that had a grant when the backup was made, and have none now."""
     set_aside: Path | None
+    other_settings: Path | None
+    """The backup's settings, where the home had others of its own."""
 
 
 def recovery_code(home: Home) -> str:
@@ -120,6 +122,7 @@ def restore(folder: Path, backup: Backup) -> Restored:
             find_key(folder, new_home=False).hex() == backup.facts["key"],
             [provider for provider in backup.facts["providers"] if provider not in grants(home)],
             set_aside,
+            _offer_settings(home, bytes.fromhex(backup.facts["settings"])),
         )
 
 
@@ -174,6 +177,13 @@ def _settle_in(home: Home, backup: Backup) -> None:
         home.store.put("credentials", "", json.dumps(backup.facts["credentials"]).encode())
     home.switch(**backup.facts["switches"])
     replace_token(home)
+
+
+def _offer_settings(home: Home, settings: bytes) -> Path | None:
+    if not settings or (home.settings_path.exists() and home.settings_path.read_bytes() == settings):
+        return None
+    write_atomically(path := home.folder / "settings.from-backup.toml", settings)
+    return path
 
 
 def _set_aside_if_broken(folder: Path) -> Path | None:

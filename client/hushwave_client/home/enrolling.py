@@ -48,6 +48,8 @@ def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str,
 
 
 def _keep_new(home: Home, name: str, batch: Batch) -> list[str]:
+    if name.casefold() == "unknown":
+        raise HushwaveError(f"{name!r} cannot be a name, as it is the verdict for a stranger. Choose another.")
     room = batch.setup.name
     owners = {found: (take.person, at) for at in {*rooms(home), room} for found, take in takes(home, at).items()}
     for each in batch.recordings:

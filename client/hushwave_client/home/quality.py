@@ -1,4 +1,4 @@
-"""Checking a guided recording before it is kept."""
+"""Checking a recording before it is kept."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -25,8 +25,7 @@ class Report:
 
 def check_empty(home: Home, batch: Batch) -> Report:
     """Only warns: it is just when a changed room looks like a resident that the new record is needed."""
-    room = rooms(home).get(batch.setup.name)
-    named = _shares(room.gallery, [each.windows for each in batch.recordings]) if room and room.gallery else {}
+    named = _names_given(home, batch)
     warnings = [
         f"The room looked like {name}. If someone was at the spot, record the empty room again."
         for name, share in named.items()
@@ -35,43 +34,65 @@ def check_empty(home: Home, batch: Batch) -> Report:
     return Report("The empty room is recorded.", warnings)
 
 
+def check_files(home: Home, name: str, batch: Batch) -> list[str]:
+    """Raises if nobody was at the spot, and warns of each resident whom the files look like."""
+    _require_someone(home, batch)
+    named = _names_given(home, batch)
+    return [_too_alike(name, other) for other, share in named.items() if other != name and share >= ALIKE_SHARE]
+
+
 def check_enrollment(home: Home, name: str, batch: Batch) -> Report:
     """Raises if nobody was at the spot. A trial gallery then judges the last third of each take, which it never saw."""
-    room, known = rooms(home).get(batch.setup.name), list(takes(home, batch.setup.name).values())
+    _require_someone(home, batch)
+    known = list(takes(home, batch.setup.name).values())
     material = enrollment(home, batch.setup, known)
     new = [Take(name, each.windows, each.activity) for each in batch.recordings]
-    for take in new:
-        if _looks_empty(take.windows, material.empty) or (room and room.judge(take.windows).kind == "nobody"):
-            raise HushwaveError(
-                f'The spot looked empty during "{take.activity}", so nothing was kept. Stay on the spot throughout, '
-                "and check that it lies between the two radios."
-            )
     early = [replace(take, windows=take.windows[: _cut(take)]) for take in new]
     trial = batch.setup.recipe.enroll(replace(material, takes=[*known, *early]), None)
     held_out = _shares(trial, [take.windows[_cut(take) :] for take in new])
-    before = _shares(room.gallery, [take.windows for take in new]) if room and room.gallery else {}
+    before = _names_given(home, batch)
 
     warnings = []
     for other in dict.fromkeys(take.person for take in known if take.person != name):
         theirs = _shares(trial, [take.windows for take in known if take.person == other])
         if max(held_out.get(other, 0), before.get(other, 0), theirs.get(name, 0)) >= ALIKE_SHARE:
-            warnings.append(
-                f"{name} and {other} look too alike to this radio. If they are one person, forget one of the names. "
-                "If not, move the radios closer to the spot and set the room up again."
-            )
+            warnings.append(_too_alike(name, other))
     if (recognised := held_out.get(name, 0)) < GOOD_SHARE and not warnings:
         warnings.append(f"{name} may often be missed. Enroll once more, with nobody else moving nearby.")
     return Report(f"{name} is enrolled, and was recognised in {recognised:.0%} of a check.", warnings)
+
+
+def _require_someone(home: Home, batch: Batch) -> None:
+    room, empty = rooms(home).get(batch.setup.name), enrollment(home, batch.setup, []).empty
+    if room is None or empty is None:
+        return
+    for each in batch.recordings:
+        if _looks_empty(each.windows, empty) or room.judge(each.windows).kind == "nobody":
+            when = f'during "{each.activity}"' if batch.live else f"in {each.label}"
+            raise HushwaveError(
+                f"The spot looked empty {when}, so nothing was kept. Stay on the spot throughout, and check that it "
+                "lies between the two radios."
+            )
+
+
+def _names_given(home: Home, batch: Batch) -> dict[str, float]:
+    room = rooms(home).get(batch.setup.name)
+    return _shares(room.gallery, [each.windows for each in batch.recordings]) if room and room.gallery else {}
+
+
+def _too_alike(name: str, other: str) -> str:
+    return (
+        f"{name} and {other} look too alike to this radio. If they are one person, forget one of the names. "
+        "If not, move the radios closer to the spot and set the room up again."
+    )
 
 
 def _cut(take: Take) -> int:
     return max(1, 2 * len(take.windows) // 3)
 
 
-def _looks_empty(windows: Windows, empty: Windows | None) -> bool:
+def _looks_empty(windows: Windows, empty: Windows) -> bool:
     """The take's mean lies well within the noise of a single window of the empty room."""
-    if empty is None:
-        return False
     centre = empty.mean(0)
     return bool(np.sum((windows.mean(0) - centre) ** 2) < np.sum(empty.var(0)) / 4)
 

@@ -117,11 +117,13 @@ class Announcer:
                 self._news.set()
 
     async def _tell(self) -> None:
-        """While paused, the broker learns only that the home is away, and what it must drop."""
-        paused, wanted = self._home.switches().paused, self._topics.discovery() | self._topics.states()
-        await self._retain(
-            (dict.fromkeys(wanted) if paused else wanted) | {self._topics.status: OFFLINE if paused else ONLINE}
-        )
+        """While paused, the broker learns only that the home is away, and what it must drop.
+
+        That includes who is in each room, which would soon be untrue and might name someone who is then forgotten.
+        """
+        paused, wanted = self._home.switches().paused, self._topics.discovery() | self._topics.resident_states()
+        wanted = dict.fromkeys(wanted) if paused else wanted | self._topics.room_states()
+        await self._retain(wanted | {self._topics.status: OFFLINE if paused else ONLINE})
         before, self._strangers = self._strangers, {each: each.strangers for each in self._household.watches.values()}
         for watch, count in self._strangers.items():
             if count > before.get(watch, count) and not paused:

@@ -40,16 +40,17 @@ class Topics:
             found |= self._resident_entities(name)
         return found
 
-    def states(self) -> Retained:
-        if abs((epoch := time.time() - time.monotonic()) - self._epoch) > CLOCK_SLACK:
-            self._epoch = epoch  # the clock was set, and all times move with it
+    def room_states(self) -> Retained:
         found: Retained = {}
         for room, watch in self._household.watches.items():
             found[self._topic("room", room)] = _room_state(watch)
             found[self._topic("room", room, "signal")] = OFFLINE if watch.verdict.kind == "no_signal" else ONLINE
-        for name in residents(self._household.home):
-            found[self._topic("resident", name)] = self._resident_state(name)
         return found
+
+    def resident_states(self) -> Retained:
+        if abs((epoch := time.time() - time.monotonic()) - self._epoch) > CLOCK_SLACK:
+            self._epoch = epoch  # the clock was set, and all times move with it
+        return {self._topic("resident", name): self._resident_state(name) for name in residents(self._household.home)}
 
     def stranger(self, room: str) -> tuple[str, str]:
         return self._topic("room", room, "event"), json.dumps({"event_type": STRANGER})

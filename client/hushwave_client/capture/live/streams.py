@@ -48,7 +48,7 @@ def _serial_trouble(path: str, error: Exception) -> str:
 
 
 def _busy(path: str) -> str:
-    return f"Another program is reading {path}. Stop it; if it is the agent, use the agent's page instead."
+    return f"Another program is reading {path}, or another room is. Stop it; if it is the agent, use its page instead."
 
 
 def follow_log(source: Source, inbox: Inbox) -> None:

@@ -71,7 +71,7 @@ function visits(room, from, to) {
       two(visit.name ?? "Unknown", facts.filter(Boolean).join(" · ")),
       h(
         ".actions",
-        visit.claimable && !(visit.corrected && visit.name) && button([h("span.roomy", "That was"), " ", h("span.short", "me")], () => claim(room, visit)),
+        visit.claimable && !(visit.corrected && visit.name) && button("That was me", () => claim(room, visit)),
         visit.name && button("Not me", () => correct(room, visit, null)),
       ),
     );
