@@ -1,5 +1,6 @@
 """Real recordings, with floors a little short of docs/accuracy.md, so that a regression shows."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -70,3 +71,14 @@ def test_released_features_name_people_and_hide_activities(recordings):
 
     assert released.identity >= 0.995
     assert released.activity <= 0.11
+
+
+@pytest.mark.parametrize("residents", [("p07", "p08"), ("p07", "p09")])
+def test_one_take_of_each_movement_does_not_let_a_look_alike_in(recordings, residents):
+    wiar = recordings("wiar")
+    home = wiar.enrollment(residents, b"secret")
+    once = {(take.person, take.activity): take for take in reversed(home.takes)}
+    gallery = RECIPE.enroll(replace(home, takes=[*reversed(once.values())]), None)
+    alike = [entry for entry in wiar.manifest.test if entry.person in {"p08", "p09"} - set(residents)]
+
+    assert sum(bool(gallery.judge(each).name) for each in wiar.describe(alike, home.radio)) <= 0.1 * len(alike)

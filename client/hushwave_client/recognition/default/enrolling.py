@@ -13,7 +13,7 @@ from hushwave_client.recognition.default.thresholds import calibrated, named_lat
 from hushwave_client.recognition.default.trial import Trial
 from hushwave_client.recognition.recipe import Windows
 
-LESSON = 1.15
+LESSON = 1.27
 """A confirmed example reaches this much further: a few of them must stand for a room that has changed."""
 
 
@@ -21,6 +21,7 @@ def fit(residents: Sequence[Template], empty: Windows | None, offered: Shared | 
     """A matcher for each pool size that the takes can fill, and whether they use the shared model."""
     alone, shared, adopted = [], [], False
     windows = float(np.mean([resident.lengths.sum() for resident in residents]))
+    takes = float(np.mean([len(resident.lengths) for resident in residents]))
     templates = [*residents, *([] if empty is None else [Template([empty])])]
     for pool in pool_sizes(residents):
         examples = [template.examples(pool) for template in templates]
@@ -28,13 +29,13 @@ def fit(residents: Sequence[Template], empty: Windows | None, offered: Shared | 
         matcher = _arranged(pool, rows, examples, len(residents))
         trial = Trial.of(matcher, len(residents))
         own = trial.own_distances(matcher, rows - matcher.centre)
-        alone.append(calibrated(matcher, trial, own, windows))
+        alone.append(calibrated(matcher, trial, own, windows, takes))
         if offered:
             directions = [offered.encode(template.trusted).mean(axis=0) for template in examples]
             usually = float(np.median(matcher.from_crowd(rows[trial.row], offered)))
             matcher = replace(matcher, directions=unit(np.array(directions)), from_crowd_usually=usually)
             both = own + matcher.doubt(rows[trial.row], offered)
-            shared.append(calibrated(matcher, trial, both, windows))
+            shared.append(calibrated(matcher, trial, both, windows, takes))
             # The largest pool comes last and decides: its examples come nearest to separate tries.
             adopted = no_worse(named_later(alone[-1], trial, own), named_later(shared[-1], trial, both))
     return shared if adopted else alone, adopted

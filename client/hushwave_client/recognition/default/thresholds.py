@@ -14,6 +14,9 @@ SLACK = 0.14
 """How much further than a resident's usual distance from themselves a visit may lie."""
 CAUTION, SHORT = 0.33, 150
 """Taken off the slack for an enrollment of so few windows, which says little of who else comes. It soon fades."""
+UNREPEATED, FEW = 0.19, 16
+"""The least taken off for so few takes. Where no movement is repeated, the trial compares different ones, and
+overstates how far residents lie from themselves."""
 DRIFT, DRIFT_WINDOWS = 0.031, 7
 """How far each number is assumed to move between visits, and how many enrolled windows halve that variance."""
 PERSONAL = 0.25
@@ -28,10 +31,10 @@ SURE = log(1.15)
 """To refresh a template, a visit must pass every test by this much more, and be as close as a usual example."""
 
 
-def calibrated(matcher: Matcher, trial: Trial, distances: Windows, windows: float) -> Matcher:
-    """With each template's reach and core. `windows` counts a usual resident's."""
+def calibrated(matcher: Matcher, trial: Trial, distances: Windows, windows: float, takes: float) -> Matcher:
+    """With each template's reach and core. `windows` and `takes` count a usual resident's."""
     usual = _usual(trial, distances)
-    measured = usual + SLACK - CAUTION * min(1, SHORT / windows) ** 3
+    measured = usual + SLACK - max(CAUTION * min(1, SHORT / windows) ** 3, UNREPEATED * min(1, FEW / takes))
     assumed = log(DRIFT * (DRIFT_WINDOWS / (DRIFT_WINDOWS + windows)) ** 0.5 * np.linalg.norm(matcher.whitening))
     others = [column[trial.owner != template] for template, column in enumerate(distances.T)]
     housemates = np.array([np.quantile(column, CONFUSED) if len(column) else np.inf for column in others], np.float32)
