@@ -6,6 +6,7 @@ import re
 import zlib
 from urllib.parse import urlsplit
 
+from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from google.protobuf.message import DecodeError
@@ -39,6 +40,11 @@ def host_and_port(address: str) -> tuple[str, int]:
 
 def fingerprint(key: CertificatePublicKeyTypes) -> bytes:
     return hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
+
+
+def key_of(certificate: bytes) -> bytes:
+    """The fingerprint of the key in a DER certificate. It outlasts renewals."""
+    return fingerprint(x509.load_der_x509_certificate(certificate).public_key())
 
 
 def write_invite(invite: Invite) -> str:

@@ -20,5 +20,7 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[obje
     for name, cell in zip(columns, rows[0], strict=True):
         table.add_column(name, justify="right" if isinstance(cell, Number) else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
+        table.add_row(
+            *(f"{cell:,}" if isinstance(cell, int) else "none" if cell is None else str(cell) for cell in row)
+        )
     console.print(table)

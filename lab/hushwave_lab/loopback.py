@@ -66,7 +66,7 @@ class Federation(Processes):
         return self.invites(role, [name])[0]
 
     def invites(self, role: Role, names: Sequence[str]) -> list[str]:
-        with closing(Ledger(self.secret)) as ledger:
+        with closing(Ledger(self.secret, may_be_new=True)) as ledger:
             return make_invites(load_authority(self.secret), ledger, role, names, days=1)
 
     def join(self, role: Role, name: str) -> Credentials:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -16,7 +16,7 @@ from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave_common import membership
 from hushwave_common.answers import open_answer
-from hushwave_common.certificates import Credentials
+from hushwave_common.certificates import Credentials, Untrusted
 from hushwave_common.errors import HushwaveError
 from hushwave_common.pairing import code_of, sign_offer
 from hushwave_provider.folder import open_folder
@@ -77,7 +77,7 @@ class Provider:
         return code_of(signed)
 
     def grants(self, home: str = "") -> dict[str, api.Grant | None]:
-        """By home. None for a home that cannot be reached just now."""
+        """By home. None for one that is offline, or whose answer fails a check: ask for that home to learn which."""
         request = api.ListGrantsRequest(nonce=os.urandom(16), home=home)
         found: dict[str, api.Grant | None] = {}
         while True:
@@ -86,9 +86,9 @@ class Provider:
             for entry in page.homes:
                 found[entry.home] = None
                 if entry.HasField("answer"):
-                    found[entry.home] = self._open(
-                        entry.answer, entry.home, api.KIND_LIST_GRANTS, request.nonce
-                    ).findings.grant
+                    with nullcontext() if home else suppress(Untrusted):  # one home cannot spoil the list
+                        reply = self._open(entry.answer, entry.home, api.KIND_LIST_GRANTS, request.nonce)
+                        found[entry.home] = reply.findings.grant
             if not page.next_page_token:
                 return found
             request.page_token = page.next_page_token

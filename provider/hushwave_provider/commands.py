@@ -87,13 +87,14 @@ def pair(purpose: str, kinds: list[str], folder: Path, **terms: Any) -> None:
 
 
 @provider.command()
+@click.argument("only", metavar="[HOME]", default="")
 @folder_option
-def grants(folder: Path) -> None:
+def grants(only: str, folder: Path) -> None:
     """List the homes that have granted you something, one JSON object each."""
     from hushwave_provider.client import Provider
 
     with Provider.from_folder(folder) as client:
-        for home, grant in client.grants().items():
+        for home, grant in client.grants(only).items():
             click.echo(json.dumps({"home": home, "grant": grant and _as_dict(grant)}))
 
 

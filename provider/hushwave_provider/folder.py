@@ -14,7 +14,10 @@ SEALING_KEY = "sealing-key.pem"
 
 
 def join(folder: Path, invite: str) -> Credentials:
-    """Joining again under the same name keeps the sealing key, and with it the grants."""
+    if (folder / membership.PEM_FILES[0]).exists():
+        raise HushwaveError(
+            f"{folder} holds a provider's keys, which are left as they are. Name another with --provider."
+        )
     folder.mkdir(0o700, parents=True, exist_ok=True)
     if not (folder / SEALING_KEY).exists():
         pem = X25519PrivateKey.generate().private_bytes(
@@ -35,5 +38,7 @@ def open_folder(folder: Path) -> tuple[Credentials, X25519PrivateKey]:
     except ValueError:
         key = None
     if not isinstance(key, X25519PrivateKey):
-        raise HushwaveError(f"{path} is not an X25519 key. Put your copy back, or delete it, join and pair again.")
+        raise HushwaveError(
+            f"{path} is not an X25519 key. Put your copy back, or join and pair anew in another folder."
+        )
     return membership.load_credentials(folder), key

@@ -23,7 +23,7 @@ from tests.household.running import ODD, agent
 def home(tmp_path):
     with enrolled_home(tmp_path / "home", "Ben", takes=3) as home:
         enrolling.enroll(home, ODD, describe_files(home, "main", enrollment_files(tmp_path, "Ada", 3)))
-        approve(home, Grant("lock", "", "", "00", ["identify"], ["Ben"], 10, 5, time.time(), 30))
+        approve(home, Grant("lock", "", "", "00", "00", ["identify"], ["Ben"], 10, 5, time.time(), 30))
         home.change_setting("mqtt", "password", to=" open sesame ")
         yield home
 

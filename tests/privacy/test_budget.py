@@ -20,7 +20,7 @@ from hushwave_client.training import shard
 from hushwave_client.training.families import standing, take_model
 from hushwave_common.secagg.tally import RoundFailed
 from hushwave_common.wire import digest
-from tests.command import hushwave
+from tests.command import hushwave, refusal
 from tests.home.simulated import enrollment_files, recording
 
 
@@ -175,3 +175,16 @@ def test_privacy_shows_the_budget_in_words_and_as_json(cohort):
     assert "lifetime budget (ε = 8, δ = 1e-05)" in hushwave("privacy", "--home", folder)
     [ada] = json.loads(hushwave("privacy", "--json", "--home", folder))["residents"]
     assert (ada["resident"], ada["recordings"], ada["unused"], ada["spent"]) == ("Ada", 5, 0, 0)
+
+
+def test_lowering_the_budget_does_not_understate_what_has_left(cohort):
+    home = cohort.first.home
+    cohort.round(cohort.announce(share=1))
+    home.change_setting("privacy", "epsilon", to=0.5)
+    [ada] = spending(home)
+    assert ada.epsilon_bound > ada.recordings * 0.5
+
+
+def test_pausing_a_mistyped_folder_does_not_reassure(tmp_path):
+    assert "no home in" in refusal("privacy", "--pause", "--home", tmp_path / "typo")
+    assert not (tmp_path / "typo").exists()

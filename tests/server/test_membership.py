@@ -187,7 +187,7 @@ def test_the_ca_is_changed_without_a_restart(tmp_path):
 
         for step in ("add", "switch", "retire"):
             renewals = len(stage.events("certificate renewed"))
-            hushwave("registrar", "ca", step, "--secret", federation.secret)
+            hushwave("registrar", "ca", step, "--secret", federation.secret, input="y\n")
             stage.wait_for(lambda n=renewals: len(stage.events("certificate renewed")) > n, "the coordinator to follow")
             stage.operator.credentials = membership.renew(stage.operator.credentials)
             credentials, home.credentials = membership.renew(credentials), membership.renew(home.credentials)

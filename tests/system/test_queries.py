@@ -12,9 +12,11 @@ import pytest
 from hushwave.v1 import home_pb2
 from hushwave.v1 import identity_pb2 as api
 from hushwave_client.privacy.grants import approve, grants
+from hushwave_client.privacy.ledger import read_ledger
 from hushwave_common.certificates import Role, Untrusted
 from hushwave_provider.client import NotAnswered, Provider
 from tests.command import hushwave, refusal
+from tests.home.simulated import enrolled_home
 
 
 def status(call, *words):
@@ -29,7 +31,8 @@ def name_of(provider):
 
 def answers_to(town, provider):
     replies = [request.reply.answer for request in town.tap.requests() if request.reply.HasField("answer")]
-    return [answer for answer in replies if api.Statement.FromString(answer.statement).provider == name_of(provider)]
+    statements = [(answer, api.Statement.FromString(answer.statement)) for answer in replies]
+    return [a for a, said in statements if said.provider == name_of(provider) and said.kind != api.KIND_LIST_GRANTS]
 
 
 def test_from_an_invite_to_an_answer_by_commands(town, tmp_path):
@@ -106,6 +109,37 @@ def test_a_grant_covers_its_kinds_its_residents_and_its_home_alone(town):
         (provider.verify, "nowhere", ada.pseudonym),
     ):
         assert status(*denied) == "PERMISSION_DENIED"
+
+
+def test_a_grant_does_not_pass_to_a_new_holder_of_its_name(town, tmp_path):
+    first = town.granted(plain=True)
+    first.identify("alder")
+    code = first.pair(api.Terms(kinds=[api.KIND_IDENTIFY], per_day=1, watch_seconds=1, days=1))
+    town.federation.operator.revoke(Role.PROVIDER, name_of(first))
+    assert "No offer waits" in refusal("grant", code, "--yes", "--resident=Ada", "--home", town.home.folder)
+
+    invite = town.federation.invite(Role.PROVIDER, name_of(first))
+    assert "left as they are" in refusal("provider", "join", invite, "--provider", town.folder / name_of(first))
+    hushwave("provider", "join", invite, "--provider", tmp_path)
+    with Provider.from_folder(tmp_path) as second:
+        assert (status(second.identify, "alder"), second.grants()) == ("PERMISSION_DENIED", {})
+
+
+def test_a_home_that_has_left_grants_nothing_and_its_name_starts_afresh(town, tmp_path):
+    federation, old = town.federation, town.houses[1]
+    with Provider.from_folder(town.folder / "provider") as provider:
+        provider.identify(old.name)
+        hushwave("leave", "--yes", "--home", old.home.folder)
+        federation.wait_for(lambda: status(provider.identify, old.name) == "PERMISSION_DENIED", "the goodbye")
+    federation.operator.revoke(Role.HOME, old.name)
+    with enrolled_home(tmp_path / "new", "Eve", takes=1) as new:
+        hushwave("join", federation.invite(Role.HOME, old.name), "--home", new.folder)
+        federation.spawn("newcomer", "agent", "--home", new.folder, env={"HUSHWAVE_PAGE__PORT": "0"})
+        federation.wait_for(
+            lambda: any(h.name == old.name and any(h.models.values()) for h in federation.operator.homes()), "a model"
+        )
+        assert not read_ledger(new).restored
+    assert "Traceback" not in federation.child(old.name).log.read_text()
 
 
 def test_a_grant_expires(town):

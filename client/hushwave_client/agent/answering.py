@@ -63,6 +63,7 @@ class Answering:
         grant = grants(self._home).get(query.provider)
         if (
             grant is None
+            or grant.certified_key != query.provider_key.hex()
             or not grant.in_force(time.time())
             or not covers(self._home, grant, query.kind, query.pseudonym)
             or max(len(query.nonce), len(query.pseudonym)) > MAX_NONCE_BYTES

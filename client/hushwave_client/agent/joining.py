@@ -1,6 +1,8 @@
 """Joining and leaving a federation."""
 
-from hushwave_client.agent.uplink import request_certificate
+import asyncio
+
+from hushwave_client.agent.uplink import request_certificate, say_goodbye
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_common.certificates import Credentials
@@ -27,4 +29,5 @@ def leave(home: Home) -> Credentials:
         home.store.delete("credentials", "")
         home.store.keep_newest("grant", 0)
     home.store.shred()
+    asyncio.run(say_goodbye(home, credentials))
     return credentials

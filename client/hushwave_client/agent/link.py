@@ -5,7 +5,6 @@ import logging
 import random
 import time
 from contextlib import suppress
-from importlib.metadata import version
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.round_pb2 import RoundReply
@@ -19,7 +18,7 @@ from hushwave_client.privacy.ledger import editing_ledger, read_ledger
 from hushwave_client.training.families import standing
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
-from hushwave_common.wire import HEARTBEAT_SECONDS, PROTOCOL
+from hushwave_common.wire import HEARTBEAT_SECONDS
 
 QUICK_RETRIES = 30
 """So many tries come at most 4 seconds apart, which rides out a restart. Later ones come a minute apart."""
@@ -50,7 +49,6 @@ class Link:
 
     async def _converse(self, credentials: Credentials) -> None:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
-            stream.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version=version("hushwave"))))
             await asyncio.to_thread(check_ledger, self._home, (await stream.receive()).welcome)
             self._report(f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
             tasks.create_task(self._keep_informed(stream, credentials))

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, suppress
+from importlib.metadata import version
 
 import grpc
 
@@ -15,8 +16,9 @@ from hushwave_client.privacy import audit
 from hushwave_common import membership
 from hushwave_common.certificates import Credentials, Role, Untrusted
 from hushwave_common.errors import HushwaveError
+from hushwave_common.invite import key_of
 from hushwave_common.pairing import code_of, open_offer
-from hushwave_common.wire import SILENCE_SECONDS
+from hushwave_common.wire import PROTOCOL, SILENCE_SECONDS
 
 COORDINATOR, REGISTRAR = "the coordinator", "the registrar"
 MAX_UNSENT = 4096
@@ -40,7 +42,7 @@ class LinkLost(HushwaveError):
 class Stream:
     def __init__(self, home: Home, channel: grpc.aio.Channel) -> None:
         self._home = home
-        self._unsent: asyncio.Queue[wire.ConnectRequest] = asyncio.Queue()
+        self._unsent: asyncio.Queue[wire.ConnectRequest | None] = asyncio.Queue()
         self._call = HomeServiceStub(channel).Connect(self._outgoing())
 
     def send(self, request: wire.ConnectRequest, kind: str = "", to: str = COORDINATOR) -> None:
@@ -66,9 +68,13 @@ class Stream:
             raise LinkLost("The coordinator ended the stream.")
         return response
 
+    def close(self) -> None:
+        """Lets gRPC's task that drains the queue end."""
+        self._unsent.put_nowait(None)
+
     async def _outgoing(self) -> AsyncIterator[wire.ConnectRequest]:
-        while True:
-            yield await self._unsent.get()
+        while (request := await self._unsent.get()) is not None:
+            yield request
 
 
 @asynccontextmanager
@@ -76,17 +82,30 @@ async def open_stream(home: Home, credentials: Credentials) -> AsyncIterator[Str
     async with grpc.aio.secure_channel(
         credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS
     ) as channel:
-        yield Stream(home, channel)
+        with closing(Stream(home, channel)) as stream:
+            stream.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version=version("hushwave"))))
+            yield stream
 
 
-def fetch_offer(home: Home, code: str) -> tuple[str, Offer]:
-    """The certified name of the provider that made this code, and what it asks."""
+async def say_goodbye(home: Home, credentials: Credentials) -> None:
+    """Tell the coordinator, if it can be reached, that no grant is left, so that providers are not told to retry."""
+    with suppress(LinkLost):
+        async with open_stream(home, credentials) as stream:
+            stream.send(wire.ConnectRequest(standing=wire.Standing()))
+            stream.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
+            while not (await stream.receive()).HasField("heartbeat"):
+                pass
+
+
+def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:
+    """The certified name and key of the provider that made this code, and what it asks."""
     credentials, signed = _look_up(home, code, "pairing code")
     if signed is None:
         raise HushwaveError(f"No offer waits under {code}. Check the typing, or ask the provider for a new code.")
     if code_of(signed) != code:
         raise Untrusted("The coordinator sent another offer than the code stands for. Tell the provider.")
-    return open_offer(signed, credentials.authorities, time.time())
+    name, offer = open_offer(signed, credentials.authorities, time.time())
+    return name, key_of(signed.certificate), offer
 
 
 def reach(home: Home) -> None:

@@ -54,6 +54,7 @@ def grants(home: Home, as_json: bool) -> None:
     """List what each provider may ask."""
     from hushwave_client.privacy import grants as kept
 
+    home.require_existing()
     given = kept.grants(home).values()
     if as_json:
         click.echo(json.dumps([asdict(each) | {"expires": each.expires} for each in given]))

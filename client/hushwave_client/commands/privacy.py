@@ -25,6 +25,7 @@ def privacy(home: Home, pause: bool | None, guests: bool | None, hourly: bool, a
     from hushwave_common.terminal import print_table
 
     if changes := {name: on for name, on in (("paused", pause), ("guest", guests)) if on is not None}:
+        home.require_existing()
         home.switch(**changes)  # before the settings are read, so that a slip in them cannot stop a pause
         now = home.switches()
         click.echo(f"Sharing is {'paused' if now.paused else 'on'}. Guest mode is {'on' if now.guest else 'off'}.")
@@ -35,12 +36,13 @@ def privacy(home: Home, pause: bool | None, guests: bool | None, hourly: bool, a
         facts = {"budget": home.settings().privacy.budget, "switches": home.switches(), "residents": spending}
         click.echo(json.dumps(facts | {"left": left}, default=asdict))
         return
+    click.echo(f"The home in {home.folder}{'' if home.exists else ' has not been set up'}.")
     for paragraph in overview.in_words(home, time.time()):
         click.echo(click.wrap_text(paragraph, 100))
     print_table(
         "Budget",
-        ["resident", "recordings", "unused", "spent", "most used", "ε of all theirs together"],
-        [[s.resident, s.recordings, s.unused, s.spent, f"{s.most:.0%}", f"≤ {s.epsilon_bound:g}"] for s in spending],
+        ["resident", "recordings", "unused", "spent", "most used", "bound on ε for all of them"],
+        [[s.resident, s.recordings, s.unused, s.spent, f"{s.most:.0%}", s.epsilon_bound] for s in spending],
         "Nobody is enrolled.",
     )
     print_table(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from hushwave_client.home.key import find_key
 from hushwave_client.home.store import Store
 from hushwave_common.chance import derive
+from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
     from hushwave_client.home.settings import Settings
@@ -42,6 +43,15 @@ class Home:
     def __exit__(self, *_: object) -> None:
         self.store.close()
         self.log.close()
+
+    @property
+    def exists(self) -> bool:
+        return self.store.path.exists() or self.settings_path.exists()
+
+    def require_existing(self) -> None:
+        """For commands whose success on a mistyped folder would reassure the household falsely."""
+        if not self.exists:
+            raise HushwaveError(f"There is no home in {self.folder}. Check --home or HUSHWAVE_HOME.")
 
     def make_folder(self) -> None:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -26,6 +26,10 @@ class Budget:
         place, allowance = self._allowance
         return float(cost[place] / allowance)
 
+    def epsilon_at(self, part_spent: float) -> float:
+        """Above `epsilon` only for what was spent under a larger budget than this one."""
+        return self.epsilon + max(0.0, part_spent - 1) * self._allowance[1]
+
     @cached_property
     def _allowance(self) -> tuple[int, float]:
         """One order, and the divergence that the budget allows at it.

@@ -32,7 +32,8 @@ class Grant:
     purpose: str
     code: str
     sealing_key: str
-    """In hexadecimal, pinned at pairing."""
+    certified_key: str
+    """Both are pinned at pairing, in hexadecimal. The second is a fingerprint."""
     allows: Sequence[str]
     """Keys of KINDS and EXTRAS."""
     residents: Sequence[str]
@@ -58,14 +59,14 @@ def kind_of(word: str) -> Kind.ValueType:
     return Kind.Value(f"KIND_{word.upper()}")
 
 
-def proposed(provider: str, offer: Offer, code: str, now: float) -> Grant:
+def proposed(provider: str, certified_key: bytes, offer: Offer, code: str, now: float) -> Grant:
     """All that an offer asks for, as yet about no resident."""
     terms = offer.terms
     allows = [word for word in KINDS if kind_of(word) in terms.kinds]
     allows += [extra for extra in EXTRAS if getattr(terms, extra)]
-    key = offer.sealing_key.hex()
+    keys = offer.sealing_key.hex(), certified_key.hex()
     days = min(terms.days, MAX_DAYS)
-    return Grant(provider, offer.purpose, code, key, allows, [], terms.per_day, terms.watch_seconds, now, days)
+    return Grant(provider, offer.purpose, code, *keys, allows, [], terms.per_day, terms.watch_seconds, now, days)
 
 
 def narrowed(grant: Grant, without: Sequence[str], days: int | None, per_day: int | None) -> Grant:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import rooms, takes
-from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.privacy.ledger import EVERYTHING, read_ledger
 from hushwave_client.training.families import families, reluctance
 
 SPENT = 0.99
@@ -20,8 +20,8 @@ class Spending:
     """Recordings with no budget to speak of left."""
     most: float
     """The largest part of its budget that any of the recordings has used."""
-    epsilon_bound: float
-    """For all the used recordings together, by the plainest rule: their number times epsilon."""
+    epsilon_bound: float | None
+    """For all the used recordings together, by the plainest rule: the sum of theirs. None where none is known."""
 
 
 def spending(home: Home) -> list[Spending]:
@@ -34,7 +34,8 @@ def spending(home: Home) -> list[Spending]:
     for resident, theirs in recordings.items():
         parts = ledger.spent(theirs, budget)
         unused, spent = parts.count(0), sum(part >= SPENT for part in parts)
-        bound = (len(parts) - unused) * budget.epsilon
+        known = max(parts) < budget.part_spent(EVERYTHING)
+        bound = round(sum(budget.epsilon_at(part) for part in parts if part), 1) if known else None
         result.append(Spending(resident, len(parts), unused, spent, min(1.0, max(parts)), bound))
     return result
 

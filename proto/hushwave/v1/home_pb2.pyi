@@ -392,6 +392,7 @@ class Query(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     NONCE_FIELD_NUMBER: _builtins.int
     PSEUDONYM_FIELD_NUMBER: _builtins.int
+    PROVIDER_KEY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique among this stream's open queries."""
     provider: _builtins.str
@@ -399,6 +400,8 @@ class Query(_message.Message):
     kind: _identity_pb2.Kind.ValueType
     nonce: _builtins.bytes
     pseudonym: _builtins.str
+    provider_key: _builtins.bytes
+    """SHA-256 of the public key in the caller's certificate, so that a grant does not pass to a new holder of its name."""
     def __init__(
         self,
         *,
@@ -407,10 +410,11 @@ class Query(_message.Message):
         kind: _identity_pb2.Kind.ValueType = ...,
         nonce: _builtins.bytes = ...,
         pseudonym: _builtins.str = ...,
+        provider_key: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "nonce", b"nonce", "provider", b"provider", "pseudonym", b"pseudonym"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "nonce", b"nonce", "provider", b"provider", "provider_key", b"provider_key", "pseudonym", b"pseudonym"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

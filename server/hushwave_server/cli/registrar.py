@@ -104,7 +104,7 @@ def serve(
 
     log_as_json()
     authority = _authority(secret, **addresses)
-    with closing(Ledger(ledger or secret)) as members:
+    with closing(Ledger(ledger or secret, may_be_new=True)) as members:
         server = service.Registrar(authority, members, timedelta(certificate_days), operators_invite)
         asyncio.run(service.serve(server, lambda: _authority(secret, **addresses), listen, status))
 
@@ -140,8 +140,9 @@ def backup(secret: Path, ledger: Path | None) -> None:
 
 @registrar.command()
 @click.argument("step", type=click.Choice(["add", "switch", "retire"]))
+@click.option("--yes", is_flag=True, help="No member has a renewal due, so do not ask.")
 @secret_option
-def ca(step: str, secret: Path) -> None:
+def ca(step: str, yes: bool, secret: Path) -> None:
     """Change the CA, in three steps. Let the members renew after each.
 
     `add` makes a new CA that members learn to trust, `switch` lets it sign, and `retire` removes the old one.
@@ -150,7 +151,11 @@ def ca(step: str, secret: Path) -> None:
 
     old = _authority(secret)
     steps = {"add": lambda: old.with_new_ca(time.time()), "switch": old.switched, "retire": old.without_old_ca}
-    save_authority(secret, steps[step]())
+    new = steps[step]()
+    if step != "add" and not yes:
+        click.echo("Members whose renewal is due may be locked out by this step, operators included.")
+        click.confirm("Does `hushwave operator list` show none?", abort=True)
+    save_authority(secret, new)
     click.echo(f"Done. Give the coordinators the new {secret / COORDINATOR_INVITE_FILE}.")
     if step != "retire":
         click.echo("Take the next step when `hushwave operator list` shows no member with a renewal due.")

@@ -12,7 +12,7 @@ from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.home_pb2_grpc import HomeServiceServicer
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import NAME
+from hushwave_common.invite import NAME, key_of
 from hushwave_common.pairing import tidy_code
 from hushwave_common.wire import family_id, plan_of
 from hushwave_server import limits
@@ -32,7 +32,7 @@ class Homes(HomeServiceServicer):
     async def Connect(self, _: AsyncIterator[wire.ConnectRequest], context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Connect", context, Role.HOME) as caller:
             hello = await _hello(context)
-            serial = await self._store.last_update_serial(caller.name)
+            serial = await self._store.last_update_serial(caller.key)
             welcome = wire.Welcome(last_update_serial=serial, time_ms=int(time.time() * 1000))
             await context.write(wire.ConnectResponse(welcome=welcome))
             stream = self._streams.open(caller, hello.version)
@@ -44,7 +44,7 @@ class Homes(HomeServiceServicer):
     async def GetOffer(self, request: wire.GetOfferRequest, context: Call) -> wire.GetOfferResponse:
         async with self._gate.admitting("GetOffer", context, Role.HOME):
             offer = await self._store.offer(tidy_code(request.code[:100]))
-            if offer is None:
+            if offer is None or await self._store.is_revoked(key_of(offer.certificate)):
                 raise Denied(StatusCode.NOT_FOUND, "No offer waits under that code. Ask the provider for a new one.")
             return wire.GetOfferResponse(offer=offer)
 

@@ -14,7 +14,7 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import NAME
 from hushwave_common.pairing import code_of, open_offer
 from hushwave_common.wire import MAX_NONCE_BYTES
-from hushwave_server.coordinator.gate import Gate
+from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_OFFER_BYTES, PAGE, Rate
@@ -48,7 +48,7 @@ class Identity(IdentityServiceServicer):
                 homes = [request.home] if await self._has_granted(request.home, caller.name) else []
             else:
                 homes = await self._store.granting(caller.name, request.page_token[:64], PAGE + 1)
-            entries = await asyncio.gather(*(self._entry(home, caller.name, request.nonce) for home in homes[:PAGE]))
+            entries = await asyncio.gather(*(self._entry(home, caller, request.nonce) for home in homes[:PAGE]))
             token = homes[PAGE - 1] if len(homes) > PAGE else ""
             return wire.ListGrantsResponse(homes=filter(None, entries), next_page_token=token)
 
@@ -66,7 +66,7 @@ class Identity(IdentityServiceServicer):
 
     async def Watch(self, request: wire.WatchRequest, context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Watch", context, Role.PROVIDER) as caller:
-            query = Query(provider=caller.name, kind=wire.KIND_WATCH, nonce=request.nonce)
+            query = Query(provider=caller.name, provider_key=caller.key, kind=wire.KIND_WATCH, nonce=request.nonce)
             await self._check(request.home, query)
             with self._relay.asking(request.home, query) as opened:
                 await context.write(wire.WatchResponse(answer=await opened.answer()))
@@ -74,7 +74,7 @@ class Identity(IdentityServiceServicer):
 
     async def _ask(self, method: str, call: Call, home: str, query: Query) -> wire.Answer:
         async with self._gate.admitting(method, call, Role.PROVIDER) as caller:
-            query.provider = caller.name
+            query.provider, query.provider_key = caller.name, caller.key
             await self._check(home, query)
             with self._relay.asking(home, query) as opened, ANSWER_TIME.time():
                 return await opened.answer()
@@ -96,9 +96,10 @@ class Identity(IdentityServiceServicer):
             await asyncio.sleep(pause)
         return await self._store.has_granted(home, provider)
 
-    async def _entry(self, home: str, provider: str, nonce: bytes) -> wire.ListGrantsResponse.Entry | None:
+    async def _entry(self, home: str, caller: Caller, nonce: bytes) -> wire.ListGrantsResponse.Entry | None:
+        query = Query(provider=caller.name, provider_key=caller.key, kind=wire.KIND_LIST_GRANTS, nonce=nonce)
         try:
-            with self._relay.asking(home, Query(provider=provider, kind=wire.KIND_LIST_GRANTS, nonce=nonce)) as opened:
+            with self._relay.asking(home, query) as opened:
                 return wire.ListGrantsResponse.Entry(home=home, answer=await opened.answer())
         except Denied as denied:
             return None if denied.status == StatusCode.PERMISSION_DENIED else wire.ListGrantsResponse.Entry(home=home)

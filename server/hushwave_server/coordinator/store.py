@@ -62,7 +62,7 @@ class Store:
                     change.zrem(_granted(provider), revocation.name)
                 await change.hdel(HOMES, revocation.name).execute()
 
-    async def save_homes(self, records: Mapping[str, HomeRecord], updates: Mapping[str, int]) -> None:
+    async def save_homes(self, records: Mapping[str, HomeRecord], updates: Mapping[bytes, int]) -> None:
         async with self._redis.pipeline() as change:
             before = await self._redis.hmget(HOMES, list(records)) if records else []
             for (home, record), old in zip(records.items(), before, strict=True):
@@ -79,8 +79,9 @@ class Store:
         async for home, record in self._redis.hscan_iter(HOMES, count=1000):
             yield home.decode(), HomeRecord.FromString(record)
 
-    async def last_update_serial(self, home: str) -> int:
-        return int(await self._redis.hget(UPDATES, home) or 0)
+    async def last_update_serial(self, key: bytes) -> int:
+        """By key, because a new home under a name that was used before has spent nothing."""
+        return int(await self._redis.hget(UPDATES, key) or 0)
 
     async def has_granted(self, home: str, provider: str) -> bool:
         return await self._redis.zscore(_granted(provider), home) is not None

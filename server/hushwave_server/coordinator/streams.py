@@ -52,7 +52,7 @@ class Streams:
         self._bus, self._roster, self._gate, self._store, self._archive = bus, roster, gate, store, archive
         self._streams: dict[str, Stream] = {}
         self._unsaved: dict[str, Stream] = {}
-        self._unsaved_updates: dict[str, int] = {}
+        self._unsaved_updates: dict[bytes, int] = {}
         self._models: dict[str, ConnectResponse] = {}
         self._save_due, self._models_stale = asyncio.Event(), asyncio.Event()
         self._leaving = False
@@ -110,7 +110,7 @@ class Streams:
             return False
         stream.leader, stream.in_round = None, kind not in ("revealed", "refusal")
         if kind == "update":
-            self._unsaved_updates[stream.caller.name] = reply.serial
+            self._unsaved_updates[stream.caller.key] = reply.serial
             self._save_due.set()
         self._bus.send(leader, Envelope(round_reply=RelayedRoundReply(home=stream.caller.name, reply=reply)))
         return True

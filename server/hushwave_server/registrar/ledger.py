@@ -31,8 +31,12 @@ COMMIT;
 class Ledger:
     """Each change is on disk when its method returns. Keys are fingerprints, and tokens are kept as digests."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, may_be_new: bool = False) -> None:
         path = folder / "ledger.sqlite"
+        if not (may_be_new or path.exists()):
+            raise HushwaveError(
+                f"{folder} holds no list of members. Start `hushwave registrar serve` first, or name its --ledger."
+            )
         path.touch(0o600)
         self._db = sqlite3.connect(path, timeout=30, isolation_level="IMMEDIATE")
         try:
