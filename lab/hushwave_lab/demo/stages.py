@@ -23,7 +23,8 @@ HOUSEHOLDS = {
     "damson": ("Gus", "Hana"),
 }
 VISITOR = "Ivo"
-TAKES = 6
+TAKES, TAKE_SECONDS = 16, 1.5
+"""Of each activity. Noise is sized to one recording, so private training learns from many short ones."""
 VISIT_SECONDS = 2.5
 """Real seconds for which a visitor stays. The signal runs faster."""
 VISIT_WINDOWS = 6
@@ -63,7 +64,7 @@ class Simulated:
         return {self._file(person, activity, take): activity for take in range(TAKES) for activity in ACTIVITIES}
 
     def empty_room(self) -> list[Path]:
-        return [self._file(None, "stand", take) for take in range(2)]
+        return [self._file(None, "stand", take) for take in range(4)]
 
     def show(self, home: Home, person: str | None) -> None:
         self.radio.show([Body.of(person)] if person else [])
@@ -74,7 +75,7 @@ class Simulated:
 
     def _file(self, person: str | None, activity: str, take: int) -> Path:
         path = self.folder / f"{self.name}-{person}-{activity}-{take}.csv"
-        path.write_bytes(self.radio.room.capture([Body.of(person)] if person else [], activity, take=take))
+        path.write_bytes(self.radio.room.capture([Body.of(person)] if person else [], activity, TAKE_SECONDS, take))
         return path
 
 
