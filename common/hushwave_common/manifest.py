@@ -54,10 +54,10 @@ class Household:
     residents: tuple[str, ...]
 
 
-def read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path | str) -> Manifest:
     """From the file, or from the folder that holds it as manifest.csv."""
-    path = path / "manifest.csv" if path.is_dir() else path
-    entries, lines, spellings = [], dict[Path, int](), dict[str, str]()
+    path = Path(path, "manifest.csv") if Path(path).is_dir() else Path(path)
+    entries, lines, spellings, activities = [], dict[Path, int](), dict[str, str](), dict[str, str]()
     for row in read_table(path, ("path", "person", "split"), ("activity", "session")):
         place, person, split = f"{path}, line {row.line}", row["person"], row["split"].lower()
         if not row["path"]:
@@ -70,20 +70,21 @@ def read_manifest(path: Path) -> Manifest:
             raise HushwaveError(f"{place}: {row['path']} is on line {earlier} too. Keep one of the two rows.")
         if (other := spellings.setdefault(_folded(person), person)) != person:
             raise HushwaveError(f"{place}: {person!r} is also spelled {other!r}. Spell each person one way.")
-        entries.append(
-            Entry(row["path"], person, row["activity"], row["session"], "test" if split == "test" else "enroll")
-        )
+        activity = activities.setdefault(_folded(row["activity"]), row["activity"])
+        entries.append(Entry(row["path"], person, activity, row["session"], "test" if split == "test" else "enroll"))
     if not entries:
         raise HushwaveError(f"{path} lists no recordings. Add a row for each, or make it with `hushwave manifest`.")
     return Manifest(path.parent, tuple(entries))
 
 
-def read_households(path: Path, manifest: Manifest) -> list[Household]:
-    """Sorted by draw and home. A file of one draw may leave that column out."""
+def read_households(path: Path | str, manifest: Manifest, draw: str | None = None) -> list[Household]:
+    """All or those of one draw, sorted by draw and home. A file of one draw may leave that column out."""
     people = {_folded(person): person for person in manifest.people}
     homes: dict[tuple[str, str], list[str]] = {}
     housed: dict[tuple[str, str], str] = {}
-    rows = read_table(path, ("home", "person"), ("draw",))
+    rows = [row for row in read_table(Path(path), ("home", "person"), ("draw",)) if draw in (None, row["draw"])]
+    if draw is not None and not rows:
+        raise HushwaveError(f"There is no draw {draw!r}. Give --households a file whose draw column holds it.")
     for row in rows:
         place, person = f"{path}, line {row.line}", people.get(_folded(row["person"]))
         if not row["home"]:
@@ -97,7 +98,7 @@ def read_households(path: Path, manifest: Manifest) -> list[Household]:
         homes.setdefault((row["draw"], row["home"]), []).append(person)
     if not homes:
         raise HushwaveError(f"{path} lists no homes. Add a row of draw, home and person for each resident.")
-    return [Household(draw, home, tuple(sorted(set(residents)))) for (draw, home), residents in sorted(homes.items())]
+    return [Household(drawn, home, tuple(sorted(set(residents)))) for (drawn, home), residents in sorted(homes.items())]
 
 
 def manifest_text(entries: Iterable[Entry]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from hushwave_client.privacy.accountant import Budget
 from hushwave_client.recognition.recipe import Verdict
@@ -41,6 +41,8 @@ def evaluate(
     recipe, tests, track = recordings.recipe, recordings.manifest.test, recordings.track
     if not tests:
         raise HushwaveError("The manifest has no test rows. Mark some recordings as test.")
+    if mode not in (None, *get_args(Mode)):
+        raise HushwaveError(f"There is no mode {mode!r}. Choose from: {', '.join(get_args(Mode))}.")
     mode = mode or ("federated" if households else "alone")
     households = households or [Household("", "", recordings.manifest.people)]
     outcomes = []

@@ -60,7 +60,7 @@ def identity_figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     return {name: float(np.mean(each)) for name, each in values.items() if each}
 
 
-def identity_finding(outcomes: Sequence[Outcome]) -> Finding:
+def identity_finding(outcomes: Sequence[Outcome], *, meant_to_share: bool = False) -> Finding:
     figures = identity_figures(outcomes)
     offered, adopted = sum(outcome.offered for outcome in outcomes), sum(outcome.adopted for outcome in outcomes)
     unlabelled = {entry for outcome in outcomes for entry in outcome.verdicts if not entry.person}
@@ -69,9 +69,12 @@ def identity_finding(outcomes: Sequence[Outcome]) -> Finding:
         notes.append("Cannot score the verdicts: no test row of the manifest has a person.")
     elif unlabelled:
         notes.append(f"{len(unlabelled)} test rows have no person, and are left out.")
+    housed = {person for outcome in outcomes for person in outcome.household.residents}
+    if strangers := sorted({entry.person for outcome in outcomes for entry in outcome.verdicts} - housed - {""}):
+        notes.append(f"Strangers, as they live in no home: {', '.join(strangers[:10])}{'...' * (len(strangers) > 10)}.")
     if offered:
         notes.append(f"{adopted} of {len(outcomes)} homes adopted the shared model, and {offered} were offered one.")
-    elif len(outcomes) > 1:
+    elif meant_to_share:
         notes.append(
             f"Each home worked alone. Federating takes a recipe with a model and {MIN_COHORT} homes with like radios."
         )

@@ -18,10 +18,12 @@ from hushwave_lab.observers import (
 )
 from hushwave_lab.recordings import Recordings
 
-PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest")
+PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest", "neural network")
 AVERAGED = 5
 AVERAGES_EACH = 10
 MAX_COLUMNS = 512
+FEW_TESTS = 500
+"""With fewer, the best of many observers can lie far above chance, so they are also given pure noise."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,12 @@ def exposures(recordings: Recordings, released: Numbers) -> list[Exposure]:
     means = [_narrowed(windows.mean(axis=0)) if len(windows) else None for windows in described]
     vectors = [vector if len(windows) else None for vector, windows in zip(released, described, strict=True)]
     sources = [("descriptions", means), ("released features", vectors)]
+    if len(recordings.manifest.test) < FEW_TESTS:
+        random = np.random.default_rng(0)
+        sources.insert(1, ("pure noise", [None if v is None else random.normal(size=v.shape) for v in vectors]))
     try:
         return [
-            _exposure(what, *labelled(entries, values), thorough=values is vectors)
+            _exposure(what, *labelled(entries, values), thorough=values is not means)
             for what, values in recordings.track(sources, "Observing")
         ]
     except Unlabelled:
@@ -55,9 +60,7 @@ def leakage_finding(found: Sequence[Exposure]) -> Finding:
     if not found:
         return Finding(title, note="Cannot score the features: no usable test row has an enrolled person.")
     rows = [(each.what, each.identity, each.activity, each.chance, each.observer) for each in found]
-    note = (
-        "Descriptions never leave the home, and are the control. The best of many guesses lies a little above chance."
-    )
+    note = "Descriptions never leave the home, and are the control. The best of many guesses lies above chance."
     return Finding(title, ("from", "identity", "activity", "chance", "best observer of activity"), rows, note)
 
 

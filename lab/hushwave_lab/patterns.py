@@ -19,15 +19,18 @@ def natural(text: str) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split("([0-9]+)", text))]
 
 
+def files_in(folder: Path) -> list[str]:
+    names = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+    return sorted((name for name in names if "/." not in f"/{name}" and name != "manifest.csv"), key=natural)
+
+
 def entries_in(folder: Path, pattern: str, test_share: float, test_sessions: Collection[str] = ()) -> list[Entry]:
     """The files that fit, in recording order for each person and activity.
 
     Unless the pattern or `test_sessions` gives the split, the last `test_share` of each such series are tests.
     """
     greedy, modest = _expression(pattern, ""), _expression(pattern, "?")
-    names = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
-    names = sorted((name for name in names if "/." not in f"/{name}" and name != "manifest.csv"), key=natural)
-    series = defaultdict(list)
+    names, series = files_in(folder), defaultdict(list)
     for name in names:
         if (match := greedy.fullmatch(name)) and (other := modest.fullmatch(name)):
             if match.groupdict() != other.groupdict():

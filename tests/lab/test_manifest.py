@@ -121,3 +121,19 @@ def test_a_pattern_that_leaves_doubt_is_refused(tmp_path, pattern, cause):
 
     assert cause in refusal("manifest", tmp_path, "--pattern", pattern)
     assert not (tmp_path / "manifest.csv").exists()
+
+
+def test_files_that_do_not_fit_are_named_and_recordings_are_never_overwritten(tmp_path):
+    (tmp_path / "Ada").mkdir()
+    for name in ("wave_1.dat", "wave_2.dat", "wave_3 (1).dat"):
+        (tmp_path / "Ada" / name).write_bytes(b"signal")
+    assert "(1): Ada/wave_3 (1).dat" in hushwave("manifest", tmp_path, "--pattern", "{person}/{activity}_{take}.dat")
+    assert "overwritten" in refusal("evaluate", tmp_path, "--scores", tmp_path / "Ada/wave_1.dat")
+
+
+def test_one_draw_needs_only_its_own_people_and_activities_match_in_any_case(tmp_path):
+    (tmp_path / "manifest.csv").write_text("path,person,activity,split\na,Ada,wave,enroll\nb,Ada,Wave,test\n")
+    (tmp_path / "homes.csv").write_text("draw,home,person\n0,h1,Ada\n1,h1,Ben\n")
+    manifest = read_manifest(str(tmp_path))
+    assert [entry.activity for entry in manifest.entries] == ["wave", "wave"]
+    assert [home.residents for home in read_households(tmp_path / "homes.csv", manifest, "0")] == [("Ada",)]

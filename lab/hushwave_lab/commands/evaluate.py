@@ -56,15 +56,15 @@ def evaluate(
     from hushwave_lab.figures import identity_finding
     from hushwave_lab.terminal import show
 
+    if draw is not None and not households:
+        raise HushwaveError(f"There is no draw {draw!r} without households. Give --households too.")
     options.refuse_overwriting([manifest, households], [scores, report])
     with options.open_recordings(manifest, recipe, arrays) as recordings:
-        homes = read_households(households, recordings.manifest) if households else []
-        if draw is not None and not (homes := [home for home in homes if home.draw == draw]):
-            raise HushwaveError(f"There is no draw {draw!r}. Give --households a file whose draw column holds it.")
+        homes = read_households(households, recordings.manifest, draw) if households else []
         outcomes = evaluation.evaluate(recordings, homes, mode, seed=seed, budget=Budget(epsilon or Budget.epsilon))
         if scores:
             evaluation.write_scores(scores, outcomes)
-        findings = [identity_finding(outcomes)]
+        findings = [identity_finding(outcomes, meant_to_share=mode != "alone" and bool(mode or homes))]
         if report:
             from hushwave_lab.leakage import exposures, leakage_finding
             from hushwave_lab.releases import released_features

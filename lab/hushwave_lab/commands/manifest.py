@@ -24,7 +24,7 @@ def manifest(folder: Path, pattern: str, test_share: float, test_session: tuple[
     """
     from hushwave_common.errors import HushwaveError
     from hushwave_common.manifest import manifest_text
-    from hushwave_lab.patterns import entries_in
+    from hushwave_lab.patterns import entries_in, files_in
 
     path = folder / "manifest.csv"
     if path.exists() and not force:
@@ -36,3 +36,8 @@ def manifest(folder: Path, pattern: str, test_share: float, test_session: tuple[
         raise HushwaveError(f"A file in {folder} has a name that is not UTF-8. Rename it.") from error
     people, tests = {entry.person for entry in entries}, sum(entry.split == "test" for entry in entries)
     click.echo(f"{path}: {len(entries)} recordings of {len(people)} people, {tests} of them tests.")
+    listed = {entry.path for entry in entries}
+    if left := [name for name in files_in(folder) if name not in listed]:
+        click.echo(
+            f"Left out, as they do not fit the pattern ({len(left)}): {', '.join(left[:3])}{'...' * (len(left) > 3)}"
+        )

@@ -41,8 +41,13 @@ report_option = output_option("--report", "Write one self-contained HTML page wi
 
 
 def refuse_overwriting(inputs: list[Path | None], outputs: list[Path | None]) -> None:
+    """The first input is the manifest, whose recordings are inputs too."""
     from hushwave_common.errors import HushwaveError
+    from hushwave_common.manifest import read_manifest
 
+    if inputs[0] and any(path and path.exists() for path in outputs):
+        listed = read_manifest(inputs[0])
+        inputs = [*inputs, *map(listed.file, listed.entries)]
     taken = {(path / "manifest.csv" if path.is_dir() else path).resolve() for path in inputs if path}
     for path in filter(None, outputs):
         if path.resolve() in taken:

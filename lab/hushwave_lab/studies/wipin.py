@@ -74,6 +74,7 @@ class WiPinStudies:
             "paper's balanced accuracy",
         )
         note = f"Means over {self.repeats} random choices of users. Everyone else attacks, for the balanced accuracy."
+        note = note if rows else "Not repeated: it takes at least two people."
         return Finding("WiPIN: number of users", columns, rows, note, (columns[1], *columns[3:]))
 
     def sampling_time(self) -> Finding:
