@@ -1,6 +1,7 @@
 """Fixtures for every test, and the rule that a skip fails in CI."""
 
 import os
+import signal
 import tarfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from tests.needs import data_folder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that some tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

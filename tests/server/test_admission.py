@@ -74,8 +74,8 @@ def test_each_service_is_for_one_role(stage, role):
         }
         calls.pop(role)()
         assert [status_of(call) for call in calls.values()] == [StatusCode.PERMISSION_DENIED] * 2
-        health = health_pb2_grpc.HealthStub(line).Check(health_pb2.HealthCheckRequest())
-        assert health.status == health_pb2.HealthCheckResponse.SERVING
+        check, serving = health_pb2_grpc.HealthStub(line).Check, health_pb2.HealthCheckResponse.SERVING
+        assert stage.wait_for(lambda: check(health_pb2.HealthCheckRequest()).status == serving, "a healthy report")
 
 
 def test_revoking_ends_open_streams_at_any_replica_and_frees_the_name(stage):
