@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from hushwave.v1.identity_pb2 import Offer, SignedOffer
 from hushwave_common.certificates import Credentials, Role, Untrusted, certified
+from hushwave_common.codes import grouped, letters_of
 from hushwave_common.errors import HushwaveError
 
 PURPOSE = "offer"
@@ -30,11 +31,10 @@ def code_of(signed: SignedOffer) -> str:
 
 
 def tidy_code(typed: str) -> str:
-    """Forgives case, spaces, dashes, and the digits 0, 1 and 8 for the letters O, I and B."""
-    letters = re.sub(r"[\W_]", "", typed).upper().translate(str.maketrans("018", "OIB"))
+    letters = letters_of(typed)
     if not re.fullmatch("[A-Z2-7]{16}", letters):
         raise HushwaveError(f"{typed!r} is not a pairing code, which looks like ABCD-EFGH-JKLM-NPQR. Check the typing.")
-    return "-".join(letters[start : start + 4] for start in range(0, 16, 4))
+    return grouped(letters)
 
 
 def open_offer(signed: SignedOffer, authorities: bytes, now: float) -> tuple[str, Offer]:

@@ -22,11 +22,21 @@ from hushwave_client.agent.page.address import replace_token
 from hushwave_client.home.folder import Home
 from hushwave_client.home.key import KEY_FILE, find_key, key_path
 from hushwave_client.home.packing import arrays_in, facts_in, pack
-from hushwave_client.home.rooms import Room, keep_take, rebuild, residents, rooms, takes
+from hushwave_client.home.rooms import (
+    Room,
+    empty_windows,
+    keep_empty_windows,
+    keep_take,
+    rebuild,
+    residents,
+    rooms,
+    takes,
+)
 from hushwave_client.privacy.grants import drop_resident, grants
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.recipe import Arrays, Take
 from hushwave_common.chance import derive
+from hushwave_common.codes import grouped, letters_of
 from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
 
@@ -57,8 +67,7 @@ class Restored:
 
 def recovery_code(home: Home) -> str:
     """The same for all of a home's backups."""
-    letters = base64.b32encode(home.secret("recovery code")[:20]).decode()
-    return "-".join(letters[start : start + 4] for start in range(0, len(letters), 4))
+    return grouped(base64.b32encode(home.secret("recovery code")[:20]).decode())
 
 
 def write_backup(home: Home, path: Path) -> None:
@@ -132,8 +141,8 @@ def _gather(home: Home) -> Backup:
         kept = takes(home, name)
         if kept:
             arrays[f"takes {number}"] = np.concatenate([take.windows for take in kept.values()])
-        if empty := home.store.get("empty", name):
-            arrays[f"empty {number}"] = arrays_in(empty)["windows"]
+        if (empty := empty_windows(home, name)) is not None:
+            arrays[f"empty {number}"] = empty
         listed = [(found, take.person, len(take.windows), take.activity, take.origin) for found, take in kept.items()]
         described.append({"room": facts_in(room.record), "takes": listed})
     facts = {
@@ -158,7 +167,7 @@ def _replace_rooms(home: Home, backup: Backup) -> None:
         for fingerprint, take in _takes(described["takes"], backup.arrays.get(f"takes {number}")):
             keep_take(home, setup.name, fingerprint, take)
         if (empty := backup.arrays.get(f"empty {number}")) is not None:
-            home.store.put("empty", setup.name, pack({}, {"windows": empty}))
+            keep_empty_windows(home, setup.name, empty)
         rebuild(home, setup)
 
 
@@ -199,6 +208,4 @@ def _set_aside_if_broken(folder: Path) -> Path | None:
 
 
 def _cipher(code: str) -> AESGCM:
-    """Case, spaces and dashes do not matter, nor do the digits that look like letters of the code."""
-    letters = "".join(filter(str.isalnum, code)).upper().translate(str.maketrans("018", "OIB"))
-    return AESGCM(derive(letters.encode(), "backup"))
+    return AESGCM(derive(letters_of(code).encode(), "backup"))

@@ -9,8 +9,7 @@ import numpy as np
 from hushwave_client.home.describing import Batch
 from hushwave_client.home.folder import Home
 from hushwave_client.home.names import known_name, tidy_name
-from hushwave_client.home.packing import pack
-from hushwave_client.home.rooms import Setup, drop_take, keep_take, rebuild, residents, rooms, takes
+from hushwave_client.home.rooms import Setup, drop_take, keep_empty_windows, keep_take, rebuild, residents, rooms, takes
 from hushwave_client.privacy.grants import drop_resident
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.recipe import Take, Windows
@@ -70,8 +69,7 @@ def keep_empty(home: Home, batch: Batch) -> None:
     """Replaces the record of the room with nobody in it."""
     with home.store.transaction():
         _require_unchanged(home, batch.setup)
-        windows = np.concatenate([each.windows for each in batch.recordings])
-        home.store.put("empty", batch.setup.name, pack({}, {"windows": windows}))
+        keep_empty_windows(home, batch.setup.name, np.concatenate([each.windows for each in batch.recordings]))
         rebuild(home, batch.setup)
 
 

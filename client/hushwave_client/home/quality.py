@@ -8,7 +8,7 @@ import numpy as np
 
 from hushwave_client.home.describing import Batch
 from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import enrollment, rooms, takes
+from hushwave_client.home.rooms import empty_windows, enrollment, rooms, takes
 from hushwave_client.recognition.presence import POOL
 from hushwave_client.recognition.recipe import Gallery, Take, Windows
 from hushwave_common.errors import HushwaveError
@@ -63,7 +63,7 @@ def check_enrollment(home: Home, name: str, batch: Batch) -> Report:
 
 
 def _require_someone(home: Home, batch: Batch) -> None:
-    room, empty = rooms(home).get(batch.setup.name), enrollment(home, batch.setup, []).empty
+    room, empty = rooms(home).get(batch.setup.name), empty_windows(home, batch.setup.name)
     if room is None or empty is None:
         return
     for each in batch.recordings:

@@ -112,9 +112,17 @@ def _read_take(record: bytes) -> tuple[str, Take]:
     return facts.pop("fingerprint"), Take(**facts, windows=arrays_in(record)["windows"])
 
 
+def empty_windows(home: Home, room: str) -> Windows | None:
+    record = home.store.get("empty", room)
+    return arrays_in(record)["windows"] if record else None
+
+
+def keep_empty_windows(home: Home, room: str, windows: Windows) -> None:
+    home.store.put("empty", room, pack({}, {"windows": windows}))
+
+
 def enrollment(home: Home, setup: Setup, chosen: list[Take]) -> Enrollment:
-    empty = home.store.get("empty", setup.name)
-    return Enrollment(setup.radio, chosen, home.secret("recipe"), arrays_in(empty)["windows"] if empty else None)
+    return Enrollment(setup.radio, chosen, home.secret("recipe"), empty_windows(home, setup.name))
 
 
 def rebuild(home: Home, setup: Setup) -> None:
