@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from hushwave_common.certificates import Role
 from hushwave_common.membership import CHANNEL_OPTIONS, tls
-from hushwave_lab.bench.fleet_crowd import Crowd, join_homes
-from hushwave_lab.bench.fleet_home import LightHome
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.crowd import Crowd, join_homes
+from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider.client import Provider
 
 SOAK = os.environ.get("HUSHWAVE_SOAK") == "1"

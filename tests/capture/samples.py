@@ -7,8 +7,8 @@ import numpy as np
 import scipy.io
 
 from hushwave_client.capture.files import Tally, read_pieces
-from hushwave_lab.bench import captures
-from hushwave_lab.bench.captures import SENDER, bits_of, channel_state
+from hushwave_lab.simulator import captures
+from hushwave_lab.simulator.captures import SENDER, bits_of, channel_state
 
 COUNT = 12
 

@@ -9,7 +9,7 @@ import pytest
 from hushwave_client.capture.files import ArrayOptions
 from hushwave_client.capture.formats import saved
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench.captures import channel_state
+from hushwave_lab.simulator.captures import channel_state
 from tests.capture.samples import LOGS, assert_same, mat, npy, npz, read
 
 CSI, TIME = channel_state(20, 3, 30), np.arange(20) / 50

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hushwave_client.capture.clock import elapsed
 from hushwave_client.capture.files import ArrayOptions, Tally, read_pieces
-from hushwave_lab.bench.captures import channel_state, esp32_rows, intel_records
+from hushwave_lab.simulator.captures import channel_state, esp32_rows, intel_records
 from tests.capture.samples import COUNT, LOGS, assert_same, logs, read, ticks
 
 NEIGHBOUR = bytes.fromhex("02ab00000002")

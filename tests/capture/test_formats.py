@@ -8,8 +8,8 @@ import pytest
 
 from hushwave_client.capture.formats import nexmon
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench import captures
-from hushwave_lab.bench.captures import channel_state
+from hushwave_lab.simulator import captures
+from hushwave_lab.simulator.captures import channel_state
 from tests.capture import samples
 from tests.capture.samples import COUNT, assert_same, assert_same_but_for_gain, read, ticks
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from matplotlib.image import imread
 
-from hushwave_lab.bench.captures import TOOL_HEADER, channel_state, ethernet_frame, pcap_records
+from hushwave_lab.simulator.captures import TOOL_HEADER, channel_state, ethernet_frame, pcap_records
 from tests.capture.samples import COUNT, LOGS, npy
 from tests.command import hushwave, refusal
 

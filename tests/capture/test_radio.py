@@ -6,7 +6,7 @@ from hushwave_client.capture.files import radio_of
 from hushwave_client.capture.radio import WrongRadio, conform, settle_radio
 from hushwave_client.capture.recording import Radio
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench.captures import channel_state, esp32_rows
+from hushwave_lab.simulator.captures import channel_state, esp32_rows
 from tests.capture.samples import LOGS, read, ticks
 
 

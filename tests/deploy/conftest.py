@@ -1,6 +1,6 @@
 import pytest
 
-from hushwave_lab.processes import Processes
+from hushwave_lab.loopback.processes import Processes
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from hushwave_lab.processes import free_addresses
+from hushwave_lab.loopback.processes import free_addresses
 from tests.deploy.chart import CHART, PUBLIC, HelmFailed, helm, objects, pods, rendered
 from tests.needs import program
 

@@ -10,7 +10,8 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from hushwave_server import commands
+from hushwave_server.commands.coordinator import coordinator
+from hushwave_server.commands.registrar import registrar
 from tests.needs import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -52,6 +53,6 @@ def test_the_build_is_given_every_package_of_the_wheel():
 @pytest.mark.parametrize("service", ["registrar", "coordinator"])
 def test_the_compose_files_commands_are_understood(service):
     words = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"][service]["command"][2:]
-    command = commands.coordinator if service == "coordinator" else commands.registrar.commands[words.pop(0)]
+    command = coordinator if service == "coordinator" else registrar.commands[words.pop(0)]
     words = [word.replace("/run/secrets/invite", __file__) for word in words]
     assert command.make_context(service, words).params["listen"].startswith("0.0.0.0:")

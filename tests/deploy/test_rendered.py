@@ -12,9 +12,9 @@ from pathlib import Path
 
 from hushwave_common.certificates import Role
 from hushwave_common.membership import join
-from hushwave_lab.bench.fleet_crowd import Crowd
-from hushwave_lab.bench.fleet_home import LightHome
-from hushwave_lab.processes import free_addresses
+from hushwave_lab.loopback.crowd import Crowd
+from hushwave_lab.loopback.light_home import LightHome
+from hushwave_lab.loopback.processes import free_addresses
 from hushwave_provider.folder import open_folder
 from hushwave_server.registrar.authority import Authority
 from tests.command import hushwave

@@ -10,7 +10,7 @@ from hushwave_client.capture.formats import saved
 from hushwave_client.capture.radio import conform, settle_radio
 from hushwave_client.capture.recording import Packets, Radio
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench.captures import channel_state
+from hushwave_lab.simulator.captures import channel_state
 from tests.capture.samples import logs, mat, npz, ticks
 
 CSI, TIME = channel_state(4, 3, 30), np.arange(4) / 100

@@ -16,7 +16,7 @@ from hushwave_client.agent.page.address import addresses
 from hushwave_client.agent.page.client import page_url
 from hushwave_client.home.folder import Home
 from hushwave_common.certificates import Role
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_provider.client import NotAnswered, Provider

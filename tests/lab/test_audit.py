@@ -11,10 +11,10 @@ from hushwave_client.recognition.catalog import find_recipe
 from hushwave_common.chance import Chance
 from hushwave_common.manifest import Manifest, manifest_text, read_manifest
 from hushwave_lab.attacks.trial import attack
-from hushwave_lab.federation import shape_of
-from hushwave_lab.leakage import exposures
-from hushwave_lab.recordings import Recordings, seeded
-from hushwave_lab.releases import released_features
+from hushwave_lab.evaluation.federation import shape_of
+from hushwave_lab.leakage.figures import exposures
+from hushwave_lab.leakage.releases import released_features
+from hushwave_lab.sets.recordings import Recordings, seeded
 from tests.command import hushwave
 
 

@@ -10,7 +10,7 @@ from hushwave_client.privacy.accountant import Budget, stage_noise
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_common.plan import RUN_SHARE, Plan, Stage
 from hushwave_common.secagg.ring import MAX_COHORT, MAX_RECORDINGS, MIN_COHORT, STEPS_PER_UNIT, threshold
-from hushwave_lab.federation import cohorts, federated_models, pooled_models
+from hushwave_lab.evaluation.federation import cohorts, federated_models, pooled_models
 
 SIZE = 20_000
 

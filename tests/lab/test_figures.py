@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_common.manifest import Entry, Household
-from hushwave_lab.evaluation import Outcome
-from hushwave_lab.figures import error_curve, identity_figures
+from hushwave_lab.evaluation.figures import error_curve, identity_figures
+from hushwave_lab.evaluation.judging import Outcome
 
 
 def outcome(home, residents, answers):

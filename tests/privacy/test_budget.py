@@ -8,7 +8,7 @@ import pytest
 
 from hushwave.v1 import home_pb2
 from hushwave.v1 import round_pb2 as wire
-from hushwave_client.agent.link import check_ledger
+from hushwave_client.agent.federation.link import check_ledger
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.home import enrolling
 from hushwave_client.home.describing import describe_live

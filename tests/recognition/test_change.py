@@ -7,7 +7,7 @@ import pytest
 
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_common.manifest import read_manifest
-from hushwave_lab.recordings import Recordings
+from hushwave_lab.sets.recordings import Recordings
 from hushwave_lab.simulator.body import PET
 from tests.recognition.visits import ADA, BEN, CLEO, RECIPE, enrollment, visit, visits
 

@@ -12,7 +12,7 @@ from hushwave_client.privacy.accountant import Budget
 from hushwave_client.recognition.default.shared import WEIGHTS, Shared, code_of, forward
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_common.plan import Progress
-from hushwave_lab.federation import federated_models, pooled_models
+from hushwave_lab.evaluation.federation import federated_models, pooled_models
 from hushwave_lab.simulator.room import Room
 from tests.recognition.visits import ADA, BEN, CLEO, RADIO, RECIPE, enrollment, visits
 

@@ -6,11 +6,11 @@ from functools import cache
 import pytest
 
 from hushwave_common.manifest import read_households, read_manifest
-from hushwave_lab.evaluation import evaluate
-from hushwave_lab.figures import identity_figures
-from hushwave_lab.leakage import exposures
-from hushwave_lab.recordings import Recordings
-from hushwave_lab.releases import released_features
+from hushwave_lab.evaluation.figures import identity_figures
+from hushwave_lab.evaluation.judging import evaluate
+from hushwave_lab.leakage.figures import exposures
+from hushwave_lab.leakage.releases import released_features
+from hushwave_lab.sets.recordings import Recordings
 from tests.recognition.visits import RECIPE
 
 

@@ -15,10 +15,10 @@ from hushwave_client.recognition.rfbp.network import MARGIN, contrastive_loss, e
 from hushwave_client.recognition.rfbp.pairs import DIFFERENT_PEOPLE, draw_pairs
 from hushwave_client.recognition.rfbp.recipe import RfbpNet
 from hushwave_common.manifest import read_manifest
-from hushwave_lab.evaluation import evaluate
-from hushwave_lab.federation import federated_models
-from hushwave_lab.figures import identity_figures
-from hushwave_lab.recordings import Recordings
+from hushwave_lab.evaluation.federation import federated_models
+from hushwave_lab.evaluation.figures import identity_figures
+from hushwave_lab.evaluation.judging import evaluate
+from hushwave_lab.sets.recordings import Recordings
 
 QUICK = RfbpNet(pairs=100, epochs=20)
 SHAPE = (1, 10, 12)

@@ -11,9 +11,9 @@ from hushwave_client.capture.recording import Packets, Radio
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_client.recognition.wipin import Matcher, WiPin, cut, low_pass, mitigate, profile_features
 from hushwave_common.manifest import read_households, read_manifest
-from hushwave_lab.evaluation import evaluate
-from hushwave_lab.figures import identity_figures
-from hushwave_lab.recordings import Recordings
+from hushwave_lab.evaluation.figures import identity_figures
+from hushwave_lab.evaluation.judging import evaluate
+from hushwave_lab.sets.recordings import Recordings
 
 profiles = arrays(np.float64, 30, elements=st.floats(0, 100))
 

@@ -24,7 +24,7 @@ from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.wire import MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, family_id
-from hushwave_lab.bench.fleet_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_provider.client import NotAnswered
 from hushwave_server.limits import Rate
 from hushwave_server.registrar.authority import Authority

@@ -10,7 +10,7 @@ import pytest
 from hushwave_common.certificates import Role
 from hushwave_common.membership import join
 from hushwave_lab.bench.fleet import metrics
-from hushwave_lab.bench.fleet_home import counting_blueprint
+from hushwave_lab.loopback.light_home import counting_blueprint
 from tests.command import HUSHWAVE, hushwave, refusal
 
 

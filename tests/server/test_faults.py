@@ -16,10 +16,10 @@ from hushwave.v1.identity_pb2 import WatchRequest
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave_common.certificates import Role
 from hushwave_common.membership import renew
-from hushwave_lab.bench.fleet_crowd import Asking, Crowd
-from hushwave_lab.bench.fleet_home import LightHome, counting_blueprint
-from hushwave_lab.loopback import Federation
-from hushwave_lab.processes import free_addresses
+from hushwave_lab.loopback.crowd import Asking, Crowd
+from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.processes import free_addresses
 from tests.federation import SOAK, Stage, channel, status_of
 from tests.needs import program
 from tests.server.balancer import Balancer

@@ -23,7 +23,7 @@ from hushwave_common import membership
 from hushwave_common.certificates import Role, Untrusted
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import read_invite, write_invite
-from hushwave_lab.bench.fleet_home import LightHome
+from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider.client import Provider
 from hushwave_server.operating import Operator
 from hushwave_server.registrar.authority import Authority, load_authority

@@ -9,7 +9,7 @@ import pytest
 
 from hushwave.v1.identity_pb2 import Statement
 from hushwave_common.certificates import Role
-from hushwave_lab.bench.fleet_home import LightHome
+from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider import folder as provider_folder
 from tests.needs import ROOT, program
 

@@ -13,7 +13,7 @@ from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave_common.certificates import Role
 from hushwave_common.pairing import code_of, sign_offer
-from hushwave_lab.bench.fleet_home import LightHome
+from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider.client import NotAnswered
 from hushwave_server.limits import MAX_OPEN_QUERIES, PAGE
 from tests.federation import SEALING_KEY, channel, status_of

@@ -20,7 +20,7 @@ from hushwave_common.certificates import Credentials, Role
 from hushwave_common.invite import host_and_port
 from hushwave_common.membership import private_pem
 from hushwave_common.plan import RUN_SHARE
-from hushwave_lab.processes import Processes, free_addresses
+from hushwave_lab.loopback.processes import Processes, free_addresses
 from hushwave_server.registrar.authority import Authority
 from hushwave_server.training.strategy import Orders
 from tests.home.simulated import enrolled_home

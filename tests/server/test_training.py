@@ -13,7 +13,7 @@ from hushwave.v1.replica_pb2 import FamilyRecord
 from hushwave.v1.round_pb2 import REFUSAL_UNAVAILABLE, RoundReply
 from hushwave_common.plan import Plan, Progress, Stage
 from hushwave_common.wire import blueprint_of
-from hushwave_lab.bench.fleet_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_server.coordinator.store import connect
 from hushwave_server.training.archive import KEPT_MODELS, LEASE, Archive, Deposed, Overtaken
 from hushwave_server.training.strategy import cohorts_of
@@ -188,7 +188,7 @@ def test_no_update_is_stored_or_logged(stage):
 def test_all_of_it_works_without_redis_server(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda _: None)
     with staged(tmp_path, 2) as stage:
-        assert "hushwave_lab.python_redis" in stage.federation.redis.command
+        assert "hushwave_lab.loopback.python_redis" in stage.federation.redis.command
         provider = stage.provider()
         homes = stage.homes(3, [counting_blueprint(2, 400_000)], granting=[provider])
         trained(stage, homes, [1, 1])

@@ -12,7 +12,7 @@ from hushwave_common.certificates import Role
 from hushwave_lab.demo import story
 from hushwave_lab.demo.run import tell
 from hushwave_lab.demo.stages import ROOM, simulated_stages
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.federation import Federation
 from hushwave_provider import folder as provider_folder
 from hushwave_provider.client import Provider
 from tests.command import hushwave

@@ -62,7 +62,7 @@ async def _keep_going(name: str, part: Callable[[Household], Awaitable[None]], h
 async def _federate(household: Household) -> None:
     while True:
         if household.home.credentials():
-            from hushwave_client.agent.link import Link  # a home that works alone never loads gRPC
+            from hushwave_client.agent.federation.link import Link  # a home that works alone never loads gRPC
 
             await Link(household).run()
         await asyncio.sleep(TICK_SECONDS)

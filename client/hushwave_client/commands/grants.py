@@ -29,7 +29,7 @@ def grant(
     home: Home, code: list[str], chosen: list[str], without: list[str], days: int | None, per_day: int | None, yes: bool
 ) -> None:
     """See what a provider's pairing code asks for, and approve it."""
-    from hushwave_client.agent.uplink import fetch_offer
+    from hushwave_client.agent.federation.uplink import fetch_offer
     from hushwave_client.home.rooms import residents
     from hushwave_client.privacy.grants import approve, narrowed, proposed, pseudonym
     from hushwave_common.pairing import tidy_code

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @home_option
 def join(home: Home, invite: str) -> None:
     """Join a federation. The key is made here and never leaves."""
-    from hushwave_client.agent import joining
+    from hushwave_client.agent.federation import joining
 
     credentials = joining.join(home, invite)
     click.echo(f"Joined as {credentials.holder.name}. The agent connects to {credentials.coordinator} by itself.")
@@ -28,7 +28,7 @@ def join(home: Home, invite: str) -> None:
 @home_option
 def leave(home: Home) -> None:
     """Leave the federation and work alone again."""
-    from hushwave_client.agent import joining
+    from hushwave_client.agent.federation import joining
 
     name = joining.leave(home).holder.name
     click.echo(f"Left. Residents are recognised as before. Ask the operator to revoke {name}.")

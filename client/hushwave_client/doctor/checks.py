@@ -108,7 +108,7 @@ def _check_standing(home: Home, store_opens: bool) -> list[Finding]:
 
 
 def _check_coordinator(home: Home, address: str) -> Finding:
-    from hushwave_client.agent.uplink import reach  # a home that works alone never loads gRPC
+    from hushwave_client.agent.federation.uplink import reach  # a home that works alone never loads gRPC
 
     try:
         reach(home)

@@ -16,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 
 from hushwave_client.recognition.recipe import Enrollment, Recipe, Take
 from hushwave_common.plan import Plan
-from hushwave_lab.federation import Round, opened
-from hushwave_lab.recordings import Track, quietly
+from hushwave_lab.evaluation.federation import Round, opened
+from hushwave_lab.sets.recordings import Track, quietly
 
 HONEST = 2
 """The first homes of the cohort. The third colludes, so their sum holds just the noise that the accountant assumes."""

@@ -14,7 +14,7 @@ from hushwave_client.recognition.recipe import Enrollment, Recipe, Take, Windows
 from hushwave_common.chance import Chance, derive
 from hushwave_common.plan import Plan, Vector
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_lab.federation import opened
+from hushwave_lab.evaluation.federation import opened
 
 VICTIMS = 100
 EXAMPLES = 1000

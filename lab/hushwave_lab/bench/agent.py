@@ -22,8 +22,8 @@ from hushwave_client.home.enrolling import enroll, keep_empty
 from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench.parsing import Figure
-from hushwave_lab.processes import HUSHWAVE
+from hushwave_lab.bench.figure import Figure
+from hushwave_lab.loopback.processes import HUSHWAVE
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_lab.simulator.room import Room
@@ -84,9 +84,9 @@ def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> It
             delays.append(delay := next((after for after, name in during if name == arrival.who), float("inf")))
             flickers += any(name is None for after, name in during if after > delay)
     for what, delay in (("median", float(np.median(delays))), (f"slowest of {len(delays)}", max(delays))):
-        yield Figure(f"seconds of signal until a name, {what}", delay, "at most 1", delay <= 1)
-    yield Figure(f"of {len(arrivals)} visits, those with a wrong name", wrong, "0", wrong == 0)
-    yield Figure(f"of {len(delays)} residents' visits, those that flickered", flickers, "0", flickers == 0)
+        yield Figure(f"seconds of signal until a name, {what}", delay, most=1)
+    yield Figure(f"of {len(arrivals)} visits, those with a wrong name", wrong, most=0)
+    yield Figure(f"of {len(delays)} residents' visits, those that flickered", flickers, most=0)
 
 
 @contextmanager
@@ -122,9 +122,9 @@ def long_replay(home: Home, replay: Path, hours: float) -> Iterator[Figure]:
     heard, processor, _ = samples[-1] - samples[0]
     quarters = [float(np.median(part)) for part in np.array_split(samples[:, 2], 4)]
     growth, load = quarters[3] - quarters[1], 100 * processor / heard
-    yield Figure(f"% of a core that {hours:g} hours of replay would need", load, "under 5", load < 5)
-    yield Figure("MB of memory in its last quarter", quarters[3], "under 200", quarters[3] < 200)
-    yield Figure("MB more than in its second quarter", growth, f"under {FLAT_MEGABYTES}", growth < FLAT_MEGABYTES)
+    yield Figure(f"% of a core that {hours:g} hours of replay would need", load, most=5)
+    yield Figure("MB of memory in its last quarter", quarters[3], most=200)
+    yield Figure("MB more than in its second quarter", growth, most=FLAT_MEGABYTES)
 
 
 def real_time(home: Home, seconds: float) -> Figure:
@@ -134,7 +134,7 @@ def real_time(home: Home, seconds: float) -> Figure:
         samples = np.array(list(progress(home, pid, seconds, seconds / 5)))
     heard, processor, _ = samples[-1] - samples[0]
     load = 100 * processor / heard
-    return Figure("% of a core in real time, on a serial port", load, "under 5", load < 5)
+    return Figure("% of a core in real time, on a serial port", load, most=5)
 
 
 def measure(hours: float, live_seconds: float, visits: int) -> Iterator[Figure]:

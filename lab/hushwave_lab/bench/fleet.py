@@ -14,9 +14,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_common.certificates import Role
-from hushwave_lab.bench.fleet_crowd import Asking, Crowd, join_homes
-from hushwave_lab.bench.fleet_home import LightHome, counting_blueprint
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.crowd import Asking, Crowd, join_homes
+from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_lab.simulator.room import Room
 from hushwave_provider.client import Provider
 from hushwave_server.serving import allow_many_sockets

@@ -3,31 +3,21 @@
 import os
 import pkgutil
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from hushwave_client.capture.files import Tally, read_pieces
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench import captures
+from hushwave_lab.bench.figure import Figure, growth, speedup
+from hushwave_lab.bench.timing import least_times
+from hushwave_lab.simulator import captures
 
 DISTINCT = 1000
 """Packets that are generated. Longer captures repeat them."""
 USUAL = 10 * DISTINCT
-ROUNDS = 7
-
-
-@dataclass(frozen=True)
-class Figure:
-    what: str
-    value: float | None
-    """None where the other reader is not installed."""
-    goal: str
-    met: bool
 
 
 @dataclass(frozen=True)
@@ -81,33 +71,15 @@ def with_csiread(path: Path) -> int:
     return int(log.count)
 
 
-def least_times(*jobs: Callable[[], Any]) -> list[float]:
-    """Processor seconds. The jobs take turns, so that other load on the machine falls on all alike."""
-    times = [float("inf")] * len(jobs)
-    for _ in range(ROUNDS):
-        for place, job in enumerate(jobs):
-            start = time.process_time()
-            job()
-            times[place] = min(times[place], time.process_time() - start)
-    return times
-
-
 def against_peer(contest: Contest, path: Path) -> Figure:
-    what, goal = f"{contest.name}: speed over {contest.peer}'s", f"at least {contest.least:.2g}"
     try:
         counts = with_hushwave(path), contest.read_with_peer(path)
     except ImportError:
-        return Figure(what, None, goal, met=False)
+        raise HushwaveError(f"{contest.peer} is not installed. Install Hushwave with its `dev` extra.") from None
     if counts[1] < 0.9 * counts[0]:
         raise HushwaveError(f"{contest.peer} read {counts[1]} of {counts[0]} packets. Install another version of it.")
     ours, theirs = least_times(partial(with_hushwave, path), partial(contest.read_with_peer, path))
-    return Figure(what, theirs / ours, goal, theirs / ours >= contest.least)
-
-
-def growth(contest: Contest, usual: Path, long: Path) -> Figure:
-    short_time, long_time = least_times(partial(with_hushwave, usual), partial(with_hushwave, long))
-    ratio = long_time / short_time
-    return Figure(f"{contest.name}: cost of ten times the length", ratio, "at most 11", ratio <= 11)
+    return speedup(f"{contest.name}: speed over {contest.peer}'s", ours, theirs, contest.least)
 
 
 def peak_megabytes(*words: str | Path) -> float:
@@ -126,7 +98,7 @@ def huge_log(contest: Contest, folder: Path, megabytes: int) -> Figure:
     log = contest.write(folder, DISTINCT * -(-megabytes * 10**6 // len(contest.body)))
     peak = peak_megabytes("identify", log, "--home", home)
     log.unlink()
-    return Figure(f"{contest.name}: MB to identify from a log of {megabytes} MB", peak, "under 500", peak < 500)
+    return Figure(f"{contest.name}: MB to identify from a log of {megabytes} MB", peak, most=500)
 
 
 def measure(log_megabytes: int) -> Iterator[Figure]:
@@ -137,4 +109,5 @@ def measure(log_megabytes: int) -> Iterator[Figure]:
         for contest in entries:
             usual = contest.write(folder, USUAL)
             yield against_peer(contest, usual)
-            yield growth(contest, usual, contest.write(folder, 10 * USUAL))
+            jobs = (partial(with_hushwave, path) for path in (usual, contest.write(folder, 10 * USUAL)))
+            yield growth(f"{contest.name}: cost of ten times the length", *least_times(*jobs))

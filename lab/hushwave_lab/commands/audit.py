@@ -45,8 +45,8 @@ def audit(
     a federated run, with protection off and with a home's defaults.
     """
     from hushwave_client.privacy.accountant import Budget
-    from hushwave_lab.releases import released_features, write_features
-    from hushwave_lab.terminal import show
+    from hushwave_lab.leakage.releases import released_features, write_features
+    from hushwave_lab.report.terminal import show
 
     options.refuse_overwriting([manifest], [features, report])
     with options.open_recordings(manifest, recipe, arrays) as recordings:
@@ -54,7 +54,7 @@ def audit(
         if features:
             write_features(features, recordings.manifest, released)
 
-        from hushwave_lab.leakage import exposures, leakage_finding
+        from hushwave_lab.leakage.figures import exposures, leakage_finding
 
         exposed = exposures(recordings, released)
         findings = [leakage_finding(exposed)]
@@ -63,8 +63,8 @@ def audit(
 
             findings.append(attack_finding(recordings, Budget(epsilon or Budget.epsilon), planted=planted, seed=seed))
         if report:
-            from hushwave_lab.evaluation import evaluate
-            from hushwave_lab.figures import identity_finding
+            from hushwave_lab.evaluation.figures import identity_finding
+            from hushwave_lab.evaluation.judging import evaluate
             from hushwave_lab.report.page import write_report
 
             outcomes = evaluate(recordings, seed=seed) if recordings.manifest.test else []

@@ -1,14 +1,48 @@
-"""`hushwave bench`."""
+"""`hushwave bench`. docs/performance.md holds the figures."""
+
+import json
+import pkgutil
 
 import click
 
-from hushwave_lab.commands.fleet import fleet
-from hushwave_lab.commands.soak import agent
+USUAL = {
+    "start": "Time `--help` and `identify FILE` beside the import of torch.",
+    "verdicts": "Time a verdict beside the wipin recipe.",
+    "training": "Time a private step beside Opacus, and a whole run beside the rfbp recipe.",
+    "queries": "Time `Identify` beside a bare gRPC echo, and during a round.",
+    "rounds": "Time a secure round, and count its upload, beside Flower's SecAgg+.",
+    "memory": "Weigh an agent beside a stock SuperNode.",
+    "growth": "Time commands, the page and `Watch` at their usual size and at ten times that.",
+}
+"""What `hushwave bench` runs by itself. Each is a module of `hushwave_lab.bench` with a `measure(quick)`."""
+
+quick_option = click.option("--quick", is_flag=True, help="Only the smallest sizes, and few turns: a rough figure.")
 
 
-@click.group(commands=[agent, fleet])
-def bench() -> None:
-    """Measure speed and memory."""
+@click.group(invoke_without_command=True)
+@quick_option
+@click.pass_context
+def bench(context: click.Context, quick: bool) -> None:
+    """Measure speed and memory, each beside a peer in the same run. Needs Linux and an idle machine.
+
+    Without a command, it runs all but agent, fleet and parsing.
+    """
+    if context.invoked_subcommand is None:
+        for name in USUAL:
+            click.secho(f"\n{name}", bold=True)
+            context.invoke(bench.commands[name], quick=quick)
+
+
+def add_usual(name: str, about: str) -> None:
+    @bench.command(name, help=about)
+    @quick_option
+    def run(quick: bool) -> None:
+        for figure in pkgutil.resolve_name(f"hushwave_lab.bench.{name}:measure")(quick):
+            click.echo(figure)
+
+
+for each in USUAL.items():
+    add_usual(*each)
 
 
 @bench.command()
@@ -24,9 +58,56 @@ def parsing(log_megabytes: int) -> None:
     from hushwave_lab.bench.parsing import measure
 
     for figure in measure(log_megabytes):
-        if figure.value is None:
-            click.echo(f"{figure.what:<50} not measured: that reader is not installed")
-        else:
-            click.echo(
-                f"{figure.what:<50} {figure.value:7.2f}  goal {figure.goal}: {'met' if figure.met else 'MISSED'}"
-            )
+        click.echo(figure)
+
+
+@bench.command()
+@click.option("--hours", type=click.FloatRange(0), default=24, show_default=True, help="Of signal, at full speed.")
+@click.option("--live-seconds", type=click.FloatRange(0), default=60, show_default=True, help="Of signal in real time.")
+@click.option("--visits", type=click.IntRange(4), default=60, show_default=True, help="In the signal that is replayed.")
+@click.option("--kills", type=click.IntRange(0), default=100, show_default=True, help="During a home's writes.")
+def agent(hours: float, live_seconds: float, visits: int, kills: int) -> None:
+    """Replay a day to a real agent, and kill a home's writes. 0 leaves a part out. Needs Linux."""
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from hushwave_client.home.folder import Home
+    from hushwave_lab.bench.agent import furnish, measure
+
+    for figure in measure(hours, live_seconds, visits):
+        click.echo(figure)
+    if kills:
+        from hushwave_lab.bench.crashes import crash
+
+        with TemporaryDirectory() as name, Home(Path(name, "home")) as home:
+            furnish(home, Path(name, "signal.csv"))
+            home.store.close()  # so that each opening after a kill is the first
+            done, lost = crash(home.folder, kills)
+        writes = ", ".join(f"{len(numbers)} {kind}s" for kind, numbers in done.numbers.items())
+        click.echo(f"{kills} kills among {writes}: {'; '.join(dict.fromkeys(lost)) or 'nothing was lost'}")
+
+
+@bench.command()
+@click.option(
+    "--homes",
+    "sizes",
+    type=click.IntRange(3),
+    multiple=True,
+    default=(100, 1000),
+    show_default=True,
+    help="The size of a fleet. Repeat to compare.",
+)
+@click.option("--json", "as_json", is_flag=True, help="One JSON object for each fleet.")
+def fleet(sizes: tuple[int, ...], as_json: bool) -> None:
+    """Connect light homes to two replicas at once, and run three secure rounds while they are queried."""
+    from dataclasses import asdict
+
+    from hushwave_common.terminal import print_table
+    from hushwave_lab.bench.fleet import measure, report
+
+    fleets = [measure(homes) for homes in sizes]
+    if as_json:
+        click.echo("\n".join(json.dumps(asdict(figures)) for figures in fleets))
+    else:
+        columns = ["", *(f"{homes:,} homes" for homes in sizes)]
+        print_table("Memory and CPU time are those of both replicas together", columns, report(fleets))

@@ -10,7 +10,7 @@ from hushwave_lab.commands import options
 
 if TYPE_CHECKING:
     from hushwave_client.capture.files import ArrayOptions
-    from hushwave_lab.evaluation import Mode
+    from hushwave_lab.evaluation.judging import Mode
 
 
 @click.command()
@@ -52,22 +52,22 @@ def evaluate(
     from hushwave_client.privacy.accountant import Budget
     from hushwave_common.errors import HushwaveError
     from hushwave_common.manifest import read_households
-    from hushwave_lab import evaluation
-    from hushwave_lab.figures import identity_finding
-    from hushwave_lab.terminal import show
+    from hushwave_lab.evaluation.figures import identity_finding
+    from hushwave_lab.evaluation.judging import evaluate, write_scores
+    from hushwave_lab.report.terminal import show
 
     if draw is not None and not households:
         raise HushwaveError(f"There is no draw {draw!r} without households. Give --households too.")
     options.refuse_overwriting([manifest, households], [scores, report])
     with options.open_recordings(manifest, recipe, arrays) as recordings:
         homes = read_households(households, recordings.manifest, draw) if households else []
-        outcomes = evaluation.evaluate(recordings, homes, mode, seed=seed, budget=Budget(epsilon or Budget.epsilon))
+        outcomes = evaluate(recordings, homes, mode, seed=seed, budget=Budget(epsilon or Budget.epsilon))
         if scores:
-            evaluation.write_scores(scores, outcomes)
+            write_scores(scores, outcomes)
         findings = [identity_finding(outcomes, meant_to_share=mode != "alone" and bool(mode or homes))]
         if report:
-            from hushwave_lab.leakage import exposures, leakage_finding
-            from hushwave_lab.releases import released_features
+            from hushwave_lab.leakage.figures import exposures, leakage_finding
+            from hushwave_lab.leakage.releases import released_features
             from hushwave_lab.report.page import write_report
 
             exposed = exposures(recordings, released_features(recordings, seed=seed))

@@ -24,7 +24,7 @@ def manifest(folder: Path, pattern: str, test_share: float, test_session: tuple[
     """
     from hushwave_common.errors import HushwaveError
     from hushwave_common.manifest import manifest_text
-    from hushwave_lab.patterns import entries_in, files_in
+    from hushwave_lab.sets.patterns import entries_in, files_in
 
     path = folder / "manifest.csv"
     if path.exists() and not force:

@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from hushwave_client.capture.files import ArrayOptions
-    from hushwave_lab.recordings import Recordings
+    from hushwave_lab.sets.recordings import Recordings
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -59,8 +59,8 @@ def refuse_overwriting(inputs: list[Path | None], outputs: list[Path | None]) ->
 def open_recordings(manifest: Path, recipe: str, arrays: "ArrayOptions") -> Iterator["Recordings"]:
     from hushwave_client.recognition.catalog import find_recipe
     from hushwave_common.manifest import read_manifest
-    from hushwave_lab.recordings import Recordings
-    from hushwave_lab.terminal import progress_bars, warn_of_unusable
+    from hushwave_lab.report.terminal import progress_bars, warn_of_unusable
+    from hushwave_lab.sets.recordings import Recordings
 
     if ":" in recipe:
         sys.path.append(str(Path.cwd()))

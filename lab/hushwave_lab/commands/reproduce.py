@@ -12,8 +12,8 @@ from hushwave_lab.commands import options
 
 if TYPE_CHECKING:
     from hushwave_client.capture.files import ArrayOptions
-    from hushwave_lab.findings import Finding
-    from hushwave_lab.recordings import Recordings
+    from hushwave_lab.report.findings import Finding
+    from hushwave_lab.sets.recordings import Recordings
 
 WIPIN = ("users", "sampling-time", "later-days", "body")
 RFBP = ("source", "features", "chosen", "pairs", "alpha", "feature-size", "activation")
@@ -52,7 +52,7 @@ def reproduce(
 
     The defaults are the papers'. All studies together train some thirty networks: lower --epochs for a quick look.
     """
-    from hushwave_lab.terminal import show
+    from hushwave_lab.report.terminal import show
 
     options.refuse_overwriting([manifest, bodies], [report])
     asked = set(names or ("wipin", "rfbp"))
@@ -75,7 +75,7 @@ def reproduce(
 def _wipin_studies(
     recordings: "Recordings", names: list[str], repeats: int, seed: int, bodies: Path | None
 ) -> list[Callable[[], "Finding"]]:
-    from hushwave_lab.findings import Finding
+    from hushwave_lab.report.findings import Finding
     from hushwave_lab.studies.wipin import WiPinStudies
 
     if recordings.radio(recordings.manifest.people).family == "rfid":

@@ -19,7 +19,7 @@ from hushwave_client.recognition.catalog import find_recipe
 from hushwave_common.certificates import Role
 from hushwave_lab.demo import story, tables
 from hushwave_lab.demo.stages import Simulated, Stage, recorded_stages, simulated_stages
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.federation import Federation
 from hushwave_provider import folder as provider_folder
 from hushwave_provider.client import Provider
 

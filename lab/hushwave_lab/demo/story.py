@@ -10,8 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.operator_pb2 import FamilyStatus
-from hushwave_client.agent.joining import join
-from hushwave_client.agent.uplink import fetch_offer
+from hushwave_client.agent.federation.joining import join
+from hushwave_client.agent.federation.uplink import fetch_offer
 from hushwave_client.home import enrolling
 from hushwave_client.home.describing import describe_files
 from hushwave_client.home.folder import Home
@@ -22,7 +22,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_lab.demo.stages import ROOM, VISIT_SECONDS, Stage
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.federation import Federation
 from hushwave_provider.client import NotAnswered, Provider
 
 TRAINING_SECONDS = 3600

@@ -18,10 +18,10 @@ from hushwave_client.recognition.recipe import Windows
 from hushwave_client.recognition.wipin import Matcher, Numbers, WiPin
 from hushwave_common.errors import HushwaveError
 from hushwave_common.tables import read_table
-from hushwave_lab.findings import Cell, Finding
-from hushwave_lab.observers import Examples, examples, labelled
-from hushwave_lab.patterns import natural
-from hushwave_lab.recordings import Recordings
+from hushwave_lab.leakage.observers import Examples, examples, labelled
+from hushwave_lab.report.findings import Cell, Finding
+from hushwave_lab.sets.patterns import natural
+from hushwave_lab.sets.recordings import Recordings
 
 SAMPLING_SECONDS = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0)
 ORDERLY_SESSION = r"\d{4}\D\d.*|\D*\d+"

@@ -141,7 +141,7 @@ async def switch(desk: Desk, paused: bool | None = None, guest: bool | None = No
 
 @action
 async def look_up(desk: Desk, code: str) -> Answer:
-    from hushwave_client.agent.uplink import fetch_offer  # loads gRPC
+    from hushwave_client.agent.federation.uplink import fetch_offer  # loads gRPC
     from hushwave_common.pairing import tidy_code
 
     code = tidy_code(code)
@@ -165,14 +165,14 @@ async def revoke(desk: Desk, provider: str, name: str | None = None) -> None:
 
 @action
 async def join(desk: Desk, invite: str) -> None:
-    from hushwave_client.agent import joining  # loads gRPC
+    from hushwave_client.agent.federation import joining  # loads gRPC
 
     await asyncio.to_thread(joining.join, desk.home, invite.strip())
 
 
 @action
 async def leave(desk: Desk) -> None:
-    from hushwave_client.agent import joining
+    from hushwave_client.agent.federation import joining
 
     await asyncio.to_thread(joining.leave, desk.home)
     desk.offer = None

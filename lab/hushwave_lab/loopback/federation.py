@@ -11,7 +11,7 @@ from typing import Self
 
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.membership import join
-from hushwave_lab.processes import Child, Processes, free_addresses
+from hushwave_lab.loopback.processes import Child, Processes, free_addresses
 from hushwave_server.operating import Operator
 from hushwave_server.registrar.authority import COORDINATOR_INVITE_FILE, Authority, load_authority, save_authority
 from hushwave_server.registrar.ledger import Ledger
@@ -93,4 +93,4 @@ class Federation(Processes):
         if program := shutil.which("redis-server"):
             keeping = ["--appendonly", "yes" if self._durable else "no", "--appendfsync", "always", "--save", ""]
             return [program, "--bind", "127.0.0.1", "--port", port, "--dir", str(self.folder), *keeping]
-        return [sys.executable, "-m", "hushwave_lab.python_redis", port]
+        return [sys.executable, "-m", "hushwave_lab.loopback.python_redis", port]

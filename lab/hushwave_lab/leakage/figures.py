@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushwave_client.recognition.wipin import Numbers
-from hushwave_lab.findings import Finding
-from hushwave_lab.observers import (
+from hushwave_lab.leakage.observers import (
     OBSERVERS,
     Examples,
     Unlabelled,
@@ -16,7 +15,8 @@ from hushwave_lab.observers import (
     identity_accuracy,
     labelled,
 )
-from hushwave_lab.recordings import Recordings
+from hushwave_lab.report.findings import Finding
+from hushwave_lab.sets.recordings import Recordings
 
 PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest", "neural network")
 AVERAGED = 5

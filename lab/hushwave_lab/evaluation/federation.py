@@ -15,7 +15,7 @@ from hushwave_client.recognition.recipe import Enrollment, Recipe
 from hushwave_common.chance import Chance, derive
 from hushwave_common.plan import RUN_SHARE, Plan, Progress, Vector
 from hushwave_common.secagg.ring import MAX_COHORT, MIN_COHORT, Words, decode
-from hushwave_lab.recordings import Track, quietly
+from hushwave_lab.sets.recordings import Track, quietly
 
 
 @dataclass(frozen=True)

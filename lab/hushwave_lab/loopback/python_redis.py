@@ -1,4 +1,4 @@
-"""fakeredis on a loopback port, for a machine without redis-server: `python -m hushwave_lab.python_redis PORT`."""
+"""fakeredis on the loopback port that is its one argument, for a machine without redis-server."""
 
 import sys
 from socketserver import StreamRequestHandler

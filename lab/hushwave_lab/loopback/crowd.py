@@ -13,8 +13,8 @@ from typing import Any, Self, TypeVar
 
 from hushwave_common.certificates import Credentials, Role, Untrusted
 from hushwave_common.membership import join
-from hushwave_lab.bench.fleet_home import LightHome
-from hushwave_lab.loopback import Federation
+from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider.client import NotAnswered, Provider
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hushwave_server.cli.registrar import ROLES, days_option
+from hushwave_server.commands.registrar import ROLES, days_option
 
 if TYPE_CHECKING:
     from hushwave_server.operating import Operator

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.round_pb2 import RoundReply
-from hushwave_client.agent.answering import Answering
+from hushwave_client.agent.federation.answering import Answering
+from hushwave_client.agent.federation.trainer import Trainer
+from hushwave_client.agent.federation.uplink import LinkLost, Stream, open_stream, renew_if_due
 from hushwave_client.agent.household import ALONE, TICK_SECONDS, Household
-from hushwave_client.agent.trainer import Trainer
-from hushwave_client.agent.uplink import LinkLost, Stream, open_stream, renew_if_due
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy.grants import grants
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger

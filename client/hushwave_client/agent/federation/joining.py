@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hushwave_client.agent.uplink import request_certificate, say_goodbye
+from hushwave_client.agent.federation.uplink import request_certificate, say_goodbye
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_common.certificates import Credentials

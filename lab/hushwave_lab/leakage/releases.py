@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hushwave_client.privacy.release import release
 from hushwave_common.chance import Chance
 from hushwave_common.manifest import Manifest
-from hushwave_lab.recordings import Recordings, seeded
+from hushwave_lab.sets.recordings import Recordings, seeded
 
 
 def released_features(recordings: Recordings, *, seed: int = 0) -> NDArray[np.float32]:

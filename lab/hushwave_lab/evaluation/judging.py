@@ -12,8 +12,8 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Household
 from hushwave_common.plan import Vector
 from hushwave_common.tables import table_text
-from hushwave_lab.federation import federated_models, pooled_models
-from hushwave_lab.recordings import Recordings, seeded
+from hushwave_lab.evaluation.federation import federated_models, pooled_models
+from hushwave_lab.sets.recordings import Recordings, seeded
 
 Mode = Literal["federated", "alone", "pooled"]
 

@@ -1,0 +1,39 @@
+"""What a benchmark reports."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    value: float
+    least: float = -math.inf
+    most: float = math.inf
+    detail: str = ""
+    """For a ratio, the two measurements behind it."""
+
+    @property
+    def met(self) -> bool:
+        return self.least <= self.value <= self.most
+
+    def __str__(self) -> str:
+        bounds = [
+            f"{sign} {bound:.3g}" for sign, bound in (("≥", self.least), ("≤", self.most)) if math.isfinite(bound)
+        ]
+        goal = f"{' and '.join(bounds)}: {'met' if self.met else 'MISSED'}" if bounds else ""
+        return f"{self.what:<76} {self.value:8.2f}  {goal:<15} {self.detail}".rstrip()
+
+
+def duration(seconds: float) -> str:
+    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def speedup(what: str, ours: float, peers: float, least: float) -> Figure:
+    """How many times as fast as the peer, from both sides' seconds."""
+    return Figure(what, peers / ours, least, detail=f"{duration(ours)} beside {duration(peers)}")
+
+
+def growth(what: str, usual: float, tenfold: float) -> Figure:
+    """From the seconds at the usual size and at ten times that. The goal allows a tenth for noise."""
+    return Figure(what, tenfold / usual, most=11, detail=f"{duration(usual)}, then {duration(tenfold)}")

@@ -1,0 +1,1 @@
+"""How well homes name their residents: alone, federated or pooled."""

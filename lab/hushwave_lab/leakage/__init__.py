@@ -1,0 +1,1 @@
+"""What the features that a provider receives give away."""

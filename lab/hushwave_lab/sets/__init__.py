@@ -1,0 +1,1 @@
+"""Labelled recordings, from the names of their files to what a home would keep of them."""
