@@ -52,7 +52,7 @@ def test_a_term_is_the_gradient_of_the_cosine_to_the_code_and_would_be_longer_un
     home, model = home_of(np.random.default_rng(0), [1]), np.zeros(PLAN.size, np.float32)
     shared, take = Shared.of(model, WIDTH), home.takes[0]
     layers = [torch.tensor(layer, requires_grad=True) for layer in (shared.first, shared.second)]
-    output = forward(torch.tensor(shared.inputs(take.windows)), *layers)[2][0]
+    output = forward(torch.tensor(shared.inputs(take.windows)), *layers)[1][0]
     cosine = torch.cosine_similarity(output, torch.tensor(code_of(home.secret, take.person)), dim=0)
     slopes = torch.autograd.grad(2 * output.norm().item() * cosine, layers)
     gradient = torch.cat([slope.ravel() for slope in slopes]).numpy()

@@ -1,4 +1,4 @@
-"""What a round costs a recording, and how much noise keeps a run within its share. The costs are Opacus's."""
+"""What a round costs a recording, and how much noise keeps a run within its share."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -35,7 +35,7 @@ class Budget:
         """One order, and the divergence that the budget allows at it.
 
         The order is fixed by the budget alone, because the coordinator chooses rounds as it goes: a bound at an order
-        picked afterwards would not hold. The conversion is the one that Opacus uses, which needs torch to load.
+        picked afterwards would not hold. The conversion is the one that Opacus uses.
         """
         orders = np.array(ORDERS)
         allowances = self.epsilon + np.log(self.delta * orders) / (orders - 1) - np.log(1 - 1 / orders)
@@ -45,7 +45,9 @@ class Budget:
 
 @cache
 def round_cost(sample_rate: float, noise: float) -> Cost:
-    from opacus.accountants.analysis.rdp import compute_rdp  # loads torch
+    if sample_rate == 1:  # the Gaussian mechanism (Mironov 2017), which spares the default recipe the import of torch
+        return np.array(ORDERS) / (2 * noise**2)
+    from opacus.accountants.analysis.rdp import compute_rdp
 
     return np.asarray(compute_rdp(q=sample_rate, noise_multiplier=noise, steps=1, orders=list(ORDERS)))
 

@@ -66,7 +66,7 @@ class Acknowledged:
 def kill_during(folder: Path, write: Callable[[Home, int], None], done: Acknowledged, chance: random.Random) -> None:
     """At a moment that is spread evenly over the time that such a write takes."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "opacus.accountants.analysis.rdp"])
+    context.set_forkserver_preload([__name__])
     receipts, end = context.Pipe(duplex=False)
     writer = context.Process(target=_keep_writing, args=(folder, write, done.next, end))
     writer.start()

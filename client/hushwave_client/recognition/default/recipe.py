@@ -8,6 +8,7 @@ from hushwave_client.recognition.default.enrolling import fit
 from hushwave_client.recognition.default.gallery import DefaultGallery
 from hushwave_client.recognition.default.templates import resident_templates
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Windows
+from hushwave_client.training.encoder import EncoderLearner
 from hushwave_common.plan import Plan, Vector
 
 LARGEST = 1e9
@@ -38,6 +39,4 @@ class DefaultRecipe:
         return shared.plan(shape[0])
 
     def learner(self, enrollment: Enrollment) -> Learner:
-        from hushwave_client.training.encoder import EncoderLearner  # loads torch
-
         return EncoderLearner(enrollment)

@@ -15,6 +15,8 @@ CENTRE, CROWD, WEIGHTS = range(3)
 GROUPS = 16
 """The crowd is the mean description in each of this many public directions from the centre."""
 HIDDEN, CODE = 128, 64
+GAIN = (2.5 * HIDDEN) ** -0.5
+"""Gives the hidden layer a length near 1, so that clipping favours neither layer."""
 USUAL_VALUE, USUAL_SPREAD = 0.25, 0.125
 """About how large a description's numbers are, before and after centring."""
 FEWEST = 10
@@ -38,11 +40,10 @@ def code_of(secret: bytes, person: str) -> Vector:
     return unit(Chance(derive(secret, "code", person)).normal(CODE).astype(np.float32))
 
 
-def forward(inputs: Any, first: Any, second: Any) -> tuple[Any, Any, Any]:
-    """The first layer's output, the second's input and its output, from numpy arrays and torch tensors alike."""
-    drive = inputs @ first
-    hidden = drive * (drive > 0) / (2.5 * HIDDEN) ** 0.5  # of a length near 1, so that clipping favours neither layer
-    return drive, hidden, hidden @ second
+def forward(inputs: Any, first: Any, second: Any) -> tuple[Any, Any]:
+    """The hidden layer and the output, from numpy arrays and torch tensors alike."""
+    hidden = GAIN * (inputs @ first).clip(min=0)
+    return hidden, hidden @ second
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Shared:
         return _extended(2 * unit(windows - self.centre), 1)
 
     def encode(self, windows: Windows) -> Windows:
-        return unit(forward(self.inputs(windows), self.first, self.second)[2])
+        return unit(forward(self.inputs(windows), self.first, self.second)[1])
 
 
 def centre_sum(windows: Windows, shares: Vector) -> Vector:
