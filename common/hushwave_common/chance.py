@@ -27,10 +27,13 @@ class Chance:
 
     def uniform(self, count: int) -> NDArray[np.float64]:
         """Strictly between 0 and 1."""
-        return np.asarray(((self.words(2 * count).view("<u8") >> 12) + 0.5) / 2**52)
+        return np.asarray(((self.words(2 * count).view("<u8") >> 12).view(np.int64) + 0.5) * 2.0**-52)
 
     def normal(self, count: int) -> NDArray[np.float64]:
-        """Box and Muller's transform."""
-        half = (count + 1) // 2
-        radius, angle = np.sqrt(-2 * np.log(self.uniform(half))), 2 * np.pi * self.uniform(half)
-        return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])[:count]
+        """Box and Muller's transform. The tails come from the radius, so the angle may have single precision."""
+        pairs = np.empty((2, half := (count + 1) // 2))
+        radius = np.sqrt(-2 * np.log(self.uniform(half)))
+        angle = self.words(2 * half)[1::2].astype(np.float32) * (2 * np.pi / 2**32)
+        np.multiply(radius, np.cos(angle), out=pairs[0])
+        np.multiply(radius, np.sin(angle), out=pairs[1])
+        return pairs.ravel()[:count]

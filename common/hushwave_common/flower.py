@@ -27,18 +27,18 @@ def reply_message(reply: RoundReply, to: Message) -> Message:
 
 
 def step_in(message: Message) -> RoundStep:
-    return RoundStep.FromString(_payload(message))
+    return RoundStep.FromString(payload_of(message))
 
 
 def reply_in(message: Message) -> RoundReply:
-    return RoundReply.FromString(_payload(message))
+    return RoundReply.FromString(payload_of(message))
 
 
 def _content(payload: RoundStep | RoundReply) -> RecordDict:
     return RecordDict({"round": ConfigRecord({"payload": payload.SerializeToString()})})
 
 
-def _payload(message: Message) -> bytes:
+def payload_of(message: Message) -> bytes:
     """A message with any other record, such as weights, counts or metrics, is refused."""
     if message.has_content() and list(message.content) == ["round"] and list(message.content["round"]) == ["payload"]:
         payload = message.content["round"]["payload"]

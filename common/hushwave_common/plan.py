@@ -91,9 +91,11 @@ class Progress:
         if stage.rule == "adam":
             momentum += 0.1 * (total - momentum)
             energy += 0.001 * (total**2 - energy)
-            step = momentum / (1 - 0.9 ** (place + 1)) / (np.sqrt(energy / (1 - 0.999 ** (place + 1))) + 1e-8)
+            unbias = (1 - 0.999 ** (place + 1)) ** 0.5 / (1 - 0.9 ** (place + 1))
+            step = unbias * momentum / (np.sqrt(energy) + 1e-8)
             rate = stage.learning_rate * (1 - place / stage.rounds) * (_trust(step, place + 1) if plan.private else 1)
-            weights += rate * (step - stage.weight_decay * weights)
+            weights *= 1 - rate * stage.weight_decay
+            weights += rate * step
         else:
             weights += total / homes if stage.rule == "mean" else total
         return after
@@ -105,4 +107,4 @@ def _trust(step: Vector, rounds: int) -> float:
     Adam makes full steps of anything, so a run among homes with no budget left would otherwise undo a good model.
     """
     by_chance = (1 - 0.81**rounds) / (1 - 0.9**rounds) ** 2 / 19
-    return float(np.clip(10 * (1 - by_chance / max(float(np.mean(step**2)), by_chance)), 0.1, 1))
+    return float(np.clip(10 * (1 - by_chance / max(float(step @ step) / len(step), by_chance)), 0.1, 1))

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from opacus.accountants import PRVAccountant, RDPAccountant
+from opacus.accountants.analysis.rdp import compute_rdp
 from scipy import stats
 
 from hushwave_client.privacy import update
-from hushwave_client.privacy.accountant import Budget, stage_noise
+from hushwave_client.privacy.accountant import ORDERS, Budget, round_cost, stage_noise
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.training import shard
 from hushwave_common.chance import Chance
@@ -74,6 +75,11 @@ def test_opacus_agrees_that_a_lifetime_of_runs_is_within_the_budget(accountant, 
     runs, noises = round(1 / RUN_SHARE), stage_noise(plan, budget, RUN_SHARE)
     counter.history = [(noise, s.sample_rate, runs * s.rounds) for s, noise in zip(plan.stages, noises, strict=True)]
     assert 0.8 * budget.epsilon < counter.get_epsilon(budget.delta) <= budget.epsilon
+
+
+@pytest.mark.parametrize("noise", [0.3, 5.0, 400.0])
+def test_a_round_without_sampling_costs_what_opacus_says(noise):
+    assert round_cost(1.0, noise) == pytest.approx(compute_rdp(q=1.0, noise_multiplier=noise, steps=1, orders=ORDERS))
 
 
 def test_the_default_recipe_is_accounted_for():

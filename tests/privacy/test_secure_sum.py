@@ -62,7 +62,7 @@ def likeness_of_what_is_sent():
     run_round(homes, announce(list(homes)), 1000, seen=seen)
     sent = replies_of(seen, "update")["home-00"].words
     assert len(sent) == 4 * 1000
-    return abs(np.corrcoef(ring.decode(np.frombuffer(sent, "<u4")), homes["home-00"].update)[0, 1])
+    return abs(np.corrcoef(ring.decode(ring.unpack(sent, 1000)), homes["home-00"].update)[0, 1])
 
 
 def test_a_masked_update_is_unlike_the_update():
@@ -101,3 +101,17 @@ def test_a_wrongly_sized_update_is_left_out():
     opened = run_round(homes, announce(list(homes)), SIZE)
     assert opened.homes == ("home-00", "home-01", "home-03")
     np.testing.assert_allclose(opened.total, sum(homes[home].update for home in opened.homes), atol=1e-3)
+
+
+@pytest.mark.parametrize(("noise", "width"), [(0.99 * ring.COARSE_NOISE, 4), (ring.COARSE_NOISE, 3)])
+def test_under_enough_noise_a_weight_takes_three_bytes_and_the_sum_hardly_suffers(noise, width):
+    size, seen = 5000, []
+    homes = plain_homes(ring.MAX_COHORT, size=size)
+    for home in homes.values():
+        home.noise = noise
+
+    error = run_round(homes, announce(list(homes)), size, seen=seen).total - sum(h.update for h in homes.values())
+
+    assert {len(update.words) for update in replies_of(seen, "update").values()} == {width * size}
+    assert abs(error.mean()) < 1e-3
+    assert error.var() < 0.0002 * noise**2 * len(homes) / (ring.threshold(len(homes)) - 1)

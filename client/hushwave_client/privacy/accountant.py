@@ -46,7 +46,7 @@ class Budget:
 @cache
 def round_cost(sample_rate: float, noise: float) -> Cost:
     if sample_rate == 1:  # the Gaussian mechanism (Mironov 2017), which spares the default recipe the import of torch
-        return np.array(ORDERS) / (2 * noise**2)
+        return np.divide(ORDERS, 2 * noise**2)
     from opacus.accountants.analysis.rdp import compute_rdp
 
     return np.asarray(compute_rdp(q=sample_rate, noise_multiplier=noise, steps=1, orders=list(ORDERS)))

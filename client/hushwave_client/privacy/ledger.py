@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -97,9 +97,11 @@ def editing_ledger(home: Home) -> Iterator[Ledger]:
     """Changes are on disk once the outermost transaction ends. A crash on the way leaves the old ledger valid."""
     with home.store.transaction():
         ledger = read_ledger(home)
-        before, current = _record(ledger), ledger.stamp and ledger.stamp[0]
+        before, current = replace(ledger, accounts=[*ledger.accounts]), ledger.stamp and ledger.stamp[0]
         yield ledger
-        if _record(ledger) == before and current and not ledger.restored:
+        if current and not ledger.restored and ledger.accounts == before.accounts:  # an older copy would refund nothing
+            if ledger != before:
+                home.store.put("ledger", "", _record(ledger))
             return
         for stale in home.folder.glob("stamp-*"):
             if stale.name != current:

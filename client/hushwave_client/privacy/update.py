@@ -26,6 +26,9 @@ def protected_update(
     """
     size = plan.stages[stage].size
     chosen = np.flatnonzero(eligible & (chance.uniform(len(eligible)) < plan.stages[stage].sample_rate))
-    update = learner.update(model, stage, chosen).astype(np.float64) if len(chosen) else np.zeros(size)
-    update /= max(1.0, float(np.linalg.norm(update)) / MAX_RECORDINGS)  # a projection: no recording counts for more
-    return encode(update + chance.normal(size) * noise / (threshold(cohort) - 1) ** 0.5)
+    protected = chance.normal(size)
+    protected *= noise / (threshold(cohort) - 1) ** 0.5
+    if len(chosen):
+        update = learner.update(model, stage, chosen)
+        protected += update / max(1.0, float(np.linalg.norm(update)) / MAX_RECORDINGS)  # no recording counts for more
+    return encode(protected)

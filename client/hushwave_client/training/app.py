@@ -35,7 +35,7 @@ Turn = tuple[wire.Announcement, Member]
 
 @app.train()
 def train(message: Message, context: Context) -> Message:
-    home, step = open_home(Path(str(context.node_config["home"]))), flower.step_in(message)
+    home, step = home_of(context), flower.step_in(message)
     kept = context.state.config_records.pop("turn", None)
     try:
         turn, reply = take_step(home, step, pickle.loads(cast(bytes, kept["turn"])) if kept else None, time.time())
@@ -45,6 +45,10 @@ def train(message: Message, context: Context) -> Message:
         reason = error.reason if isinstance(error, Refused) else wire.REFUSAL_UNAVAILABLE
         reply = wire.RoundReply(serial=step.serial, refusal=reason)
     return flower.reply_message(reply, message)
+
+
+def home_of(context: Context) -> Home:
+    return open_home(Path(str(context.node_config["home"])))
 
 
 def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -> tuple[Turn, wire.RoundReply]:
@@ -62,6 +66,8 @@ def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -
         lambda: _shard(home, _family(home, announcement, now)).contribute(announcement, member.noise, now),
         now,
     )
+    if reply.HasField("update"):
+        announcement.ClearField("model")  # the remaining steps need not carry it
     if reply.HasField("revealed"):
         with editing_ledger(home) as ledger:
             ledger.finish_round(announcement.run, announcement.number)

@@ -35,30 +35,39 @@ class EncoderLearner:
         self._take_of = np.arange(len(pools)).repeat(counts)
         self._shares = (1 / counts).astype(np.float32)
         self._codes = np.array([codes[take.person] for take in enrollment.takes])
+        self._scaled: tuple[Vector, Windows] | None = None
 
     def update(self, model: Vector, stage: int, chosen: NDArray[np.intp]) -> Vector:
         rows = np.isin(self._take_of, chosen, kind="table")
-        windows, takes = self._pools[rows], self._take_of[rows]
+        takes = self._take_of[rows]
         if stage == CENTRE:
-            return centre_sum(windows, self._shares[takes])
-        shared = Shared.of(model, windows.shape[1])
+            return centre_sum(self._pools[rows], self._shares[takes])
+        shared = Shared.of(model, self._pools.shape[1])
         if stage == CROWD:
-            return crowd_sum(windows - shared.centre, self._shares[takes])
-        return _clipped_pull(shared, windows, self._codes[takes], self._shares[takes])
+            return crowd_sum(self._pools[rows] - shared.centre, self._shares[takes])
+        inputs = self._inputs(shared)
+        return _clipped_pull(shared, inputs if rows.all() else inputs[rows], self._codes[takes], self._shares[takes])
+
+    def _inputs(self, shared: Shared) -> Windows:
+        """Kept for as long as the centre stays, which is for the rest of a run."""
+        if self._scaled is None or not np.array_equal(self._scaled[0], shared.centre):
+            self._scaled = shared.centre, shared.inputs(self._pools)
+        return self._scaled[1]
 
 
-def _clipped_pull(shared: Shared, windows: Windows, codes: Vector, shares: Vector) -> Vector:
+def _clipped_pull(shared: Shared, inputs: Windows, codes: Vector, shares: Vector) -> Vector:
     """One row's gradient for a layer is the outer product of what enters the layer and the pull on what leaves it.
 
     So its length is the product of two lengths, and no row's gradient is ever formed. The two pulls are written out,
     because loading torch for them would triple the trainer's memory. A test holds them against torch's.
     """
-    inputs = shared.inputs(windows)
     hidden, outputs = forward(inputs, shared.first, shared.second)
     points = unit(outputs)
     last_pull = 2 * (codes - points * np.vecdot(points, codes)[:, None])  # raises the cosine to the code
-    first_pull = last_pull @ (GAIN * shared.second.T) * (hidden > 0)
+    first_pull = last_pull @ (GAIN * shared.second.T)
+    first_pull *= hidden > 0
     layers = [(inputs, first_pull), (hidden, last_pull)]
     lengths = np.sqrt(sum(np.vecdot(given, given) * np.vecdot(pull, pull) for given, pull in layers))
-    weights = (shares / lengths.clip(min=1))[:, None]
-    return np.concatenate([(given.T @ (weights * pull)).ravel() for given, pull in layers])
+    for _, pull in layers:
+        pull *= (shares / lengths.clip(min=1))[:, None]
+    return np.concatenate([(given.T @ pull).ravel() for given, pull in layers])

@@ -1,5 +1,7 @@
 """A home's recordings in one round: charged to the ledger, then turned into a protected update."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,7 +38,8 @@ class Shard:
             for learner, start, stop in self._learners
             if len(mine := chosen[(start <= chosen) & (chosen < stop)] - start)
         ]
-        return np.asarray(np.sum(parts, 0) if self.family.plan.private else np.mean(parts, 0), np.float32)
+        total = reduce(np.add, parts)
+        return np.asarray(total if self.family.plan.private else total / len(parts), np.float32)
 
     def contribute(self, announcement: Announcement, noise: float, now: float) -> Words:
         """Every recording with budget left pays, sampled or not. With none left, the home still adds its noise."""

@@ -11,7 +11,7 @@ from hushwave.v1 import round_pb2 as wire
 from hushwave_common.certificates import Credentials, Holder, Role, Untrusted, certified
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
-from hushwave_common.secagg.ring import MAX_COHORT, MIN_COHORT, Words
+from hushwave_common.secagg.ring import MAX_COHORT, MIN_COHORT, Words, pack
 from hushwave_common.secagg.shamir import SHARE_BYTES, split
 from hushwave_common.secagg.terms import KEYS, SURVIVORS, Round, agree
 
@@ -117,7 +117,7 @@ class Member:
         for peer in sealed.shares:
             peer_key = wire.RoundKeys.FromString(self._keys[peer]).mask_key
             masked += self.round.pair_mask(self.name, secret, peer, peer_key, len(words))
-        return wire.MaskedUpdate(words=masked.astype("<u4", copy=False).tobytes())
+        return wire.MaskedUpdate(words=pack(masked, self.noise))
 
     def _confirm(self, survivors: wire.Survivors, credentials: Credentials) -> wire.Confirmation:
         self._require_quorum(survivors.homes, among=self._shares)

@@ -11,7 +11,7 @@ from hushwave.v1 import round_pb2 as wire
 from hushwave_common.certificates import Holder, Role, Untrusted, certified
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
-from hushwave_common.secagg.ring import MAX_RECORDINGS, MAX_VALUE, Words, decode
+from hushwave_common.secagg.ring import MAX_RECORDINGS, MAX_VALUE, Words, decode, unpack
 from hushwave_common.secagg.shamir import SHARE_BYTES, combine
 from hushwave_common.secagg.terms import KEYS, SEALED_BYTES, SURVIVORS, Round, agree
 
@@ -85,12 +85,12 @@ def tally(
     updates = yield from exchange(
         {home: wire.RoundStep(serial=serial, shares=inbox) for home, inbox in inboxes.items()},
         "update",
-        lambda _, reply: len(reply.update.words) == 4 * size,
+        lambda _, reply: len(reply.update.words) in (3 * size, 4 * size),
     )
     survivors, lost = list(updates), sorted(sharers.keys() - updates.keys())
     total = np.zeros(size, np.uint32)
     while updates:
-        total += np.frombuffer(updates.popitem()[1].update.words, "<u4")
+        total += unpack(updates.popitem()[1].update.words, size)
 
     statement = round_.survivors_statement(survivors)
     confirmed = yield from exchange(

@@ -22,7 +22,7 @@ from hushwave_server.coordinator.streams import Stream, Streams
 from hushwave_server.serving import Call, Denied
 
 HEARTBEAT = wire.ConnectResponse(heartbeat=wire.Heartbeat())
-LABEL = re.compile(r"[\w.+!-]{0,64}", re.ASCII)
+LABEL = re.compile(r"[\w.:+!-]{0,64}", re.ASCII)
 
 
 class Homes(HomeServiceServicer):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -69,11 +70,13 @@ def cohorts_of(homes: Sequence[str], largest: int) -> list[list[str]]:
 
 
 def to_record(progress: Progress) -> ArrayRecord:
-    return ArrayRecord({name: Array(getattr(progress, name)) for name in VECTORS})
+    """As bare bytes, which unlike Flower's usual .npy can be read without a copy."""
+    shape = progress.model.shape
+    return ArrayRecord({name: Array("float32", shape, "bare", getattr(progress, name).tobytes()) for name in VECTORS})
 
 
 def from_record(record: ArrayRecord, rounds: int) -> Progress:
-    return Progress(rounds, *(record[name].numpy() for name in VECTORS))
+    return Progress(rounds, *(np.frombuffer(record[name].data, np.float32) for name in VECTORS))
 
 
 class SecureSum(Strategy):
@@ -121,7 +124,7 @@ class SecureSum(Strategy):
 
     def aggregate_train(self, server_round: int, replies: Iterable[Message]) -> tuple[ArrayRecord, MetricRecord]:
         self._take(replies)
-        total = np.sum([opened.total for opened in self._opened], axis=0)
+        total = reduce(np.add, (opened.total for opened in self._opened))
         homes = sum(len(opened.homes) for opened in self._opened)
         with np.errstate(all="ignore"):  # whoever publishes looks for what is not finite
             after = self._progress.advance(self.plan, total, homes)

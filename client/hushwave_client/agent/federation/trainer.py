@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import Pipe
 from pathlib import Path
 
 from hushwave.v1.home_pb2 import ConnectResponse
@@ -14,6 +16,8 @@ from hushwave.v1.round_pb2 import REFUSAL_UNAVAILABLE, RoundReply
 IDLE_SECONDS = 300
 MAX_WAITING = 64
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+"""Or glibc gives each model-sized array back to the kernel, and the next one pays for its pages again."""
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +26,7 @@ class Trainer:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._orders: asyncio.Queue[tuple[ConnectResponse, Callable[[RoundReply], None]]] = asyncio.Queue(MAX_WAITING)
-        self._process: asyncio.subprocess.Process | None = None
+        self._worker: Worker | None = None
 
     def submit(self, order: ConnectResponse, on_reply: Callable[[RoundReply], None]) -> None:
         """A step of a round, or a model, which has no reply. What a flood adds past the limit is dropped."""
@@ -35,37 +39,41 @@ class Trainer:
                 try:
                     order, on_reply = await asyncio.wait_for(self._orders.get(), IDLE_SECONDS)
                 except TimeoutError:
-                    await self._stop()
+                    self._stop()
                     continue
                 reply = await self._carry_out(order)
                 if order.HasField("round"):
                     on_reply(reply)
         finally:
-            await self._stop()
+            self._stop()
 
     async def _carry_out(self, order: ConnectResponse) -> RoundReply:
         try:
-            if self._process is None or self._process.returncode is not None:
-                self._process = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-P", "-m", "hushwave_client.training.worker", str(self._folder)),
-                    stdin=asyncio.subprocess.PIPE,
-                    stdout=asyncio.subprocess.PIPE,
-                    env=ONE_THREAD | dict(os.environ),
-                )
-            orders, replies, content = self._process.stdin, self._process.stdout, order.SerializeToString()
-            assert orders is not None
-            assert replies is not None
-            orders.write(len(content).to_bytes(4) + content)
-            await orders.drain()
-            return RoundReply.FromString(await replies.readexactly(int.from_bytes(await replies.readexactly(4))))
-        except (OSError, asyncio.IncompleteReadError):
+            if self._worker is None or self._worker.process.poll() is not None:
+                self._worker = Worker(self._folder)
+            return await asyncio.to_thread(self._worker.ask, order)
+        except (OSError, EOFError):
             log.error("The trainer stopped. Verdicts go on, and it starts again for the next round.")
-            await self._stop()
+            self._stop()
             return RoundReply(serial=order.round.serial, refusal=REFUSAL_UNAVAILABLE)
 
-    async def _stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+    def _stop(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            worker.process.kill()
+            worker.process.wait()
+
+
+class Worker:
+    def __init__(self, folder: Path) -> None:
+        self._line, theirs = Pipe()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "hushwave_client.training.worker", folder],
+                stdin=theirs.fileno(),
+                env=ONE_THREAD | KEEP_MEMORY | dict(os.environ),
+            )
+
+    def ask(self, order: ConnectResponse) -> RoundReply:
+        self._line.send_bytes(order.SerializeToString())
+        return RoundReply.FromString(self._line.recv_bytes())

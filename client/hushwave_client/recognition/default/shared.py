@@ -42,7 +42,7 @@ def code_of(secret: bytes, person: str) -> Vector:
 
 def forward(inputs: Any, first: Any, second: Any) -> tuple[Any, Any]:
     """The hidden layer and the output, from numpy arrays and torch tensors alike."""
-    hidden = GAIN * (inputs @ first).clip(min=0)
+    hidden = (inputs @ (GAIN * first)).clip(min=0)
     return hidden, hidden @ second
 
 
