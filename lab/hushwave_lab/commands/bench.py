@@ -2,19 +2,19 @@
 
 import json
 import pkgutil
+from pathlib import Path
 
 import click
 
 USUAL = {
     "start": "Time `--help` and `identify FILE` beside the import of torch.",
     "verdicts": "Time a verdict beside the wipin recipe.",
-    "training": "Time a private step beside Opacus, and a whole run beside the rfbp recipe.",
     "queries": "Time `Identify` beside a bare gRPC echo, and during a round.",
     "rounds": "Time a secure round, and count its upload, beside Flower's SecAgg+.",
     "memory": "Weigh an agent beside a stock SuperNode.",
     "growth": "Time commands, the page and `Watch` at their usual size and at ten times that.",
 }
-"""What `hushwave bench` runs by itself. Each is a module of `hushwave_lab.bench` with a `measure(quick)`."""
+"""Each is a module of `hushwave_lab.bench` with a `measure(quick)`."""
 
 quick_option = click.option("--quick", is_flag=True, help="Only the smallest sizes, and few turns: a rough figure.")
 
@@ -28,7 +28,7 @@ def bench(context: click.Context, quick: bool) -> None:
     Without a command, it runs all but agent, fleet and parsing.
     """
     if context.invoked_subcommand is None:
-        for name in USUAL:
+        for name in (*USUAL, "training"):
             click.secho(f"\n{name}", bold=True)
             context.invoke(bench.commands[name], quick=quick)
 
@@ -43,6 +43,22 @@ def add_usual(name: str, about: str) -> None:
 
 for each in USUAL.items():
     add_usual(*each)
+
+
+@bench.command()
+@quick_option
+@click.option(
+    "--set",
+    "manifest",
+    type=click.Path(exists=True, path_type=Path),
+    help="A manifest, or its folder, to train on.  [default: simulated recordings]",
+)
+def training(quick: bool, manifest: Path | None) -> None:
+    """Time a private step beside Opacus, and a whole run beside the rfbp recipe."""
+    from hushwave_lab.bench.training import measure
+
+    for figure in measure(quick, manifest):
+        click.echo(figure)
 
 
 @bench.command()
@@ -68,7 +84,6 @@ def parsing(log_megabytes: int) -> None:
 @click.option("--kills", type=click.IntRange(0), default=100, show_default=True, help="During a home's writes.")
 def agent(hours: float, live_seconds: float, visits: int, kills: int) -> None:
     """Replay a day to a real agent, and kill a home's writes. 0 leaves a part out. Needs Linux."""
-    from pathlib import Path
     from tempfile import TemporaryDirectory
 
     from hushwave_client.home.folder import Home

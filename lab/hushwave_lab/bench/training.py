@@ -1,0 +1,47 @@
+"""The default recipe's training: one private step beside Opacus, and all of it beside the rfbp recipe."""
+
+import time
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from hushwave_client.privacy.accountant import Budget
+from hushwave_client.recognition.catalog import DEFAULT, find_recipe
+from hushwave_client.recognition.rfbp.recipe import RfbpNet
+from hushwave_common.errors import HushwaveError
+from hushwave_common.manifest import read_manifest
+from hushwave_common.secagg.ring import MIN_COHORT
+from hushwave_lab.bench import private_step
+from hushwave_lab.bench.figure import Figure, speedup
+from hushwave_lab.bench.timing import least_times
+from hushwave_lab.evaluation.federation import federated_models
+from hushwave_lab.sets.recordings import Recordings, seeded
+
+STEPS = list(product((104, 192), (32, 1000)))
+"""The width of an ESP32's description and the greatest of any Wi-Fi radio's, in a small home and a large one."""
+
+
+def measure(quick: bool, manifest: Path | None = None) -> Iterator[Figure]:
+    for width, recordings in STEPS[:1] if quick else STEPS:
+        yield private_step.compare(width, recordings)
+    if manifest:
+        yield whole_training(manifest)
+
+
+def whole_training(manifest: Path) -> Figure:
+    """From a set's described enroll rows to a gallery of everyone.
+
+    The default recipe makes a whole private run, with a home for each person. rfbp trains once, as in its paper.
+    """
+    ours = Recordings(listed := read_manifest(manifest), find_recipe(DEFAULT))
+    if len(listed.people) < MIN_COHORT:
+        raise HushwaveError(f"A run needs {MIN_COHORT} homes. Give a set with at least that many people.")
+    homes = [ours.enrollment([person], seeded(0, person)) for person in listed.people]
+    everyone, theirs = (each.enrollment(listed.people, seeded(0)) for each in (ours, ours.through(RfbpNet())))
+    own, peers = least_times(
+        lambda: ours.recipe.enroll(everyone, federated_models(ours.recipe, homes, Budget())[0]),
+        lambda: RfbpNet().enroll(theirs, None),
+        turns=1,
+        clock=time.perf_counter,
+    )
+    return speedup(f"training on {len(everyone.takes):,} recordings: speed over rfbp", own, peers, 5)
