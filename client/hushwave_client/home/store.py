@@ -31,7 +31,7 @@ class Store:
     """Records by kind and id, both of which are stored as keyed hashes. Reading never creates the file."""
 
     def __init__(self, path: Path, key: Callable[[], bytes], *, durable: bool = True) -> None:
-        """A store that is not durable survives a crash, but a power cut may take its last moments."""
+        """A change that is not durable survives a crash, but a power cut may take it."""
         self.path, self._key, self._durable = path, key, durable
         self._thread = threading.local()
         self._parsed: dict[str, tuple[bytes, Any]] = {}
@@ -75,12 +75,13 @@ class Store:
             self._run(f"DELETE FROM records WHERE place IN ({older})", self._blind(kind), count)
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, *, durable: bool = True) -> Iterator[None]:
         """All the changes inside happen or none does, and no other program changes anything meanwhile."""
         self._open(create=True)
         if self.in_transaction:
             yield
             return
+        self._run(f"PRAGMA synchronous = {'FULL' if durable and self._durable else 'NORMAL'}")
         self._run("BEGIN IMMEDIATE")
         try:
             yield
@@ -127,7 +128,6 @@ class Store:
 
     def _prepare(self, proof: bytes) -> None:
         self._run("PRAGMA secure_delete = ON")
-        self._run(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
         if self._run("PRAGMA user_version") == [(0,)]:
             self._run("PRAGMA journal_mode = WAL")
             with self.transaction():

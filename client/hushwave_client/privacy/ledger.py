@@ -9,13 +9,12 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy.accountant import ORDERS, Budget, Cost
-from hushwave_common.files import write_atomically
+from hushwave_common.files import sync
 
 MAX_UNFINISHED = 5
 FIRST_PAUSE_SECONDS = 6 * 3600
@@ -85,7 +84,7 @@ def read_ledger(home: Home) -> Ledger:
     while True:
         record = home.store.get("ledger", "")
         ledger = Ledger(**json.loads(record)) if record else Ledger()
-        if ledger.stamp is None or _changed_at(home.folder / ledger.stamp[0]) == ledger.stamp[1]:
+        if ledger.stamp is None or _stamp_holds(home, ledger):
             return ledger
         if record == home.store.get("ledger", ""):  # or else another program has just stamped it anew
             ledger.mark_restored()
@@ -93,13 +92,16 @@ def read_ledger(home: Home) -> Ledger:
 
 
 @contextmanager
-def editing_ledger(home: Home) -> Iterator[Ledger]:
-    """Changes are on disk once the outermost transaction ends. A crash on the way leaves the old ledger valid."""
-    with home.store.transaction():
+def editing_ledger(home: Home, *, charging: bool = True) -> Iterator[Ledger]:
+    """Changes are on disk once the outermost transaction ends. A crash on the way leaves the old ledger valid.
+
+    What changes no account does not wait for the disk, since a power cut that undoes it refunds nothing.
+    """
+    with home.store.transaction(durable=charging):
         ledger = read_ledger(home)
         before, current = replace(ledger, accounts=[*ledger.accounts]), ledger.stamp and ledger.stamp[0]
         yield ledger
-        if current and not ledger.restored and ledger.accounts == before.accounts:  # an older copy would refund nothing
+        if _stamp_holds(home, ledger) and (ledger.accounts, ledger.restored) == (before.accounts, before.restored):
             if ledger != before:
                 home.store.put("ledger", "", _record(ledger))
             return
@@ -107,7 +109,8 @@ def editing_ledger(home: Home) -> Iterator[Ledger]:
             if stale.name != current:
                 stale.unlink()
         stamp = home.folder / f"stamp-{os.urandom(8).hex()}"
-        write_atomically(stamp, b"")
+        stamp.touch(0o600)
+        sync(stamp, home.folder)
         ledger.stamp = stamp.name, stamp.stat().st_ctime_ns
         home.store.put("ledger", "", _record(ledger))
     if current and not home.store.in_transaction:
@@ -118,8 +121,8 @@ def _record(ledger: Ledger) -> bytes:
     return json.dumps(vars(ledger)).encode()
 
 
-def _changed_at(path: Path) -> int | None:
+def _stamp_holds(home: Home, ledger: Ledger) -> bool:
     try:
-        return path.stat().st_ctime_ns
+        return ledger.stamp is not None and (home.folder / ledger.stamp[0]).stat().st_ctime_ns == ledger.stamp[1]
     except FileNotFoundError:
-        return None
+        return False

@@ -69,7 +69,7 @@ def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -
     if reply.HasField("update"):
         announcement.ClearField("model")  # the remaining steps need not carry it
     if reply.HasField("revealed"):
-        with editing_ledger(home) as ledger:
+        with editing_ledger(home, charging=False) as ledger:
             ledger.finish_round(announcement.run, announcement.number)
     return turn, reply
 
@@ -85,7 +85,7 @@ def _join_round(home: Home, announcement: wire.Announcement, credentials: Creden
     stage, _ = family.plan.locate(announcement.number)
     noise = stage_noise(family.plan, privacy.budget, announcement.share)[stage]
     member = Member(announcement, credentials, noise, privacy.min_cohort)
-    with editing_ledger(home) as ledger:
+    with editing_ledger(home, charging=False) as ledger:
         require(announcement.serial > ledger.seen_serial, wire.REFUSAL_REPLAY, "the round was announced before")
         ledger.seen_serial = announcement.serial
     _shard(home, family)  # now, while the coordinator allows for a slow start
