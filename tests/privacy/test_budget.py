@@ -113,12 +113,11 @@ def test_a_restored_copy_refunds_nothing(restored, tmp_path):
 
 def test_control_a_copy_that_keeps_the_stamp_is_caught_only_by_the_coordinator(restored, monkeypatch):
     with Home(restored) as home:
-        stamp = json.loads(home.store.get("ledger", ""))["stamp"][1]
-        real = ledger_module._changed_at
-        monkeypatch.setattr(ledger_module, "_changed_at", lambda _: stamp)
+        real = ledger_module._stamp_holds
+        monkeypatch.setattr(ledger_module, "_stamp_holds", lambda *_: True)
         assert most_used(restored) == {"Ada": 0}
         check_ledger(home, home_pb2.Welcome(last_update_serial=1))
-    monkeypatch.setattr(ledger_module, "_changed_at", real)
+    monkeypatch.setattr(ledger_module, "_stamp_holds", real)
     assert most_used(restored) == {"Ada": 1}
 
 
