@@ -1,7 +1,6 @@
 """Who someone is, according to the registrar: certificates, and signatures made with their keys."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property, lru_cache
 
@@ -9,6 +8,7 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature, encode_dss_signature
 from cryptography.x509.oid import NameOID
 
@@ -37,13 +37,21 @@ class Holder:
     name: str
     certificate: x509.Certificate
 
+    @cached_property
+    def key(self) -> CertificatePublicKeyTypes:
+        return self.certificate.public_key()
+
+    @cached_property
+    def lifetime(self) -> tuple[float, float]:
+        """The first and the last Unix time at which the certificate holds."""
+        return self.certificate.not_valid_before_utc.timestamp(), self.certificate.not_valid_after_utc.timestamp()
+
     def signed(self, signature: bytes, purpose: str, content: bytes) -> bool:
-        key = self.certificate.public_key()
-        if len(signature) != 64 or not isinstance(key, ec.EllipticCurvePublicKey):
+        if len(signature) != 64 or not isinstance(self.key, ec.EllipticCurvePublicKey):
             return False
         der = encode_dss_signature(int.from_bytes(signature[:32]), int.from_bytes(signature[32:]))
         try:
-            key.verify(der, _labelled(purpose, content), ECDSA)
+            self.key.verify(der, _labelled(purpose, content), ECDSA)
         except InvalidSignature:
             return False
         return True
@@ -62,8 +70,8 @@ def certified(der: bytes, role: Role, authorities: bytes, now: float) -> Holder:
     holder = _issued(der, authorities)
     if holder.role != role:
         raise Untrusted(f"The certificate is for the role {holder.role}, not {role}.")
-    start, end = holder.certificate.not_valid_before_utc, holder.certificate.not_valid_after_utc
-    if not start <= datetime.fromtimestamp(now, UTC) <= end:
+    if not holder.lifetime[0] <= now <= holder.lifetime[1]:
+        start, end = holder.certificate.not_valid_before_utc, holder.certificate.not_valid_after_utc
         raise Untrusted(f"The certificate of {holder.name} holds from {start} to {end}, not now. Check the clock.")
     return holder
 

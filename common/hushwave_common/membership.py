@@ -68,8 +68,7 @@ def renew(credentials: Credentials) -> Credentials:
 
 def renewal_due(credentials: Credentials, now: float) -> bool:
     """From a third of the way through the certificate's life, which leaves time for a long outage."""
-    certificate = credentials.holder.certificate
-    start, end = certificate.not_valid_before_utc.timestamp(), certificate.not_valid_after_utc.timestamp()
+    start, end = credentials.holder.lifetime
     return now >= start + (end - start) / 3
 
 
@@ -98,7 +97,7 @@ def load_credentials(folder: Path) -> Credentials:
         key, certificate, authorities = ((folder / name).read_bytes() for name in PEM_FILES)
         credentials = Credentials(key, certificate, authorities, saved["coordinator"], saved["registrar"])
         x509.load_pem_x509_certificates(authorities)
-        if credentials.private_key.public_key() == credentials.holder.certificate.public_key():
+        if credentials.private_key.public_key() == credentials.holder.key:
             return credentials
     except (ValueError, KeyError, TypeError, FileNotFoundError):
         pass

@@ -18,6 +18,8 @@ MAX_WEIGHTS = 2_000_000
 MAX_ROUNDS = 10_000
 MAX_MESSAGE_BYTES = 4 * MAX_WEIGHTS + 2**16
 MAX_NONCE_BYTES = 64
+MAX_BATCH = 32
+"""Queries, or replies, in one message."""
 
 
 def digest(content: bytes) -> str:

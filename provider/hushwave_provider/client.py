@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -112,7 +112,7 @@ class Provider:
             answer = self._stub.Features(request, timeout=self._timeout).answer
         return self._open(answer, home, api.KIND_FEATURES, request.nonce)
 
-    def watch(self, home: str) -> Iterator[Reply]:
+    def watch(self, home: str) -> Generator[Reply, None, None]:
         """Ends only by raising, so that a stream that was cut is never taken for a quiet home."""
         request = api.WatchRequest(home=home, nonce=os.urandom(16))
         stream = self._stub.Watch(request)

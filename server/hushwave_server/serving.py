@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, TypeVar
 
 import grpc
@@ -21,6 +22,7 @@ from hushwave_common.invite import host_and_port
 T = TypeVar("T")
 Call = grpc.aio.ServicerContext[Any, Any]
 CALLS = Counter("hushwave_calls", "Calls that have ended.", ["method", "status"])
+_calls = cache(CALLS.labels)
 OPTIONS = [
     ("grpc.so_reuseport", 0),
     ("grpc.keepalive_time_ms", 20_000),
@@ -63,7 +65,7 @@ async def answering(method: str, call: Call) -> AsyncIterator[None]:
         status = error.status if isinstance(error, Denied) else grpc.StatusCode.INVALID_ARGUMENT
         await call.abort(status, str(error))
     finally:
-        CALLS.labels(method, status.name).inc()
+        _calls(method, status.name).inc()
 
 
 async def first_of(*work: Awaitable[T]) -> T:

@@ -168,7 +168,7 @@ def test_a_watch_that_is_never_read_is_ended(stage):
             try:
                 while True:
                     reply = wire.QueryReply(id=query.id, answer=api.Answer(statement=bytes(200_000)))
-                    self.send(wire.ConnectRequest(reply=reply))
+                    self.send_replies([reply])
                     await asyncio.sleep(0.03)
             finally:
                 self.ended = True

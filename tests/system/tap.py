@@ -16,6 +16,10 @@ from hushwave_server.registrar.authority import load_authority
 SERVICE = "hushwave.v1.HomeService"
 
 
+def answers_in(request):
+    return [reply.answer for reply in request.replies.replies if reply.HasField("answer")]
+
+
 class Tap:
     def __init__(self, federation, credentials):
         self.sent, self.received = [], []
@@ -44,6 +48,9 @@ class Tap:
 
     def requests(self):
         return [ConnectRequest.FromString(raw) for method, raw in self.sent if method == "Connect"]
+
+    def answers(self):
+        return [answer for request in self.requests() for answer in answers_in(request)]
 
     def _connect(self, requests, context):
         def upward():

@@ -17,6 +17,7 @@ from hushwave_common.certificates import Role, Untrusted
 from hushwave_provider.client import NotAnswered, Provider
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home
+from tests.system.tap import answers_in
 
 
 def status(call, *words):
@@ -30,8 +31,7 @@ def name_of(provider):
 
 
 def answers_to(town, provider):
-    replies = [request.reply.answer for request in town.tap.requests() if request.reply.HasField("answer")]
-    statements = [(answer, api.Statement.FromString(answer.statement)) for answer in replies]
+    statements = [(answer, api.Statement.FromString(answer.statement)) for answer in town.tap.answers()]
     return [a for a, said in statements if said.provider == name_of(provider) and said.kind != api.KIND_LIST_GRANTS]
 
 
@@ -198,12 +198,13 @@ def test_a_coordinator_that_alters_or_replays_an_answer_is_caught(town, trick):
     town.bring(None)
 
     def bend(request):
-        if request.reply.HasField("answer") and trick == "replay":
-            request.reply.answer.CopyFrom(earlier)
-        elif request.reply.HasField("answer"):
-            statement = api.Statement.FromString(request.reply.answer.statement)
-            statement.plain.CopyFrom(earlier.plain)
-            request.reply.answer.statement = statement.SerializeToString()
+        for answer in answers_in(request):
+            if trick == "replay":
+                answer.CopyFrom(earlier)
+            else:
+                statement = api.Statement.FromString(answer.statement)
+                statement.plain.CopyFrom(earlier.plain)
+                answer.statement = statement.SerializeToString()
         return request
 
     town.tap.bend_request = bend

@@ -53,7 +53,7 @@ def sent(town, since=0):
 
 def test_a_home_sends_no_sample_description_template_or_name(town):
     assert {request.round.WhichOneof("reply") for request in town.tap.requests()} >= {"update", "revealed"}
-    assert any(request.reply.HasField("answer") for request in town.tap.requests())
+    assert town.tap.answers()
     assert found(secrets_of(town, town.houses[0]), sent(town)) == set()
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hushwave_client.home.folder import Home
@@ -26,18 +27,26 @@ class Entry:
 
 def note(home: Home, kind: str, to: str, size: int, now: float) -> None:
     """Called before sending, so that what cannot be logged does not leave."""
+    note_together(home, [(kind, to, size)], now)
+
+
+def note_together(home: Home, messages: Iterable[tuple[str, str, int]], now: float) -> None:
+    """The kind, recipient and size of several messages, in one write."""
     hour = str(int(now // HOUR))
     with home.log.transaction():
-        known = _parse(home.log.get("hour", hour))
-        merged = totals([*known, Entry(kind, to, 1, size, now, now)])
-        home.log.put("hour", hour, json.dumps([vars(entry) for entry in merged]).encode())
-        if not known:
+        record = home.log.get("hour", hour)
+        rows = {(row["kind"], row["to"]): row for row in json.loads(record or "[]")}
+        for kind, to, size in messages:
+            row = rows.get((kind, to)) or rows.setdefault((kind, to), vars(Entry(kind, to, 0, 0, now, now)))
+            row.update(messages=row["messages"] + 1, size=row["size"] + size, last=max(row["last"], now))
+        home.log.put("hour", hour, json.dumps(list(rows.values())).encode())
+        if record is None:
             home.log.keep_newest("hour", KEPT_HOURS)
 
 
 def entries(home: Home) -> list[Entry]:
     """Oldest hour first."""
-    return [entry for record in home.log.all("hour") for entry in _parse(record)]
+    return [Entry(**row) for record in home.log.all("hour") for row in json.loads(record)]
 
 
 def totals(hourly: list[Entry]) -> list[Entry]:
@@ -66,7 +75,3 @@ class Allowance:
             return False
         asked[hour] += 1
         return True
-
-
-def _parse(record: bytes | None) -> list[Entry]:
-    return [Entry(**facts) for facts in json.loads(record or "[]")]

@@ -88,6 +88,9 @@ class LightHome:
     def send(self, message: wire.ConnectRequest) -> None:
         self._outbox.put_nowait(message)
 
+    def send_replies(self, replies: Sequence[wire.QueryReply]) -> None:
+        self.send(wire.ConnectRequest(replies=wire.Replies(replies=replies)))
+
     def send_standing(self) -> None:
         self.send(wire.ConnectRequest(standing=wire.Standing(families=self.families.values(), providers=self.grants)))
 
@@ -126,7 +129,7 @@ class LightHome:
 
     async def watch(self, query: wire.Query) -> None:
         for sequence in count(1):
-            self.send(wire.ConnectRequest(reply=self.answer(query, sequence)))
+            self.send_replies([self.answer(query, sequence)])
             await asyncio.sleep(WATCH_SECONDS)
 
     def _update(self, announcement: Announcement) -> Words:
@@ -147,12 +150,17 @@ class LightHome:
                     self.send_standing()
                 case "round":
                     steps.put_nowait(message)
-                case "query" if message.query.kind == api.KIND_WATCH:
-                    self._watches[message.query.id] = asyncio.create_task(self.watch(message.query))
-                case "query":
-                    self.send(wire.ConnectRequest(reply=self.answer(message.query)))
+                case "queries":
+                    self._take_queries(message.queries.queries)
                 case "end_query" if message.end_query.id in self._watches:
                     self._watches.pop(message.end_query.id).cancel()
+
+    def _take_queries(self, queries: Sequence[wire.Query]) -> None:
+        if replies := [self.answer(query) for query in queries if query.kind != api.KIND_WATCH]:
+            self.send_replies(replies)
+        for query in queries:
+            if query.kind == api.KIND_WATCH:
+                self._watches[query.id] = asyncio.create_task(self.watch(query))
 
     async def _train(self, steps: asyncio.Queue[wire.ConnectResponse]) -> None:
         while message := await steps.get():

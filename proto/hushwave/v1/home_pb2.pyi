@@ -56,7 +56,7 @@ class ConnectRequest(_message.Message):
     HELLO_FIELD_NUMBER: _builtins.int
     STANDING_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
-    REPLY_FIELD_NUMBER: _builtins.int
+    REPLIES_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def hello(self) -> Global___Hello: ...
@@ -65,7 +65,7 @@ class ConnectRequest(_message.Message):
     @_builtins.property
     def round(self) -> _round_pb2.RoundReply: ...
     @_builtins.property
-    def reply(self) -> Global___QueryReply: ...
+    def replies(self) -> Global___Replies: ...
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat: ...
     def __init__(
@@ -74,14 +74,14 @@ class ConnectRequest(_message.Message):
         hello: Global___Hello | None = ...,
         standing: Global___Standing | None = ...,
         round: _round_pb2.RoundReply | None = ...,
-        reply: Global___QueryReply | None = ...,
+        replies: Global___Replies | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "reply", b"reply", "round", b"round", "standing", b"standing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "reply", b"reply", "round", b"round", "standing", b"standing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["hello", "standing", "round", "reply", "heartbeat"]  # noqa: Y015
+    _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["hello", "standing", "round", "replies", "heartbeat"]  # noqa: Y015
     _WhichOneofArgType_message: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_message) -> _WhichOneofReturnType_message | None: ...
 
@@ -96,7 +96,7 @@ class ConnectResponse(_message.Message):
     WELCOME_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
-    QUERY_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
     END_QUERY_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
     @_builtins.property
@@ -106,7 +106,7 @@ class ConnectResponse(_message.Message):
     @_builtins.property
     def round(self) -> _round_pb2.RoundStep: ...
     @_builtins.property
-    def query(self) -> Global___Query: ...
+    def queries(self) -> Global___Queries: ...
     @_builtins.property
     def end_query(self) -> Global___EndQuery: ...
     @_builtins.property
@@ -117,15 +117,15 @@ class ConnectResponse(_message.Message):
         welcome: Global___Welcome | None = ...,
         model: Global___Model | None = ...,
         round: _round_pb2.RoundStep | None = ...,
-        query: Global___Query | None = ...,
+        queries: Global___Queries | None = ...,
         end_query: Global___EndQuery | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end_query", b"end_query", "heartbeat", b"heartbeat", "message", b"message", "model", b"model", "query", b"query", "round", b"round", "welcome", b"welcome"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_query", b"end_query", "heartbeat", b"heartbeat", "message", b"message", "model", b"model", "queries", b"queries", "round", b"round", "welcome", b"welcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_query", b"end_query", "heartbeat", b"heartbeat", "message", b"message", "model", b"model", "query", b"query", "round", b"round", "welcome", b"welcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_query", b"end_query", "heartbeat", b"heartbeat", "message", b"message", "model", b"model", "queries", b"queries", "round", b"round", "welcome", b"welcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["welcome", "model", "round", "query", "end_query", "heartbeat"]  # noqa: Y015
+    _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["welcome", "model", "round", "queries", "end_query", "heartbeat"]  # noqa: Y015
     _WhichOneofArgType_message: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_message) -> _WhichOneofReturnType_message | None: ...
 
@@ -382,6 +382,28 @@ class Model(_message.Message):
 Global___Model: _TypeAlias = Model  # noqa: Y015
 
 @_typing.final
+class Queries(_message.Message):
+    """Up to 32 queries that came at about the same time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]: ...
+    def __init__(
+        self,
+        *,
+        queries: _abc.Iterable[Global___Query] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Queries: _TypeAlias = Queries  # noqa: Y015
+
+@_typing.final
 class Query(_message.Message):
     """A provider's query, relayed."""
 
@@ -440,6 +462,28 @@ class EndQuery(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EndQuery: _TypeAlias = EndQuery  # noqa: Y015
+
+@_typing.final
+class Replies(_message.Message):
+    """Up to 32 replies."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPLIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def replies(self) -> _containers.RepeatedCompositeFieldContainer[Global___QueryReply]: ...
+    def __init__(
+        self,
+        *,
+        replies: _abc.Iterable[Global___QueryReply] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replies", b"replies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Replies: _TypeAlias = Replies  # noqa: Y015
 
 @_typing.final
 class QueryReply(_message.Message):

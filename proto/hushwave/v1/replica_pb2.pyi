@@ -33,9 +33,9 @@ class Envelope(_message.Message):
     ROLL_CALL_FIELD_NUMBER: _builtins.int
     ATTENDANCE_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
-    QUERY_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
     END_QUERY_FIELD_NUMBER: _builtins.int
-    REPLY_FIELD_NUMBER: _builtins.int
+    REPLIES_FIELD_NUMBER: _builtins.int
     STEP_FIELD_NUMBER: _builtins.int
     ROUND_REPLY_FIELD_NUMBER: _builtins.int
     GIVEN_UP_FIELD_NUMBER: _builtins.int
@@ -52,12 +52,12 @@ class Envelope(_message.Message):
     @_builtins.property
     def attendance(self) -> Global___Attendance: ...
     @_builtins.property
-    def query(self) -> Global___RelayedQuery: ...
+    def queries(self) -> Global___RelayedQueries: ...
     @_builtins.property
-    def end_query(self) -> Global___RelayedQuery: ...
+    def end_query(self) -> Global___RelayedEnd: ...
     @_builtins.property
-    def reply(self) -> _home_pb2.QueryReply:
-        """Back to the provider's replica. With no outcome, the home has gone."""
+    def replies(self) -> _home_pb2.Replies:
+        """Back to the provider's replica. A reply with no outcome says that the home has gone."""
 
     @_builtins.property
     def step(self) -> Global___RelayedStep: ...
@@ -72,18 +72,18 @@ class Envelope(_message.Message):
         roll_call: _builtins.bool = ...,
         attendance: Global___Attendance | None = ...,
         changed: _builtins.str = ...,
-        query: Global___RelayedQuery | None = ...,
-        end_query: Global___RelayedQuery | None = ...,
-        reply: _home_pb2.QueryReply | None = ...,
+        queries: Global___RelayedQueries | None = ...,
+        end_query: Global___RelayedEnd | None = ...,
+        replies: _home_pb2.Replies | None = ...,
         step: Global___RelayedStep | None = ...,
         round_reply: Global___RelayedRoundReply | None = ...,
         given_up: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "query", b"query", "receipt", b"receipt", "reply", b"reply", "roll_call", b"roll_call", "round_reply", b"round_reply", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "queries", b"queries", "receipt", b"receipt", "replies", b"replies", "roll_call", b"roll_call", "round_reply", b"round_reply", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "bulky", b"bulky", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "query", b"query", "receipt", b"receipt", "reply", b"reply", "roll_call", b"roll_call", "round_reply", b"round_reply", "sender", b"sender", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "bulky", b"bulky", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "queries", b"queries", "receipt", b"receipt", "replies", b"replies", "roll_call", b"roll_call", "round_reply", b"round_reply", "sender", b"sender", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["receipt", "roll_call", "attendance", "changed", "query", "end_query", "reply", "step", "round_reply", "given_up"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["receipt", "roll_call", "attendance", "changed", "queries", "end_query", "replies", "step", "round_reply", "given_up"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
@@ -106,6 +106,7 @@ class Attendance(_message.Message):
         GONE_FIELD_NUMBER: _builtins.int
         VERSION_FIELD_NUMBER: _builtins.int
         FAMILIES_FIELD_NUMBER: _builtins.int
+        PROVIDERS_FIELD_NUMBER: _builtins.int
         home: _builtins.str
         since_ms: _builtins.int
         """Unix time in milliseconds. Of two streams of one home, the later counts."""
@@ -113,6 +114,10 @@ class Attendance(_message.Message):
         version: _builtins.str
         @_builtins.property
         def families(self) -> _containers.RepeatedCompositeFieldContainer[_home_pb2.Family]: ...
+        @_builtins.property
+        def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Those that hold a grant."""
+
         def __init__(
             self,
             *,
@@ -121,10 +126,11 @@ class Attendance(_message.Message):
             gone: _builtins.bool = ...,
             version: _builtins.str = ...,
             families: _abc.Iterable[_home_pb2.Family] | None = ...,
+            providers: _abc.Iterable[_builtins.str] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "gone", b"gone", "home", b"home", "since_ms", b"since_ms", "version", b"version"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "gone", b"gone", "home", b"home", "providers", b"providers", "since_ms", b"since_ms", "version", b"version"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -145,29 +151,53 @@ class Attendance(_message.Message):
 Global___Attendance: _TypeAlias = Attendance  # noqa: Y015
 
 @_typing.final
-class RelayedQuery(_message.Message):
+class RelayedQueries(_message.Message):
     """To the replica that holds the home's stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOME_FIELD_NUMBER: _builtins.int
+    BATCH_FIELD_NUMBER: _builtins.int
+    home: _builtins.str
+    @_builtins.property
+    def batch(self) -> _home_pb2.Queries: ...
+    def __init__(
+        self,
+        *,
+        home: _builtins.str = ...,
+        batch: _home_pb2.Queries | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch", b"batch", "home", b"home"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelayedQueries: _TypeAlias = RelayedQueries  # noqa: Y015
+
+@_typing.final
+class RelayedEnd(_message.Message):
+    """The provider no longer waits for this query's replies."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     HOME_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
     home: _builtins.str
-    @_builtins.property
-    def query(self) -> _home_pb2.Query: ...
+    query: _builtins.str
     def __init__(
         self,
         *,
         home: _builtins.str = ...,
-        query: _home_pb2.Query | None = ...,
+        query: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
     _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RelayedQuery: _TypeAlias = RelayedQuery  # noqa: Y015
+Global___RelayedEnd: _TypeAlias = RelayedEnd  # noqa: Y015
 
 @_typing.final
 class RelayedStep(_message.Message):

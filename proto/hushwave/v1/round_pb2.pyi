@@ -228,7 +228,9 @@ class MaskedUpdate(_message.Message):
 
     WORDS_FIELD_NUMBER: _builtins.int
     words: _builtins.bytes
-    """Little-endian uint32, one for each weight that the round moves."""
+    """A uint32 for each weight that the round moves: the lowest byte of each, then the next byte of each, and so on.
+    The lowest bytes may be left out.
+    """
     def __init__(
         self,
         *,

@@ -45,7 +45,7 @@ def coordinator(share: float | None, **options: Any) -> None:
 
     Each option can also be set in the environment: --redis-url as HUSHWAVE_REDIS_URL, and so on.
     """
-    import asyncio
+    import uvloop
 
     from hushwave_common.plan import RUN_SHARE
     from hushwave_server.coordinator.replica import Replica
@@ -53,4 +53,4 @@ def coordinator(share: float | None, **options: Any) -> None:
     from hushwave_server.serving import log_as_json
 
     log_as_json()
-    asyncio.run(Replica(Settings(share=share or RUN_SHARE, **options)).run())
+    uvloop.run(Replica(Settings(share=share or RUN_SHARE, **options)).run())

@@ -186,7 +186,7 @@ def _operator(folder: Path, renew_now: bool = False) -> Operator:
             credentials = membership.renew(credentials)
             membership.save_credentials(folder, credentials)
         except membership.Unreachable:
-            if renew_now or credentials.holder.certificate.not_valid_after_utc.timestamp() < time.time():
+            if renew_now or credentials.holder.lifetime[1] < time.time():
                 raise
     return Operator(credentials)
 

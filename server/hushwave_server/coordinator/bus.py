@@ -7,8 +7,10 @@ as long as its connection, and one that was given up for lost is never listened 
 import asyncio
 import logging
 import secrets
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +39,7 @@ class Bus:
     def __init__(self, redis: Redis, name: str) -> None:
         self._redis, self._name = redis, name
         self._address: str | None = None
+        self._last_beat = 0.0
         self._peers: dict[str, Peer] = {}
         self._given_up: set[str] = set()
         self._outbox: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue()
@@ -47,6 +50,11 @@ class Bus:
     @property
     def connected(self) -> bool:
         return self._address is not None
+
+    @property
+    def lively(self) -> bool:
+        """Whether this replica's latest beat came back through Redis on time."""
+        return self.connected and time.monotonic() - self._last_beat < 1.5 * BEAT_SECONDS
 
     def on(self, content: str, handler: Callable[[str, Any], None]) -> None:
         """The handler gets the sender and that field of the envelope."""
@@ -71,7 +79,10 @@ class Bus:
                 self._post(to, envelope)
 
     async def flush(self) -> None:
-        await self._outbox.join()
+        """Until all that was sent is published. It gives up after two beats, since Redis may have gone."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2 * BEAT_SECONDS):
+                await self._outbox.join()
 
     async def run(self) -> None:
         while True:
@@ -112,18 +123,21 @@ class Bus:
 
     async def _listen(self, subscription: Any) -> None:
         while True:
-            envelope = Envelope.FromString((await _next(subscription))["data"])
-            sender, content = envelope.sender, envelope.WhichOneof("content")
-            if sender == self._address:
-                if content is None:
-                    self._count_silence()
-            elif sender in self._given_up:
-                if content is None:
-                    self._post(sender, Envelope(given_up=True))
-            elif content == "given_up":
-                raise ConnectionError("another replica gave this one up for lost")
-            else:
-                self._hear(sender, envelope)
+            self._open(Envelope.FromString((await _next(subscription))["data"]))
+
+    def _open(self, envelope: Envelope) -> None:
+        sender, content = envelope.sender, envelope.WhichOneof("content")
+        if sender == self._address:
+            if content is None:
+                self._last_beat = time.monotonic()
+                self._count_silence()
+        elif sender in self._given_up:
+            if content is None:
+                self._post(sender, Envelope(given_up=True))
+        elif content == "given_up":
+            raise ConnectionError("another replica gave this one up for lost")
+        else:
+            self._hear(sender, envelope)
 
     def _hear(self, sender: str, envelope: Envelope) -> None:
         if sender not in self._peers:

@@ -59,16 +59,19 @@ class Gate:
         self._revoked: set[bytes] = set()
         self._listed: list[Revocation] = []
         self._stale = asyncio.Event()
+        self._news, self._news_read = 1, 0
+        """How often revocations may have changed, and how many of those times `_revoked` reflects."""
         self._rates = {
             Role.HOME: Rate(per_second=2, burst=50),
             Role.PROVIDER: Rate(settings.calls_per_second, burst=4 * settings.calls_per_second),
             Role.OPERATOR: Rate(per_second=100, burst=1000),
         }
-        bus.on_change("revoked", self._stale.set)
+        bus.on_change("revoked", self._note_news)
+        bus.when_lost.append(lambda _: self._note_news())  # it may have stored one, and died before saying so
 
     @asynccontextmanager
     async def admitting(self, method: str, call: Call, role: Role) -> AsyncIterator[Caller]:
-        """Redis is asked each time, so without it nobody is let in."""
+        """Without Redis nobody is let in. A provider's call need not wait for it while all its news has arrived."""
         async with answering(method, call):
             (pem,) = call.auth_context()["x509_pem_cert"]
             caller = Caller(*_read(pem))
@@ -82,7 +85,8 @@ class Gate:
             self._callers.add(caller)
             self._open[key] += 1
             try:
-                if await self._store.is_revoked(key):
+                informed = self._bus.lively and self._news_read == self._news
+                if not (informed and role == Role.PROVIDER) and await self._store.is_revoked(key):
                     raise Denied(StatusCode.UNAUTHENTICATED, REVOKED)
                 yield caller
             finally:
@@ -96,6 +100,7 @@ class Gate:
         self._refuse([revocation.key])
         await self._store.revoke(revocation)
         self._bus.send(EVERYONE, Envelope(changed="revoked"))
+        await self._bus.flush()
 
     def end_all(self, status: StatusCode, why: str) -> None:
         for caller in self._callers:
@@ -103,6 +108,10 @@ class Gate:
 
     async def run(self) -> None:
         await first_of(on_each(self._stale, self._read_revocations), self._end_expired(), self._follow_registrar())
+
+    def _note_news(self) -> None:
+        self._news += 1
+        self._stale.set()
 
     def _distrust(self, caller: Caller) -> str | None:
         try:
@@ -119,8 +128,9 @@ class Gate:
 
     async def _read_revocations(self) -> None:
         """Also puts back those that the registrar lists and Redis lacks, as after a restore."""
-        stored = await self._store.revoked()
-        self._refuse(stored)
+        news = self._news
+        self._refuse(stored := await self._store.revoked())
+        self._news_read = news
         for revocation in self._listed:
             if revocation.key not in stored:
                 await self._store.revoke(revocation)
@@ -186,11 +196,5 @@ def _trust(credentials: Credentials) -> GetTrustResponse:
 @lru_cache(maxsize=4096)
 def _read(pem: bytes) -> tuple[Role, str, bytes, bytes, float]:
     certificate = x509.load_pem_x509_certificate(pem)
-    holder, expires = holder_of(certificate), certificate.not_valid_after_utc.timestamp()
-    return (
-        holder.role,
-        holder.name,
-        fingerprint(certificate.public_key()),
-        certificate.public_bytes(Encoding.DER),
-        expires,
-    )
+    holder = holder_of(certificate)
+    return holder.role, holder.name, fingerprint(holder.key), certificate.public_bytes(Encoding.DER), holder.lifetime[1]

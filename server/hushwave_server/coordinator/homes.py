@@ -14,7 +14,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import NAME, key_of
 from hushwave_common.pairing import tidy_code
-from hushwave_common.wire import family_id, plan_of
+from hushwave_common.wire import MAX_BATCH, family_id, plan_of
 from hushwave_server import limits
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.store import Store
@@ -57,13 +57,12 @@ class Homes(HomeServiceServicer):
 
     def _take(self, stream: Stream, message: wire.ConnectRequest) -> bool:
         """Whether the message was asked for."""
-        if not message.round.HasField("update") and message.ByteSize() > limits.MAX_ANSWER_BYTES:
-            raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"Only an update may be over {limits.MAX_ANSWER_BYTES} bytes.")
+        _check_size(message)
         match message.WhichOneof("message"):
             case "round":
                 return self._streams.take_round_reply(stream, message.round)
-            case "reply":
-                return self._streams.take_reply(stream, message.reply)
+            case "replies":
+                return self._streams.take_replies(stream, message.replies.replies)
             case "standing":
                 _check(message.standing)
                 self._streams.take_standing(stream, message.standing)
@@ -92,6 +91,14 @@ async def _hello(call: Call) -> wire.Hello:
 async def _write(stream: Stream, call: Call) -> None:
     while True:
         await call.write(await stream.outbox.get())
+
+
+def _check_size(message: wire.ConnectRequest) -> None:
+    if len(replies := message.replies.replies) > MAX_BATCH:
+        raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"A message may hold at most {MAX_BATCH} replies.")
+    allowed = limits.MAX_ANSWER_BYTES * max(1, len(replies))
+    if not message.round.HasField("update") and message.ByteSize() > allowed:
+        raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"Only an update may be over {limits.MAX_ANSWER_BYTES} bytes.")
 
 
 def _check(standing: wire.Standing) -> None:

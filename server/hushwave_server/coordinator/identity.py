@@ -16,6 +16,7 @@ from hushwave_common.pairing import code_of, open_offer
 from hushwave_common.wire import MAX_NONCE_BYTES
 from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
+from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_OFFER_BYTES, PAGE, Rate
 from hushwave_server.serving import Call, Denied
@@ -26,8 +27,8 @@ ANSWER_TIME = Histogram("hushwave_answer_seconds", "From relaying a query to its
 
 
 class Identity(IdentityServiceServicer):
-    def __init__(self, gate: Gate, store: Store, relay: Relay) -> None:
-        self._gate, self._store, self._relay = gate, store, relay
+    def __init__(self, gate: Gate, store: Store, roster: Roster, relay: Relay) -> None:
+        self._gate, self._store, self._roster, self._relay = gate, store, roster, relay
         self._offers = Rate(per_second=5, burst=200)
 
     async def Pair(self, request: wire.PairRequest, context: Call) -> wire.PairResponse:
@@ -76,8 +77,10 @@ class Identity(IdentityServiceServicer):
         async with self._gate.admitting(method, call, Role.PROVIDER) as caller:
             query.provider, query.provider_key = caller.name, caller.key
             await self._check(home, query)
-            with self._relay.asking(home, query) as opened, ANSWER_TIME.time():
-                return await opened.answer()
+            with self._relay.asking(home, query) as opened:
+                asked, answer = time.monotonic(), await opened.answer()
+            ANSWER_TIME.observe(time.monotonic() - asked)
+            return answer
 
     async def _check(self, home: str, query: Query) -> None:
         """Without a grant, neither the status nor the time taken depends on whether the home exists or is online."""
@@ -88,6 +91,8 @@ class Identity(IdentityServiceServicer):
             raise Denied(*NOT_GRANTED)
 
     async def _has_granted(self, home: str, provider: str) -> bool:
+        if (seat := self._roster.seats.get(home)) and provider in seat.providers:
+            return True
         if not NAME.fullmatch(home):
             raise HushwaveError("That is not a home's name. Take it from ListGrants.")
         for pause in (0.1 * GRANT_TRAVEL_SECONDS, 0.9 * GRANT_TRAVEL_SECONDS):
@@ -112,9 +117,9 @@ def _check_nonce(nonce: bytes) -> None:
 
 async def _pass_answers(opened: OpenQuery, call: Call) -> None:
     while True:
-        await call.write(wire.WatchResponse(answer=await opened.answer(seconds=None)))
+        await call.write(wire.WatchResponse(answer=await opened.next_answer()))
 
 
 async def _refuse_overrun(opened: OpenQuery) -> None:
-    await opened.overrun.wait()
+    await opened.overrun
     raise Denied(StatusCode.RESOURCE_EXHAUSTED, "The answers of this Watch were not read. Open it again.")

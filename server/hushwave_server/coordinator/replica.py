@@ -80,7 +80,7 @@ class Replica:
         ]
         server, checks = grpc.aio.server(options=[*OPTIONS, *limits]), health.aio.HealthServicer()
         add_HomeServiceServicer_to_server(Homes(gate, store, streams), server)
-        add_IdentityServiceServicer_to_server(Identity(gate, store, Relay(bus, roster)), server)
+        add_IdentityServiceServicer_to_server(Identity(gate, store, roster, Relay(bus, roster)), server)
         add_OperatorServiceServicer_to_server(Operators(gate, store, Archive(self._calls), bus, roster), server)
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
         reflection.enable_server_reflection([*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
@@ -115,7 +115,7 @@ class Replica:
             with suppress(TimeoutError, RedisError):
                 async with asyncio.timeout(2):
                     await streams.save_homes()
-                    await bus.flush()
+            await bus.flush()
             log("stopped")
 
         await first_of(bus.run(), gate.run(), streams.run(), leader.run(), report_health(), serve_and_drain())

@@ -1,5 +1,6 @@
 """Which homes are online, and at which replica. Every replica holds all of it in memory, and none of it is stored."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class Seat:
     since_ms: int
     version: str
     parts: Mapping[str, Part]
+    providers: tuple[str, ...]
+    """Those that hold a grant."""
 
     def same_stream(self, other: "Seat | None") -> bool:
         return other is not None and (other.replica, other.since_ms) == (self.replica, self.since_ms)
@@ -38,7 +41,8 @@ class Roster:
     def note(self, replica: str, attendance: Attendance) -> None:
         for entry in attendance.entries:
             parts = {family.id: Part(family.willing, family.fresh, family.model) for family in entry.families}
-            seat, known = Seat(replica, entry.since_ms, entry.version, parts), self.seats.get(entry.home)
+            seat = Seat(replica, entry.since_ms, entry.version, parts, tuple(map(sys.intern, entry.providers)))
+            known = self.seats.get(entry.home)
             if entry.gone:
                 if seat.same_stream(known):
                     self._seat(entry.home, None)

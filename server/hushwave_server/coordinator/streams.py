@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from grpc import StatusCode
@@ -9,7 +11,15 @@ from prometheus_client import Gauge
 
 from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, QueryReply, Standing
 from hushwave.v1.identity_pb2 import KIND_WATCH
-from hushwave.v1.replica_pb2 import Attendance, Envelope, HomeRecord, RelayedQuery, RelayedRoundReply, RelayedStep
+from hushwave.v1.replica_pb2 import (
+    Attendance,
+    Envelope,
+    HomeRecord,
+    RelayedEnd,
+    RelayedQueries,
+    RelayedRoundReply,
+    RelayedStep,
+)
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_common.wire import SILENCE_SECONDS
 from hushwave_server.coordinator.bus import EVERYONE, Bus
@@ -46,6 +56,11 @@ class Stream:
         else:
             self.caller.end(StatusCode.RESOURCE_EXHAUSTED, "This home does not read its stream. Connect again.")
 
+    def end_query(self, query: str) -> None:
+        _, many = self.askers.pop(query, ("", False))
+        if many:
+            self.send(ConnectResponse(end_query=EndQuery(id=query)))
+
 
 class Streams:
     def __init__(self, bus: Bus, roster: Roster, gate: Gate, store: Store, archive: Archive) -> None:
@@ -57,7 +72,7 @@ class Streams:
         self._save_due, self._models_stale = asyncio.Event(), asyncio.Event()
         self._leaving = False
         bus.on("roll_call", lambda peer, _: self._announce(peer, list(self._streams.values())))
-        bus.on("query", self._pass_query)
+        bus.on("queries", self._pass_queries)
         bus.on("end_query", self._end_query)
         bus.on("step", self._pass_step)
         bus.on_change("models", self._models_stale.set)
@@ -78,7 +93,7 @@ class Streams:
     def close(self, stream: Stream) -> None:
         home = stream.caller.name
         for query, (asker, _) in stream.askers.items():
-            self._bus.send(asker, Envelope(reply=QueryReply(id=query)))
+            self._reply(asker, [QueryReply(id=query)])
         if self._streams.get(home) is stream:
             del self._streams[home]
             if stream.since_ms >= getattr(self._roster.seats.get(home), "since_ms", 0):
@@ -93,15 +108,19 @@ class Streams:
         self._announce(EVERYONE, [stream])
         self._offer_models(stream)
 
-    def take_reply(self, stream: Stream, reply: QueryReply) -> bool:
-        """Whether it was asked for."""
-        if reply.id not in stream.askers:
-            return False
-        asker, many = stream.askers[reply.id]
-        if not (many and reply.HasField("answer")):
-            del stream.askers[reply.id]
-        self._bus.send(asker, Envelope(reply=reply))
-        return not many
+    def take_replies(self, stream: Stream, replies: Iterable[QueryReply]) -> bool:
+        """Whether any was asked for, as opposed to being the next of a Watch."""
+        asked_for, by_asker = False, defaultdict[str, list[QueryReply]](list)
+        for reply in replies:
+            if reply.id in stream.askers:
+                asker, many = stream.askers[reply.id]
+                if not (many and reply.HasField("answer")):
+                    del stream.askers[reply.id]
+                by_asker[asker].append(reply)
+                asked_for |= not many
+        for asker, theirs in by_asker.items():
+            self._reply(asker, theirs)
+        return asked_for
 
     def take_round_reply(self, stream: Stream, reply: RoundReply) -> bool:
         """Whether it was asked for."""
@@ -112,7 +131,9 @@ class Streams:
         if kind == "update":
             self._unsaved_updates[stream.caller.key] = reply.serial
             self._save_due.set()
-        self._bus.send(leader, Envelope(round_reply=RelayedRoundReply(home=stream.caller.name, reply=reply)))
+        envelope = Envelope(round_reply=RelayedRoundReply(home=stream.caller.name))
+        envelope.round_reply.reply.CopyFrom(reply)  # once, where nested constructors would copy it twice
+        self._bus.send(leader, envelope)
         return True
 
     async def leave_rounds(self) -> None:
@@ -161,9 +182,13 @@ class Streams:
         for start in range(0, len(streams), BATCH):
             attendance = Attendance()
             for stream in streams[start : start + BATCH]:
-                families = stream.standing.families if stream.standing else None
+                standing = stream.standing or Standing()
                 entry = attendance.entries.add(
-                    home=stream.caller.name, since_ms=stream.since_ms, version=stream.version, families=families
+                    home=stream.caller.name,
+                    since_ms=stream.since_ms,
+                    version=stream.version,
+                    families=standing.families,
+                    providers=standing.providers,
                 )
                 for family in entry.families:
                     family.willing &= not self._leaving
@@ -200,21 +225,27 @@ class Streams:
                     stream.models_sent[family.id] = current.model.id
                     stream.send(current)
 
-    def _pass_query(self, asker: str, relayed: RelayedQuery) -> None:
+    def _pass_queries(self, asker: str, relayed: RelayedQueries) -> None:
         if stream := self._streams.get(relayed.home):
-            stream.askers[relayed.query.id] = asker, relayed.query.kind == KIND_WATCH
-            stream.send(ConnectResponse(query=relayed.query))
+            for query in relayed.batch.queries:
+                stream.askers[query.id] = asker, query.kind == KIND_WATCH
+            stream.send(ConnectResponse(queries=relayed.batch))
         else:
-            self._bus.send(asker, Envelope(reply=QueryReply(id=relayed.query.id)))
+            self._reply(asker, [QueryReply(id=query.id) for query in relayed.batch.queries])
 
-    def _end_query(self, _: str, relayed: RelayedQuery) -> None:
+    def _reply(self, asker: str, replies: list[QueryReply]) -> None:
+        envelope = Envelope()
+        envelope.replies.replies.extend(replies)
+        self._bus.send(asker, envelope)
+
+    def _end_query(self, _: str, relayed: RelayedEnd) -> None:
         if stream := self._streams.get(relayed.home):
-            _drop_query(stream, relayed.query.id)
+            stream.end_query(relayed.query)
 
     def _forget_asker(self, replica: str) -> None:
         for stream in self._streams.values():
             for query in [query for query, (asker, _) in stream.askers.items() if asker == replica]:
-                _drop_query(stream, query)
+                stream.end_query(query)
 
     def _pass_step(self, leader: str, relayed: RelayedStep) -> None:
         """A step with an older serial is from a leader that has since lost its lease."""
@@ -227,9 +258,3 @@ class Streams:
 
 def _end_replaced(stream: Stream) -> None:
     stream.caller.end(StatusCode.ABORTED, "This home has opened a newer stream. Run only one agent for a home.")
-
-
-def _drop_query(stream: Stream, query: str) -> None:
-    _, many = stream.askers.pop(query, ("", False))
-    if many:
-        stream.send(ConnectResponse(end_query=EndQuery(id=query)))

@@ -64,7 +64,7 @@ class Registrar(RegistrarServiceServicer):
     async def Renew(self, request: wire.RenewRequest, context: Call) -> wire.RenewResponse:
         async with answering("Renew", context):
             holder = self._member(request.proof)
-            key = holder.certificate.public_key()
+            key = holder.key
             assert isinstance(key, ec.EllipticCurvePublicKey)
             return wire.RenewResponse(membership=self._membership(holder.role, holder.name, key))
 
@@ -123,7 +123,7 @@ class Registrar(RegistrarServiceServicer):
     def _member(self, proof: wire.Proof) -> Holder:
         """The ledger vouches for the key, so its certificate may be expired or from a CA that is gone."""
         holder = self._signer(proof)
-        if not self._ledger.holds(holder.role, holder.name, fingerprint(holder.certificate.public_key())):
+        if not self._ledger.holds(holder.role, holder.name, fingerprint(holder.key)):
             raise Denied(StatusCode.UNAUTHENTICATED, "This membership is revoked or unknown. Ask for a new invite.")
         if not self._rate.allows((holder.role, holder.name), time.monotonic()):
             raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many calls to the registrar. Wait a moment.")

@@ -13,16 +13,17 @@ from hushwave_client.agent.federation.trainer import Trainer
 from hushwave_client.agent.federation.uplink import LinkLost, Stream, open_stream, renew_if_due
 from hushwave_client.agent.household import ALONE, TICK_SECONDS, Household
 from hushwave_client.home.folder import Home
-from hushwave_client.privacy.grants import grants
+from hushwave_client.privacy.grants import grants, hold_grants
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger
 from hushwave_client.training.families import standing
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
-from hushwave_common.wire import HEARTBEAT_SECONDS
 
 QUICK_RETRIES = 30
 """So many tries come at most 4 seconds apart, which rides out a restart. Later ones come a minute apart."""
 RENEWAL_CHECK_SECONDS = 60
+STANDING_SECONDS = 10
+"""How soon the coordinator hears of what changes no record: the end of a rest, or a stamp that no longer fits."""
 
 log = logging.getLogger(__name__)
 
@@ -49,22 +50,21 @@ class Link:
 
     async def _converse(self, credentials: Credentials) -> None:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
+            tasks.create_task(stream.keep_alive())
             await asyncio.to_thread(check_ledger, self._home, (await stream.receive()).welcome)
             self._report(f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
             tasks.create_task(self._keep_informed(stream, credentials))
-
-            def reply(reply: wire.QueryReply, kind: str, to: str) -> None:
-                stream.send(wire.ConnectRequest(reply=reply), kind, to)
 
             def take_turn(reply: RoundReply) -> None:
                 with suppress(HushwaveError):  # what cannot be logged is not sent, and the round goes on without
                     stream.send(wire.ConnectRequest(round=reply))
 
-            answering = Answering(self._home, self._household.scenes, reply, tasks)
+            answering = Answering(self._home, credentials, self._household.scenes, stream.send_replies)
+            tasks.create_task(answering.keep_watches())
             while True:
                 match (response := await stream.receive()).WhichOneof("message"):
-                    case "query":
-                        answering.ask(response.query)
+                    case "queries":
+                        answering.ask(response.queries.queries)
                     case "end_query":
                         answering.end(response.end_query.id)
                     case "round" | "model":
@@ -73,26 +73,16 @@ class Link:
                         self._failures = 0
 
     async def _keep_informed(self, stream: Stream, credentials: Credentials) -> None:
-        told, beat = None, time.monotonic()
+        told, families = None, Families(self._home)
         while self._home.credentials() == credentials:
             now = time.time()
             providers = [name for name, grant in grants(self._home).items() if grant.in_force(now)]
-            current = wire.Standing(families=self._families(now, told), providers=providers)
+            current = wire.Standing(families=families.at(now), providers=providers)
             if current != told:
                 stream.send(wire.ConnectRequest(standing=current))
                 told = current
-            if time.monotonic() - beat >= HEARTBEAT_SECONDS:
-                stream.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
-                beat = time.monotonic()
             await asyncio.sleep(TICK_SECONDS)
         raise LinkLost("The home's certificate has changed.")
-
-    def _families(self, now: float, told: wire.Standing | None) -> list[wire.Family]:
-        """A slip in the settings file must not cut providers off."""
-        try:
-            return standing(self._home, now)
-        except HushwaveError:
-            return list(told.families) if told else []
 
     async def _keep_certificate(self) -> None:
         while credentials := self._home.credentials():
@@ -124,9 +114,31 @@ class Link:
         self._household.link = state
 
 
+class Families:
+    """The home's standing in each, worked out again only when something that it rests on may have changed."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._grounds: object = None
+        self._families: list[wire.Family] = []
+
+    def at(self, now: float) -> list[wire.Family]:
+        with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
+            grounds = (
+                self._home.store.revisions(),
+                self._home.settings(),
+                self._home.switches(),
+                now // STANDING_SECONDS,
+            )
+            if grounds != self._grounds:
+                self._grounds, self._families = grounds, standing(self._home, now)
+        return self._families
+
+
 def check_ledger(home: Home, welcome: wire.Welcome) -> None:
-    """A disk image keeps the ledger's stamp, so the coordinator's memory is a second way to notice a restore."""
+    """A disk image keeps the folder's stamp, so the coordinator's memory is a second way to notice a restore."""
     if welcome.last_update_serial > read_ledger(home).update_serial:
         with editing_ledger(home) as ledger:
             ledger.mark_restored()
             ledger.update_serial = welcome.last_update_serial
+            hold_grants(home)

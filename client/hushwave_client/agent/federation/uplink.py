@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from importlib.metadata import version
+from typing import NamedTuple
 
 import grpc
 
@@ -18,7 +19,7 @@ from hushwave_common.certificates import Credentials, Role, Untrusted
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import key_of
 from hushwave_common.pairing import code_of, open_offer
-from hushwave_common.wire import PROTOCOL, SILENCE_SECONDS
+from hushwave_common.wire import HEARTBEAT_SECONDS, MAX_BATCH, PROTOCOL, SILENCE_SECONDS
 
 COORDINATOR, REGISTRAR = "the coordinator", "the registrar"
 MAX_UNSENT = 4096
@@ -39,38 +40,63 @@ class LinkLost(HushwaveError):
         """The coordinator will not have this home, so trying again soon is of no use."""
 
 
+class Outgoing(NamedTuple):
+    """A reply, with its kind and recipient for the audit log."""
+
+    reply: wire.QueryReply
+    kind: str
+    to: str
+
+
 class Stream:
     def __init__(self, home: Home, channel: grpc.aio.Channel) -> None:
-        self._home = home
+        self._home, self._silent_seconds = home, 0
         self._unsent: asyncio.Queue[wire.ConnectRequest | None] = asyncio.Queue()
         self._call = HomeServiceStub(channel).Connect(self._outgoing())
 
-    def send(self, request: wire.ConnectRequest, kind: str = "", to: str = COORDINATOR) -> None:
-        if self._unsent.qsize() >= MAX_UNSENT:
-            self._call.cancel()
-            return
-        kind = kind or ROUND_KINDS.get(request.round.WhichOneof("reply") or "") or str(request.WhichOneof("message"))
-        audit.note(self._home, kind, to, request.ByteSize(), time.time())
-        self._unsent.put_nowait(request)
+    def send(self, request: wire.ConnectRequest) -> None:
+        kind = ROUND_KINDS.get(request.round.WhichOneof("reply") or "") or str(request.WhichOneof("message"))
+        self._send(request, [(kind, COORDINATOR, request.ByteSize())])
+
+    def send_replies(self, replies: Sequence[Outgoing]) -> None:
+        for start in range(0, len(replies), MAX_BATCH):
+            batch, request = replies[start : start + MAX_BATCH], wire.ConnectRequest()
+            request.replies.replies.extend(each.reply for each in batch)
+            self._send(request, [(each.kind, each.to, each.reply.ByteSize()) for each in batch])
 
     async def receive(self) -> wire.ConnectResponse:
         try:
-            async with asyncio.timeout(SILENCE_SECONDS):
-                if self._call.cancelled():
-                    raise LinkLost("The coordinator does not read what it is sent.")
-                response = await self._call.read()
-        except TimeoutError:
-            raise LinkLost("The coordinator has fallen silent.") from None
+            response = await self._call.read()
         except grpc.aio.AioRpcError as error:
             final = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.FAILED_PRECONDITION)
             raise LinkLost(f"{error.code().name}: {error.details()}", refused=error.code() in final) from None
         if not isinstance(response, wire.ConnectResponse):
             raise LinkLost("The coordinator ended the stream.")
+        if len(response.queries.queries) > MAX_BATCH:
+            raise LinkLost(f"The coordinator sent more than {MAX_BATCH} queries at once.")
+        self._silent_seconds = 0
         return response
+
+    async def keep_alive(self) -> None:
+        """Counts its own ticks, so that the coordinator is not blamed for a time in which this process stood still."""
+        beat = time.monotonic()
+        while self._silent_seconds < SILENCE_SECONDS:
+            await asyncio.sleep(1)
+            self._silent_seconds += 1
+            if time.monotonic() - beat >= HEARTBEAT_SECONDS:
+                self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
+                beat = time.monotonic()
+        raise LinkLost("The coordinator has fallen silent.")
 
     def close(self) -> None:
         """Lets gRPC's task that drains the queue end."""
         self._unsent.put_nowait(None)
+
+    def _send(self, request: wire.ConnectRequest, contents: list[tuple[str, str, int]]) -> None:
+        if self._unsent.qsize() >= MAX_UNSENT:
+            raise LinkLost("The coordinator does not read what it is sent.")
+        audit.note_together(self._home, contents, time.time())
+        self._unsent.put_nowait(request)
 
     async def _outgoing(self) -> AsyncIterator[wire.ConnectRequest]:
         while (request := await self._unsent.get()) is not None:
@@ -89,8 +115,8 @@ async def open_stream(home: Home, credentials: Credentials) -> AsyncIterator[Str
 
 async def say_goodbye(home: Home, credentials: Credentials) -> None:
     """Tell the coordinator, if it can be reached, that no grant is left, so that providers are not told to retry."""
-    with suppress(LinkLost):
-        async with open_stream(home, credentials) as stream:
+    with suppress(LinkLost, TimeoutError):
+        async with asyncio.timeout(SILENCE_SECONDS), open_stream(home, credentials) as stream:
             stream.send(wire.ConnectRequest(standing=wire.Standing()))
             stream.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
             while not (await stream.receive()).HasField("heartbeat"):
