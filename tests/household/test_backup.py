@@ -55,7 +55,7 @@ def test_a_new_machine_needs_the_file_and_the_code(home, tmp_path):
         visit = recording(tmp_path, "Ada", take=7)
         assert json.loads(hushwave("identify", visit, "--json", "--home", new.folder))["name"] == ODD
         assert takes(new, "main").keys() == takes(home, "main").keys()
-        assert new.settings().mqtt.password.get_secret_value() == " open sesame "
+        assert new.settings().mqtt.password == " open sesame "
         assert pseudonym(new, "lock", "Ben") == pseudonym(home, "lock", "Ben")
         assert (grants(new), max(spent(home))) == ({}, 0)
         assert min(spent(new)) > 1
@@ -72,7 +72,19 @@ def test_over_its_own_home_the_ledger_and_revocations_stand(home, saved):
     assert residents(home) == ["Ben"]
     assert f"brought back {ODD}" in hushwave("restore", saved, "--replace", "--home", home.folder)
     assert 0 < before[0] < 1
-    assert (spent(home), grants(home)) == (before, {})
+    assert (spent(home), grants(home), home.switches().paused) == (before, {}, True)
+
+
+def test_a_restore_that_brings_nobody_back_pauses_nothing_and_says_who_is_gone(home, saved, tmp_path):
+    enrolling.enroll(home, "Cleo", describe_files(home, "main", enrollment_files(tmp_path, "Cleo", 1)))
+    assert "does not know Cleo" in hushwave("restore", saved, "--replace", "--home", home.folder)
+    assert (list(grants(home)), home.switches().paused) == (["lock"], False)
+
+
+def test_the_recovery_code_stays_out_of_a_nightly_log(home, saved, tmp_path):
+    code = backup.recovery_code(home)
+    assert code not in hushwave("backup", tmp_path / "a.backup", "--home", home.folder)
+    assert code in hushwave("backup", tmp_path / "b.backup", "--show-code", "--home", home.folder)
 
 
 def test_a_ledger_that_did_not_make_the_backup_is_not_believed(home, saved, tmp_path):
@@ -120,8 +132,10 @@ def test_a_backup_is_of_one_moment(home, tmp_path):
     try:
         for number in range(15):
             backup.write_backup(home, path := tmp_path / f"{number}.backup")
-            [room] = backup.read_backup(path, backup.recovery_code(home)).facts["rooms"]
-            assert sum(room["room"]["takes"].values()) == len(room["takes"])
+            kept = backup.read_backup(path, backup.recovery_code(home))
+            [room] = kept.facts["rooms"]
+            assert [person for _, person, *_ in room["takes"]].count("Cleo") in (0, len(batch.recordings))
+            assert sum(length for _, _, length, *_ in room["takes"]) == len(kept.arrays["takes 0"])
     finally:
         stop.set()
         writer.join()

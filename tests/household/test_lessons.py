@@ -7,12 +7,11 @@ from itertools import count
 
 import pytest
 
-from hushwave_client.agent.lessons import lessons_of, unlearn
 from hushwave_client.agent.watch import CHANGED_SECONDS, Watch
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.capture.recording import Packets
 from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import keep_empty
+from hushwave_client.home.enrolling import keep_empty, unlearn
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import PET, Body
 from tests.home.simulated import ROOM, enrolled_home, recording
@@ -48,7 +47,7 @@ class Hall:
         return shown
 
     def lessons(self, name):
-        return len(lessons_of(self.home, "main", name))
+        return len(self.watch.room.lessons[name])
 
 
 @pytest.fixture

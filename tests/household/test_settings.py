@@ -1,8 +1,10 @@
 """The settings file, as people save it."""
 
+import tomllib
+
 import pytest
 
-from hushwave_client.home.settings import change_settings, read_settings
+from hushwave_client.home.settings_file import change_settings, read_settings
 from hushwave_common.errors import HushwaveError
 
 
@@ -15,7 +17,7 @@ def test_windows_capitals_and_quoted_numbers(tmp_path):
     text = '[MQTT]\r\nHost = " pi.local "\r\nPort = "1884"\r\nPassword = 1234\r\n[Page]\r\nhost = "LocalHost"\r\n'
     settings = read(tmp_path, text, "utf-8-sig")
     assert (settings.mqtt.host, settings.mqtt.port) == ("pi.local", 1884)
-    assert (settings.mqtt.password.get_secret_value(), str(settings.page.host)) == ("1234", "127.0.0.1")
+    assert (settings.mqtt.password, str(settings.page.host)) == ("1234", "127.0.0.1")
 
 
 @pytest.mark.parametrize(
@@ -26,11 +28,36 @@ def test_windows_capitals_and_quoted_numbers(tmp_path):
         ('[mqtt]\ndiscovery_prefix = "home/#"', "discovery_prefix"),
         ('[page]\nhost = "pi.local"', "page.host"),
         ('[page]\ningress = "172.30.32.0/23"', "page.ingress"),
+        ("[privacy]\nepsilon = nan", "privacy.epsilon"),
+        ('[privacy]\ntrain = "perhaps"', "privacy.train"),
+        ("[privacy]\nmin_cohort = 2", "privacy.min_cohort"),
+        ('mqtt = "pi.local"', "mqtt"),
+        ("format = 2\n[novelty]", "has format 2.*Upgrade"),
     ],
 )
 def test_a_slip_is_named(tmp_path, text, cause):
     with pytest.raises(HushwaveError, match=cause):
         read(tmp_path, text)
+
+
+def test_variables_override_the_file_in_any_spelling(tmp_path, monkeypatch):
+    for name, value in {"ROOMS__HALL__SOURCE": "/dev/new", "PRIVACY__MIN_COHORT": "5", "PRIVACY__TRAIN": "Off"}.items():
+        monkeypatch.setenv(f"HUSHWAVE_{name}", value)
+    settings = read(tmp_path, '[rooms.Hall]\nsource = "/dev/old"\n[Privacy]\nmin-cohort = 4\nepsilon = 2')
+    assert {name: room.source for name, room in settings.rooms.items()} == {"Hall": "/dev/new"}
+    assert (settings.privacy.min_cohort, settings.privacy.train, settings.privacy.epsilon) == (5, False, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "encrypted"), [("", False), ("port = 8883", True), ("port = 8883\ntls = false", False)]
+)
+def test_no_password_goes_to_the_port_for_tls_in_the_clear_unasked(tmp_path, text, encrypted):
+    assert read(tmp_path, f"[mqtt]\n{text}").mqtt.encrypted == encrypted
+
+
+def test_a_new_file_says_its_format(tmp_path):
+    change_settings(path := tmp_path / "settings.toml", {("page", "port"): 0, ("recipe",): "wipin"})
+    assert tomllib.loads(path.read_text()) == {"format": 1, "recipe": "wipin", "page": {"port": 0}}
 
 
 def test_a_change_keeps_comments_and_any_room_name(tmp_path):

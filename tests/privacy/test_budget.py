@@ -13,7 +13,6 @@ from hushwave_client.capture.files import read_pieces
 from hushwave_client.home import enrolling
 from hushwave_client.home.describing import describe_live
 from hushwave_client.home.folder import Home
-from hushwave_client.privacy import ledger as ledger_module
 from hushwave_client.privacy.ledger import EVERYTHING, FIRST_PAUSE_SECONDS, MAX_UNFINISHED, editing_ledger, read_ledger
 from hushwave_client.privacy.overview import spending
 from hushwave_client.training import shard
@@ -113,11 +112,9 @@ def test_a_restored_copy_refunds_nothing(restored, tmp_path):
 
 def test_control_a_copy_that_keeps_the_stamp_is_caught_only_by_the_coordinator(restored, monkeypatch):
     with Home(restored) as home:
-        real = ledger_module._stamp_holds
-        monkeypatch.setattr(ledger_module, "_stamp_holds", lambda *_: True)
-        assert most_used(restored) == {"Ada": 0}
+        monkeypatch.setattr(home.stamp, "_fits", lambda _: True)
+        assert [each.most for each in spending(home)] == [0]
         check_ledger(home, home_pb2.Welcome(last_update_serial=1))
-    monkeypatch.setattr(ledger_module, "_stamp_holds", real)
     assert most_used(restored) == {"Ada": 1}
 
 

@@ -12,7 +12,7 @@ from hushwave_client.agent.watch import NOBODY_ENROLLED, Watch
 from hushwave_client.capture.recording import Recording
 from hushwave_client.home.describing import describe_live
 from hushwave_client.home.enrolling import enroll, keep_empty
-from hushwave_client.home.names import known_name, tidy_name
+from hushwave_client.home.names import known_name, resident_name
 from hushwave_client.home.quality import Report, check_empty, check_enrollment
 from hushwave_client.home.rooms import residents
 from hushwave_client.recognition.presence import BLINK_SECONDS
@@ -63,7 +63,7 @@ class Guide:
                 f"The room {watch.name} has no radio. Give it one with `hushwave room set NAME SOURCE`, or give files."
             )
         if task == "enroll":
-            name = tidy_name(name, residents(watch.home))
+            name = resident_name(name, residents(watch.home))
         elif task == "test":
             name = known_name(name, watch.room.takes if watch.room else (), f"resident of the room {watch.name}")
         self.progress = Progress(task, watch.name, name)

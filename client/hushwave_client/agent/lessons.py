@@ -7,7 +7,7 @@ from typing import Literal
 from hushwave_client.home.enrolling import lesson_id, teach, unteach
 from hushwave_client.home.folder import Home
 from hushwave_client.home.names import known_name
-from hushwave_client.home.rooms import Room, drop_take, rebuild, rooms, takes
+from hushwave_client.home.rooms import Room
 from hushwave_client.recognition.presence import Visit
 from hushwave_common.errors import HushwaveError
 
@@ -74,18 +74,3 @@ class Lessons:
         windows = visit.windows  # as they are now: a visit that goes on gains more
         await asyncio.to_thread(teach, self._home, room.setup, name, windows, origin)
         visit.lesson = lesson_id(windows)
-
-
-def lessons_of(home: Home, room: str, name: str) -> list[str]:
-    return [found for found, take in takes(home, room).items() if take.person == name and take.origin != "enrolled"]
-
-
-def unlearn(home: Home, name: str) -> None:
-    """Back to the resident's enrollment, in every room."""
-    with home.store.transaction():
-        for room in rooms(home).values():
-            if lessons := lessons_of(home, room.setup.name, name):
-                for lesson in lessons:
-                    drop_take(home, room.setup.name, lesson)
-                rebuild(home, room.setup)
-    home.store.shred()

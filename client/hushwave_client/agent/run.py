@@ -11,7 +11,7 @@ from hushwave_client.agent.household import TICK_SECONDS, Household
 from hushwave_client.agent.lock import only_agent
 from hushwave_client.agent.mqtt.announcer import announce
 from hushwave_client.agent.page.server import serve_page
-from hushwave_client.home.folder import Home
+from hushwave_client.home.folder import RESTORED, Home
 from hushwave_client.home.rooms import room_names
 from hushwave_common.errors import HushwaveError
 
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 def run_agent(home: Home) -> None:
     room_names(home)  # a wrong key or wrong settings stop it here, with their message
+    if home.switches().restored:
+        log.warning(RESTORED)
     for handler in logging.getLogger().handlers:
         handler.addFilter(_Repeats())
     with only_agent(home), suppress(asyncio.CancelledError):

@@ -19,20 +19,23 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("place", type=click.Path(path_type=Path), default=".")
-@click.option("--quiet", is_flag=True, help="Print nothing, so that the recovery code stays out of logs.")
+@click.option("--show-code", is_flag=True, help="Print the recovery code even into a pipe or a log.")
 @home_option
-def backup(home: Home, place: Path, quiet: bool) -> None:
+def backup(home: Home, place: Path, show_code: bool) -> None:
     """Save the home in one encrypted file, while the agent runs on. PLACE is a new file, or a folder."""
-    from hushwave_client.home.backup import recovery_code, write_backup
+    from hushwave_client.home.backup import backed_up, recovery_code, write_backup
 
     if not (place.parent if place.suffix else place).is_dir():
         raise HushwaveError(f"The folder for {place} is not there. Is the drive mounted? A new file needs a suffix.")
     path = place / time.strftime("hushwave-%Y-%m-%d-%H%M%S.backup") if place.is_dir() else place
+    show_code = show_code or sys.stdout.isatty() or not backed_up(home)  # a nightly job's log gets it once at most
     write_backup(home, path)
-    if not quiet:
+    if show_code:
         click.echo(f"Saved {path}. It holds the home's key, and opens only with this recovery code:\n")
         click.echo(f"    {recovery_code(home)}\n")
         click.echo("Write the code down, away from this machine and the file. It is the same for all your backups.")
+    else:
+        click.echo(f"Saved {path}. It opens with the same recovery code as before, which --show-code prints.")
 
 
 @click.command()
@@ -43,21 +46,27 @@ def backup(home: Home, place: Path, quiet: bool) -> None:
 def restore(home: Home, file: Path, code: str | None, replace: bool) -> None:
     """Bring a home back from a backup. Stop the agent first."""
     from hushwave_client.agent.lock import only_agent
-    from hushwave_client.home import backup as backups
+    from hushwave_client.home import restoring
+    from hushwave_client.home.backup import read_backup, recovery_code
 
     if home.store.path.exists():
         if not replace:
             raise HushwaveError(f"There is a home in {home.folder}. Add --replace to replace what is enrolled there.")
         with suppress(HushwaveError):  # its key may be what was lost
-            code = code or backups.recovery_code(home)
+            code = code or recovery_code(home)
     if not (code or sys.stdin.isatty()):
         raise HushwaveError("A backup opens only with its recovery code. Give it with --code.")
-    content = backups.read_backup(file, code or click.prompt("Recovery code"))
+    content = read_backup(file, code or click.prompt("Recovery code"))
     with only_agent(home):
-        done = backups.restore(home.folder, content)
+        done = restoring.restore(home.folder, content)
     click.echo(f"Restored {', '.join(done.residents) or 'a home without residents'}.")
     if done.brought_back:
-        click.echo(f"This brought back {', '.join(done.brought_back)}. Forget again whoever had been forgotten.")
+        click.echo(
+            f"This brought back {', '.join(done.brought_back)}, so sharing is paused. Forget again whoever had been "
+            "forgotten, then run `hushwave privacy --resume`."
+        )
+    if done.dropped:
+        click.echo(f"The backup does not know {', '.join(done.dropped)}, who must enroll again.")
     if done.ungranted:
         click.echo(f"Grants are never restored. If you still want them, pair again with {', '.join(done.ungranted)}.")
     if not done.budget_kept:

@@ -48,21 +48,29 @@ def grant(
 
 
 @click.command()
+@click.option("--keep", metavar="PROVIDER", help="Put a grant back in force that a restore has put on hold.")
 @json_option
 @home_option
-def grants(home: Home, as_json: bool) -> None:
+def grants(home: Home, keep: str | None, as_json: bool) -> None:
     """List what each provider may ask."""
     from hushwave_client.privacy import grants as kept
 
     home.require_existing()
-    given = kept.grants(home).values()
+    if keep is not None:
+        kept.reinstate(home, keep)
+    given, held = kept.grants(home), kept.held_grants(home)
+    listed = (given | held).values()
     if as_json:
-        click.echo(json.dumps([asdict(each) | {"expires": each.expires} for each in given]))
+        click.echo(
+            json.dumps([asdict(each) | {"expires": each.expires, "held": each.provider in held} for each in listed])
+        )
         return
-    for each in given:
-        click.echo(_in_words(each, "may" if each.in_force(time.time()) else "may no longer"))
+    for each in listed:
+        click.echo(_in_words(each, "may" if each.provider in given and each.in_force(time.time()) else "may no longer"))
         click.echo("  about " + ", ".join(f"{n} ({kept.pseudonym(home, each.provider, n)})" for n in each.residents))
-    if not given:
+        if each.provider in held:
+            click.echo(f"  This came back with a restore. Revoke it, or run: hushwave grants --keep {each.provider}")
+    if not listed:
         click.echo("No provider may ask anything.")
 
 

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 @click.argument("files", nargs=-1)
 @json_option
 @room_option
-@array_options
 @home_option
+@array_options
 def identify(home: Home, files: list[str], as_json: bool, room: str | None, arrays: ArrayOptions) -> None:
     """Say who is in each recording or, without files, in the room now.
 

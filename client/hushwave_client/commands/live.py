@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hushwave_client.commands.options import warn
 from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
@@ -84,8 +85,7 @@ def _guided(home: Home, task: Task, room: str, name: str = "") -> str:
     ended = asyncio.run(follow())
     if ended["state"] == "failed":
         raise HushwaveError(ended["say"])
-    for warning in ended["warnings"]:
-        click.echo(f"Warning: {warning}", err=True)
+    warn(ended["warnings"])
     return str(ended["say"])
 
 

@@ -1,6 +1,7 @@
-"""The options that a household's commands share."""
+"""What a household's commands share."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,11 @@ import click
 room_option = click.option("--room", metavar="NAME", help="Needed only in a home with several rooms.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 files_argument = click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
 
 
 def home_option(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,11 +31,16 @@ def home_option(command: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(command)
     def with_home(*given: Any, folder: Path | None, **others: Any) -> None:
-        from platformdirs import user_data_path
-
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a home's matrices are small, and idle threads spin
         from hushwave_client.home.folder import Home
 
-        with Home((folder or user_data_path("hushwave") / "home").expanduser().absolute()) as home:
+        with Home((folder or _usual_folder()).expanduser().absolute()) as home:
             command(*given, home=home, **others)
 
     return with_home
+
+
+def _usual_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("hushwave") / "home"

@@ -29,6 +29,8 @@ def page(home: Home, opened: bool | None, address: IPv4Address | None, new_token
 
     if address and not opened:
         raise HushwaveError("--address says where to open the page. Add --open.")
+    if (new_token or opened is False) and not addresses(home):
+        home.require_existing()
     if new_token:
         replace_token(home)
         click.echo("Earlier links no longer work.")

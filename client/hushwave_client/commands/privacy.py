@@ -21,15 +21,19 @@ if TYPE_CHECKING:
 @home_option
 def privacy(home: Home, pause: bool | None, guests: bool | None, hourly: bool, as_json: bool) -> None:
     """Show the privacy budget and all that has left the home."""
+    if (pause, guests) != (None, None):
+        home.require_existing()
+        home.switch(pause, guests)  # before the settings are read, so that a slip in them cannot stop a pause
+        now = home.switches()
+        click.echo(f"Sharing is {'paused' if now.paused else 'on'}. Guest mode is {'on' if now.guest else 'off'}.")
+    else:
+        _report(home, hourly, as_json)
+
+
+def _report(home: Home, hourly: bool, as_json: bool) -> None:
     from hushwave_client.privacy import audit, overview
     from hushwave_common.terminal import print_table
 
-    if changes := {name: on for name, on in (("paused", pause), ("guest", guests)) if on is not None}:
-        home.require_existing()
-        home.switch(**changes)  # before the settings are read, so that a slip in them cannot stop a pause
-        now = home.switches()
-        click.echo(f"Sharing is {'paused' if now.paused else 'on'}. Guest mode is {'on' if now.guest else 'off'}.")
-        return
     spending, left = overview.spending(home), audit.entries(home)
     left = left if hourly else audit.totals(left)
     if as_json:

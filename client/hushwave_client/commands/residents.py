@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hushwave_client.commands.arrays import array_options
-from hushwave_client.commands.options import files_argument, home_option, json_option, room_option
+from hushwave_client.commands.options import files_argument, home_option, json_option, room_option, warn
 from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
@@ -23,19 +23,19 @@ if TYPE_CHECKING:
 @files_argument
 @click.option("--activity", default="", help="What the person does in these files. Only the rfbp recipe needs it.")
 @room_option
-@array_options
 @home_option
+@array_options
 def enroll(home: Home, name: str, files: list[Path], activity: str, room: str | None, arrays: ArrayOptions) -> None:
     """Teach the home a resident, from files or live."""
     from hushwave_client.home import enrolling
     from hushwave_client.home.describing import describe_files
-    from hushwave_client.home.names import tidy_name
+    from hushwave_client.home.names import resident_name
     from hushwave_client.home.quality import check_files
     from hushwave_client.home.rooms import choose_room, residents, room_names
 
     if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         raise HushwaveError(f"{name} is a file, not a name. Put the resident's name first: hushwave enroll NAME FILE.")
-    name = tidy_name(name, residents(home))
+    name = resident_name(name, residents(home))
     room = choose_room(room, room_names(home), may_be_new=bool(files))
     if not files:
         from hushwave_client.commands.live import enroll_live
@@ -47,8 +47,7 @@ def enroll(home: Home, name: str, files: list[Path], activity: str, room: str | 
     name, new = enrolling.enroll(home, name, batch)
     repeats = f" {len(files) - new} had been enrolled already." if new < len(files) else ""
     click.echo(f"Enrolled {name} in the room {room} with {new} new recording{'s' * (new != 1)}.{repeats}")
-    for warning in warnings:
-        click.echo(f"Warning: {warning}", err=True)
+    warn(warnings)
 
 
 @click.command()

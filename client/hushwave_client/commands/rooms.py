@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hushwave_client.commands.arrays import array_options
-from hushwave_client.commands.options import files_argument, home_option, json_option, room_option
+from hushwave_client.commands.options import files_argument, home_option, json_option, room_option, warn
 
 if TYPE_CHECKING:
     from hushwave_client.capture.files import ArrayOptions
@@ -27,7 +27,7 @@ def room() -> None:
 @home_option
 def set_source(home: Home, name: str, source: str) -> None:
     """Add a room, or change where its signal comes from, such as serial:/dev/ttyUSB0."""
-    from hushwave_client.capture.live.sources import parse_source
+    from hushwave_client.capture.live.setting import parse_source
     from hushwave_client.home.rooms import choose_room, room_names
 
     parsed = parse_source(source)
@@ -59,32 +59,38 @@ def list_rooms(home: Home, as_json: bool) -> None:
                 "shared_model": bool(kept and kept.adopted),
             }
         )
-    words = {None: "none", True: "yes", False: "no"}
-    lines = [
-        ", ".join(
-            f"{key.replace('_', ' ')}: {words[v] if v is None or isinstance(v, bool) else v}" for key, v in row.items()
-        )
-        for row in listed
-    ]
-    click.echo(
-        json.dumps(listed) if as_json else "\n".join(lines) or "No rooms yet. Run `hushwave room set NAME SOURCE`."
-    )
+    if as_json:
+        click.echo(json.dumps(listed))
+        return
+    for facts in listed:
+        click.echo(", ".join(f"{key.replace('_', ' ')}: {_in_words(value)}" for key, value in facts.items()))
+    if not listed:
+        click.echo("No rooms yet. Run `hushwave room set NAME SOURCE`.")
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)
 
 
 @room.command()
 @files_argument
 @room_option
-@array_options
 @home_option
+@array_options
 def empty(home: Home, files: list[Path], room: str | None, arrays: ArrayOptions) -> None:
     """Record the room with nobody in it, from files or live, so that it can be told from a stranger."""
     from hushwave_client.home.describing import describe_files
     from hushwave_client.home.enrolling import keep_empty
+    from hushwave_client.home.quality import check_empty
     from hushwave_client.home.rooms import choose_room, room_names
 
     room = choose_room(room, room_names(home), may_be_new=bool(files))
     if files:
-        keep_empty(home, describe_files(home, room, files, arrays=arrays))
+        batch = describe_files(home, room, files, arrays=arrays)
+        warn(check_empty(home, batch).warnings)
+        keep_empty(home, batch)
     else:
         from hushwave_client.commands.live import record_empty_live
 

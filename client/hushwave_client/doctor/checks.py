@@ -17,12 +17,10 @@ from hushwave_client.doctor.findings import (
     check_enrollment,
     check_radio,
 )
-from hushwave_client.home.folder import Home
+from hushwave_client.home.folder import RESTORED, Home
 from hushwave_client.home.names import tidy_name
 from hushwave_client.home.rooms import Room, rooms
 from hushwave_common.errors import HushwaveError
-
-__all__ = ["Finding", "check_radio", "examine"]
 
 _WINDOW, _WINDOWS = 1.0, 3
 
@@ -36,6 +34,8 @@ async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> li
         kept = rooms(home)
     except (HushwaveError, OSError) as error:
         findings.append(Finding.problem("store", error))
+    else:
+        findings += [Finding.problem("restore", RESTORED)] if home.switches().restored else []
     try:
         sources = {tidy_name(name, kept or ()): room.source for name, room in home.settings().rooms.items()}
     except (HushwaveError, OSError) as error:

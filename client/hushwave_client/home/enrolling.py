@@ -1,15 +1,26 @@
 """Changing whom a home knows. Each change is one transaction, with the gallery rebuilt inside it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Literal
 
 import numpy as np
 
 from hushwave_client.home.describing import Batch
 from hushwave_client.home.folder import Home
-from hushwave_client.home.names import known_name, tidy_name
-from hushwave_client.home.rooms import Setup, drop_take, keep_empty_windows, keep_take, rebuild, residents, rooms, takes
+from hushwave_client.home.names import known_name, resident_name
+from hushwave_client.home.rooms import (
+    Setup,
+    drop_room,
+    drop_take,
+    keep_empty_windows,
+    keep_take,
+    rebuild,
+    residents,
+    rooms,
+    takes,
+)
 from hushwave_client.privacy.grants import drop_resident
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.recipe import Take, Windows
@@ -34,23 +45,34 @@ def enroll(home: Home, typed_name: str, batch: Batch) -> tuple[str, int]:
 def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str, int]]:
     """Several residents of one room, for the cost of one gallery."""
     [setup] = {batch.setup for batch in batches.values()}
-    with home.store.transaction(), editing_ledger(home) as ledger:
+    with editing_ledger(home) as ledger:
         _require_unchanged(home, setup)
-        known, outcomes = residents(home), []
+        known, owners, outcomes = residents(home), _owners(home), []
         for typed_name, batch in batches.items():
-            new = _keep_new(home, name := tidy_name(typed_name, known), batch)
+            new = _keep_new(home, name := resident_name(typed_name, known), batch, owners)
+            owners |= dict.fromkeys(new, (name, setup.name))
             ledger.vouch_for(new if batch.live else [])
             outcomes.append((name, len(new)))
+        if sum(room == setup.name for _, room in owners.values()) > MAX_TAKES:
+            raise HushwaveError(f"A room keeps at most {MAX_TAKES} recordings, so nothing was kept. Enroll fewer.")
         if any(count for _, count in outcomes):
             rebuild(home, setup)
+            home.stamp.renew()
     return outcomes
 
 
-def _keep_new(home: Home, name: str, batch: Batch) -> list[str]:
-    if name.casefold() == "unknown":
-        raise HushwaveError(f"{name!r} cannot be a name, as it is the verdict for a stranger. Choose another.")
+def _owners(home: Home) -> dict[str, tuple[str, str]]:
+    """The resident and room of each enrolled recording."""
+    return {
+        fingerprint: (name, room.setup.name)
+        for room in rooms(home).values()
+        for name, theirs in room.enrolled.items()
+        for fingerprint in theirs
+    }
+
+
+def _keep_new(home: Home, name: str, batch: Batch, owners: Mapping[str, tuple[str, str]]) -> list[str]:
     room = batch.setup.name
-    owners = {found: (take.person, at) for at in {*rooms(home), room} for found, take in takes(home, at).items()}
     for each in batch.recordings:
         if (owner := owners.get(each.fingerprint, (name, room))) != (name, room):
             raise HushwaveError(
@@ -58,8 +80,6 @@ def _keep_new(home: Home, name: str, batch: Batch) -> list[str]:
                 "Leave it out, or forget that resident first."
             )
     new = {each.fingerprint: each for each in batch.recordings if each.fingerprint not in owners}
-    if len(takes(home, room)) + len(new) > MAX_TAKES:
-        raise HushwaveError(f"A room keeps at most {MAX_TAKES} recordings, so nothing was kept. Enroll fewer.")
     for fingerprint, each in new.items():
         keep_take(home, room, fingerprint, Take(name, each.windows, each.activity))
     return list(new)
@@ -94,37 +114,51 @@ def lesson_id(windows: Windows) -> str:
 
 def unteach(home: Home, room: str, lesson: str) -> None:
     """Nothing happens if there is no such lesson."""
-    with home.store.transaction():
-        if (take := takes(home, room).get(lesson)) and take.origin != "enrolled":
-            drop_take(home, room, lesson)
-            rebuild(home, rooms(home)[room].setup)
-    home.store.shred()
+    with erasing(home):
+        if (kept := rooms(home).get(room)) and any(lesson in theirs for theirs in kept.lessons.values()):
+            _drop_takes(home, kept.setup, [lesson])
+
+
+def unlearn(home: Home, name: str) -> None:
+    """Back to the resident's enrollment, in every room."""
+    with erasing(home):
+        for room in rooms(home).values():
+            if lessons := room.lessons.get(name):
+                _drop_takes(home, room.setup, lessons)
 
 
 def forget(home: Home, typed_name: str) -> str:
     """Galleries are rebuilt from the takes that remain, so nothing trained at home keeps a trace of the person."""
     name = known_name(typed_name, residents(home), "resident")
-    with home.store.transaction():
-        for room in [room for room in rooms(home).values() if name in room.takes]:
-            for fingerprint, take in takes(home, room.setup.name).items():
-                if take.person == name:
-                    drop_take(home, room.setup.name, fingerprint)
-            rebuild(home, room.setup)
-        drop_resident(home, name)
-    home.store.shred()
+    with erasing(home):
+        for room in rooms(home).values():
+            if name in room.takes:
+                _drop_takes(home, room.setup, room.enrolled[name] + room.lessons[name])
     return name
 
 
 def clear_room(home: Home, room: str) -> None:
-    """Drop all that was recorded in a room. Residents who were known only there lose their grants."""
+    """Drop all that was recorded in a room."""
+    with erasing(home):
+        drop_room(home, room)
+
+
+@contextmanager
+def erasing(home: Home) -> Iterator[None]:
+    """A transaction whose deletions leave nothing on disk. Whoever is no resident after it loses their grants."""
     with home.store.transaction():
         before = residents(home)
-        home.store.keep_newest(f"take {room}", 0)
-        home.store.delete("empty", room)
-        home.store.delete("room", room)
+        yield
         for name in set(before) - set(residents(home)):
             drop_resident(home, name)
-    home.store.shred()
+        home.stamp.renew()
+        home.store.once_committed(home.store.shred)
+
+
+def _drop_takes(home: Home, setup: Setup, fingerprints: list[str]) -> None:
+    for fingerprint in fingerprints:
+        drop_take(home, setup.name, fingerprint)
+    rebuild(home, setup)
 
 
 def _require_unchanged(home: Home, setup: Setup) -> None:

@@ -1,12 +1,13 @@
 """One home's folder, and the small things kept in it."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hushwave_client.home.key import find_key
+from hushwave_client.home.stamp import Stamp
 from hushwave_client.home.store import Store
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
     from hushwave_client.home.settings import Settings
     from hushwave_common.certificates import Credentials
 
+RESTORED = (
+    "This home was restored or copied, so sharing is paused and its grants are on hold. Forget again whoever had been "
+    "forgotten. Then resume under Privacy, or with `hushwave privacy --resume`."
+)
+
 
 @dataclass(frozen=True)
 class Switches:
@@ -22,6 +28,8 @@ class Switches:
     """No answers and no training leave the home."""
     guest: bool = False
     """Visits teach nothing."""
+    restored: bool = False
+    """The folder was put back from a copy, which pauses the home until the household has looked it over."""
 
 
 class Home:
@@ -35,6 +43,7 @@ class Home:
         self.settings_path = folder / "settings.toml"
         self.store = Store(folder / "home.db", lambda: self._key)
         self.log = Store(folder / "audit.db", lambda: self._key, durable=False)
+        self.stamp = Stamp(self.store)
         self._settings: tuple[tuple[int, int] | None, Settings] | None = None
 
     def __enter__(self) -> Self:
@@ -68,7 +77,7 @@ class Home:
         return derive(self._key, "secret", *purpose)
 
     def settings(self) -> "Settings":
-        from hushwave_client.home.settings import read_settings  # pydantic is slow to load, and `identify` needs none
+        from hushwave_client.home.settings_file import read_settings  # `identify` needs none
 
         status = self.settings_path.stat() if self.settings_path.exists() else None
         version = (status.st_ino, status.st_ctime_ns) if status else None
@@ -77,17 +86,30 @@ class Home:
         return self._settings[1]
 
     def change_setting(self, *keys: str, to: str | int | float | bool | None) -> None:
-        from hushwave_client.home.settings import change_settings
+        from hushwave_client.home.settings_file import change_settings
 
         self.make_folder()
         change_settings(self.settings_path, {keys: to})
 
     def switches(self) -> Switches:
-        return self.store.cached("switches", lambda found: Switches(**json.loads(found[0])) if found else Switches())
+        kept = self._kept_switches()
+        restored = kept["restores"] != self.stamp.restores()
+        return Switches(kept["paused"] or restored, kept["guest"], restored)
 
-    def switch(self, **changes: bool) -> None:
+    def switch(self, paused: bool | None = None, guest: bool | None = None) -> None:
+        """None leaves a switch as it is."""
         with self.store.transaction():
-            self.store.put("switches", "", json.dumps(asdict(replace(self.switches(), **changes))).encode())
+            kept = dict(self._kept_switches())
+            if paused is not None:
+                kept |= {"paused": paused, "restores": self.stamp.restores()}
+            if guest is not None:
+                kept["guest"] = guest
+            self.store.put("switches", "", json.dumps(kept).encode())
+            self.stamp.renew()
+
+    def _kept_switches(self) -> dict[str, Any]:
+        untouched = {"paused": False, "guest": False, "restores": 0}
+        return self.store.cached("switches", lambda found: json.loads(found[0]) if found else untouched)
 
     def credentials(self) -> "Credentials | None":
         """None unless the home has joined a federation."""

@@ -16,6 +16,12 @@ def tidy_name(typed: str, known: Iterable[str] = ()) -> str:
     return next((other for other in known if other.casefold() == name.casefold()), name)
 
 
+def resident_name(typed: str, known: Iterable[str]) -> str:
+    if (name := tidy_name(typed, known)).casefold() == "unknown":
+        raise HushwaveError(f"{name!r} cannot be a name, as it is the verdict for a stranger. Choose another.")
+    return name
+
+
 def known_name(typed: str, known: Iterable[str], what: str) -> str:
     known = list(known)
     if (name := tidy_name(typed, known)) not in known:

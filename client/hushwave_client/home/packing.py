@@ -1,22 +1,23 @@
-"""A record's bytes: one line of JSON, then any arrays as an .npz."""
+"""A record's bytes: one line of JSON, then any arrays in MessagePack, each as its type, its shape and its bytes."""
 
-import io
 import json
 from typing import Any
 
 import numpy as np
+from msgspec import msgpack
 
 from hushwave_client.recognition.recipe import Arrays
+from hushwave_common.errors import HushwaveError
+
+_DECODER = msgpack.Decoder(dict[str, tuple[str, tuple[int, ...], memoryview]])
 
 
 def pack(facts: dict[str, Any], arrays: Arrays | None = None) -> bytes:
-    content = io.BytesIO()
-    content.write(json.dumps(facts).encode() + b"\n")
-    if arrays:
-        archive = io.BytesIO()
-        np.savez(archive, allow_pickle=False, **arrays)
-        content.write(archive.getbuffer())
-    return content.getvalue()
+    plain = {name: np.asarray(array) for name, array in (arrays or {}).items()}
+    if any(array.dtype.hasobject for array in plain.values()):
+        raise HushwaveError("The recipe gave an array of objects, so nothing was kept. It must give numbers or text.")
+    laid_out = {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in plain.items()}
+    return json.dumps(facts).encode() + b"\n" + msgpack.encode(laid_out)
 
 
 def facts_in(record: bytes) -> dict[str, Any]:
@@ -24,5 +25,5 @@ def facts_in(record: bytes) -> dict[str, Any]:
 
 
 def arrays_in(record: bytes) -> Arrays:
-    archive = record.partition(b"\n")[2]
-    return dict(np.load(io.BytesIO(archive))) if archive else {}
+    laid_out = _DECODER.decode(memoryview(record)[record.index(b"\n") + 1 :])
+    return {name: np.frombuffer(data, kind).reshape(shape).copy() for name, (kind, shape, data) in laid_out.items()}

@@ -1,9 +1,8 @@
 """A home's rooms as they are kept: each with its radio, its takes, and the gallery built from them."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from hushwave_client.capture.recording import Radio
 from hushwave_client.home.folder import Home
@@ -27,6 +26,11 @@ class Setup:
     recipe_name: str
     shape: tuple[int, ...]
 
+    @classmethod
+    def read(cls, facts: dict[str, Any]) -> Self:
+        radio = Radio(**facts["radio"] | {"tags": tuple(facts["radio"]["tags"])})
+        return cls(facts["name"], radio, facts["recipe_name"], tuple(facts["shape"]))
+
     @cached_property
     def recipe(self) -> Recipe:
         return find_recipe(self.recipe_name)
@@ -35,10 +39,10 @@ class Setup:
 @dataclass(frozen=True)
 class Room:
     setup: Setup
-    takes: dict[str, int]
-    """How many each resident has."""
-    recordings: list[str]
-    """The fingerprints of the enrolled takes, which are those that training may use."""
+    enrolled: dict[str, list[str]]
+    """The fingerprints of each resident's enrolled takes."""
+    lessons: dict[str, list[str]]
+    """Likewise, of the takes that were learned from their visits."""
     has_empty: bool
     adopted: bool
     record: bytes = field(repr=False)
@@ -46,9 +50,17 @@ class Room:
     @classmethod
     def read(cls, record: bytes) -> Self:
         facts = facts_in(record)
-        setup = facts.pop("setup")
-        radio = Radio(**setup["radio"] | {"tags": tuple(setup["radio"]["tags"])})
-        return cls(Setup(**setup | {"radio": radio, "shape": tuple(setup["shape"])}), **facts, record=record)
+        return cls(Setup.read(facts.pop("setup")), **facts, record=record)
+
+    @cached_property
+    def takes(self) -> dict[str, int]:
+        """How many each resident has."""
+        return {name: len(theirs) + len(self.lessons[name]) for name, theirs in self.enrolled.items()}
+
+    @cached_property
+    def recordings(self) -> list[str]:
+        """The fingerprints of the takes that training may use."""
+        return [fingerprint for theirs in self.enrolled.values() for fingerprint in theirs]
 
     @cached_property
     def gallery(self) -> Gallery | None:
@@ -94,8 +106,8 @@ def residents(home: Home) -> list[str]:
 
 
 def takes(home: Home, room: str) -> dict[str, Take]:
-    """By fingerprint, oldest first."""
-    return home.store.cached(f"take {room}", lambda records: dict(map(_read_take, records)))
+    """By fingerprint, oldest first. They are read afresh, so that an agent does not hold them all day."""
+    return dict(map(_read_take, home.store.all(f"take {room}")))
 
 
 def keep_take(home: Home, room: str, fingerprint: str, take: Take) -> None:
@@ -105,6 +117,12 @@ def keep_take(home: Home, room: str, fingerprint: str, take: Take) -> None:
 
 def drop_take(home: Home, room: str, fingerprint: str) -> None:
     home.store.delete(f"take {room}", fingerprint)
+
+
+def drop_room(home: Home, room: str) -> None:
+    home.store.keep_newest(f"take {room}", 0)
+    home.store.delete("empty", room)
+    home.store.delete("room", room)
 
 
 def _read_take(record: bytes) -> tuple[str, Take]:
@@ -127,7 +145,7 @@ def enrollment(home: Home, setup: Setup, chosen: list[Take]) -> Enrollment:
 
 def rebuild(home: Home, setup: Setup) -> None:
     """Build the room's gallery afresh from its takes, inside the transaction that changed them."""
-    from hushwave_client.training.families import shared_model  # a home that only identifies loads no protobuf
+    from hushwave_client.training.families import shared_model  # `identify` loads no protobuf
 
     kept = takes(home, setup.name)
     material = enrollment(home, setup, list(kept.values()))
@@ -135,10 +153,14 @@ def rebuild(home: Home, setup: Setup) -> None:
         home.store.delete("room", setup.name)
         return
     gallery = setup.recipe.enroll(material, shared_model(home, setup)) if kept else None
+    enrolled: dict[str, list[str]] = {take.person: [] for take in kept.values()}
+    lessons: dict[str, list[str]] = {name: [] for name in enrolled}
+    for fingerprint, take in kept.items():
+        (enrolled if take.origin == "enrolled" else lessons)[take.person].append(fingerprint)
     facts = {
         "setup": asdict(setup),
-        "takes": Counter(take.person for take in kept.values()),
-        "recordings": [fingerprint for fingerprint, take in kept.items() if take.origin == "enrolled"],
+        "enrolled": enrolled,
+        "lessons": lessons,
         "has_empty": material.empty is not None,
         "adopted": gallery is not None and gallery.adopted,
     }

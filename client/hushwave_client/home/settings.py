@@ -1,50 +1,29 @@
-"""`settings.toml` in the home folder, under overrides such as HUSHWAVE_PRIVACY__MIN_COHORT=5."""
+"""What a household can set. docs/household.md explains each."""
 
-import difflib
-from collections.abc import Mapping, MutableMapping, Sequence
+import re
+from dataclasses import dataclass, field
 from ipaddress import IPv4Address
-from pathlib import Path
-from typing import Any, Self
+from typing import Annotated
 
-import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
-from tomlkit.exceptions import TOMLKitError
+from msgspec import Meta
 
-from hushwave_client.home.names import tidy_name
 from hushwave_client.privacy.accountant import Budget
 from hushwave_client.recognition.catalog import DEFAULT
-from hushwave_common.errors import HushwaveError
-from hushwave_common.files import write_atomically
 from hushwave_common.secagg.ring import MAX_COHORT, MIN_COHORT
 
-MAX_BYTES = 2**16
+LOOPBACK = IPv4Address("127.0.0.1")
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _forgive_spelling(cls, typed: Any) -> Any:
-        """Case and dashes do not matter. An unknown key is refused, since a mistyped one would be silently unset."""
-        if not isinstance(typed, dict):
-            return typed
-        values = {key.lower().replace("-", "_"): value for key, value in typed.items()}
-        for key in values.keys() - cls.model_fields.keys():
-            choices = difflib.get_close_matches(key, cls.model_fields, 1) or cls.model_fields
-            raise ValueError(f"there is no setting {key!r}; try {' or '.join(choices)}")
-        return values
-
-
-class RoomSettings(Section):
+@dataclass(frozen=True)
+class RoomSettings:
     source: str = ""
 
 
-class PrivacySettings(Section):
-    epsilon: float = Field(default=Budget.epsilon, ge=0.5, le=20)
-    delta: float = Field(default=Budget.delta, ge=1e-12, le=1e-3)
-    min_cohort: int = Field(default=MIN_COHORT, ge=MIN_COHORT, le=MAX_COHORT)
+@dataclass(frozen=True)
+class PrivacySettings:
+    epsilon: Annotated[float, Meta(ge=0.5, le=20)] = Budget.epsilon
+    delta: Annotated[float, Meta(ge=1e-12, le=1e-3)] = Budget.delta
+    min_cohort: Annotated[int, Meta(ge=MIN_COHORT, le=MAX_COHORT)] = MIN_COHORT
     train: bool = True
     """Whether to take part in rounds. A home that does not still gets models."""
     train_unaccounted: bool = False
@@ -55,125 +34,43 @@ class PrivacySettings(Section):
         return Budget(self.epsilon, self.delta)
 
 
-class PageSettings(Section):
-    host: IPv4Address = IPv4Address("127.0.0.1")
+@dataclass(frozen=True)
+class PageSettings:
+    host: IPv4Address = LOOPBACK
     """An address of this machine on which the page listens besides loopback. 0.0.0.0 means all."""
-    port: int = Field(default=8732, ge=0, le=65535)
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8732
     name: str = ""
     """A host name by which the page may be opened. Addresses and `localhost` need none."""
     ingress: IPv4Address | None = None
     """A proxy that signs people in itself. What comes from this address needs no token."""
-    radios: list[str] = Field(default_factory=list)
+    radios: list[str] = field(default_factory=list)
     """Sources that the page may offer besides USB boards and radios on the network."""
 
-    @field_validator("host", mode="before")
-    @classmethod
-    def _by_name(cls, typed: Any) -> Any:
-        typed = str(typed).strip().lower()
-        return "127.0.0.1" if typed in ("", "localhost") else typed
 
-
-class MqttSettings(Section):
-    host: str = Field(default="", pattern=r"^[\w.:-]*$")
-    port: int = Field(default=1883, ge=1, le=65535)
+@dataclass(frozen=True)
+class MqttSettings:
+    host: str = ""
+    port: Annotated[int, Meta(ge=1, le=65535)] = 1883
     username: str = ""
-    password: SecretStr = SecretStr("")
-    tls: bool = False
-    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")
+    password: str = field(default="", repr=False)
+    tls: bool | None = None
+    """By default, on the port that is registered for it."""
+    discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*$")] = "homeassistant"
 
-    @field_validator("host", mode="before")
-    @classmethod
-    def _alone(cls, typed: Any) -> Any:
-        if "/" in str(typed) or str(typed).count(":") == 1:
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w.:-]*", self.host) or self.host.count(":") == 1:
             raise ValueError("give the broker's name or address alone, and its port as mqtt.port")
-        return typed
 
-    @field_validator("password", mode="before")
-    @classmethod
-    def _untouched(cls, typed: Any) -> Any:
-        """Spaces at its ends count."""
-        return SecretStr(str(typed))
+    @property
+    def encrypted(self) -> bool:
+        return self.port == 8883 if self.tls is None else self.tls
 
 
-class Settings(BaseSettings, Section):
-    model_config = SettingsConfigDict(env_prefix="HUSHWAVE_", env_nested_delimiter="__", env_ignore_empty=True)
-
+@dataclass(frozen=True)
+class Settings:
     recipe: str = DEFAULT
     """For rooms enrolled from now on."""
-    rooms: dict[str, RoomSettings] = Field(default_factory=dict)
+    rooms: dict[str, RoomSettings] = field(default_factory=dict)
     privacy: PrivacySettings = PrivacySettings()
     page: PageSettings = PageSettings()
     mqtt: MqttSettings = MqttSettings()
-
-    @field_validator("rooms")
-    @classmethod
-    def _one_spelling(cls, typed: dict[str, RoomSettings]) -> dict[str, RoomSettings]:
-        """The environment's keys are lower case, and come last."""
-        rooms: dict[str, RoomSettings] = {}
-        for name, room in typed.items():
-            rooms[tidy_name(name, rooms)] = room
-        return rooms
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
-
-    @classmethod
-    def checked(cls, document: tomlkit.TOMLDocument, path: Path) -> Self:
-        try:
-            return cls(**{key.lower(): value for key, value in document.unwrap().items()})
-        except ValidationError as error:
-            problems = "; ".join(
-                f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"
-                for problem in error.errors()
-            )
-        except SettingsError as error:
-            problems = str(error)
-        raise HushwaveError(f"A setting is wrong ({problems}). Correct it in {path} or in its HUSHWAVE_ variable.")
-
-
-def read_settings(path: Path) -> Settings:
-    return Settings.checked(_document(path), path)
-
-
-def change_settings(path: Path, changes: Mapping[Sequence[str], str | int | float | bool | None]) -> None:
-    """Sets keys such as `("rooms", "Hall", "source")`, or removes them for None. Comments and layout stay."""
-    document = _document(path)
-    for (*sections, key), value in changes.items():
-        table: MutableMapping[str, Any] = document
-        for section in sections:
-            table = table.setdefault(_as_typed(section, table), {})
-        if value is None:
-            table.pop(_as_typed(key, table), None)
-        else:
-            table[_as_typed(key, table)] = value
-    Settings.checked(document, path)
-    write_atomically(path, tomlkit.dumps(document).encode())
-
-
-def _as_typed(key: str, table: Mapping[str, Any]) -> str:
-    return tidy_name(key, table)
-
-
-def _document(path: Path) -> tomlkit.TOMLDocument:
-    if not path.exists():
-        return tomlkit.document()
-    if path.stat().st_size > MAX_BYTES:
-        raise HushwaveError(
-            f"{path} is over {MAX_BYTES // 1024} kB, which no settings need. Check that it is the file."
-        )
-    try:
-        return tomlkit.parse(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise HushwaveError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except (TOMLKitError, RecursionError) as error:
-        raise HushwaveError(
-            f'{path} is not valid TOML: {error}. A setting looks like: source = "serial:/dev/ttyUSB0"'
-        ) from None

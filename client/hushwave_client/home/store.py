@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,6 +17,8 @@ from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
 
 FORMAT = 1
+CACHE_KILOBYTES = 256
+"""Of each thread's connection. What is read often is kept parsed instead."""
 SCHEMA = (
     "CREATE TABLE records (place INTEGER PRIMARY KEY, kind BLOB, id BLOB UNIQUE, sealed BLOB)",
     "CREATE INDEX kinds ON records (kind)",
@@ -35,6 +38,7 @@ class Store:
         self.path, self._key, self._durable = path, key, durable
         self._thread = threading.local()
         self._parsed: dict[str, tuple[bytes, Any]] = {}
+        self._blind = lru_cache(128)(self._keyed_hash)
 
     def get(self, kind: str, id_: str) -> bytes | None:
         if not self._open():
@@ -57,6 +61,10 @@ class Store:
             known = self._parsed[kind] = revision, parse(self.all(kind))
         return cast(T, known[1])
 
+    def revisions(self) -> list[Any]:
+        """Differs after any program has changed any record."""
+        return self._run("SELECT revision FROM revisions") if self._open() else []
+
     def put(self, kind: str, id_: str, value: bytes) -> None:
         with self._changing(kind):
             blind, nonce = self._blind(kind, id_), os.urandom(12)
@@ -78,20 +86,23 @@ class Store:
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
         """All the changes inside happen or none does, and no other program changes anything meanwhile."""
         self._open(create=True)
-        if self.in_transaction:
+        if self._thread.connection.in_transaction:
             yield
             return
         self._run(f"PRAGMA synchronous = {'FULL' if durable and self._durable else 'NORMAL'}")
         self._run("BEGIN IMMEDIATE")
+        afterwards = self._thread.afterwards = list[Callable[[], None]]()
         try:
             yield
             self._run("COMMIT")
         finally:
             self._thread.connection.rollback()
+        for job in afterwards:
+            job()
 
-    @property
-    def in_transaction(self) -> bool:
-        return bool(self._thread.connection.in_transaction)
+    def once_committed(self, job: Callable[[], None]) -> None:
+        """Puts the job off until the outermost transaction has ended well."""
+        self._thread.afterwards.append(job)
 
     def shred(self) -> None:
         """Clear what was deleted out of the write-ahead log too. The main file overwrites it by itself."""
@@ -117,8 +128,10 @@ class Store:
         self._cipher, self._blinding = AESGCMSIV(derive(key, "records")), derive(key, "record ids")
         if not self.path.exists():
             self.path.touch(0o600)
-        with self._explained():
+        try:
             self._thread.connection = sqlite3.connect(self.path, timeout=600, isolation_level=None)
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
         try:
             self._prepare(derive(key, "proof"))
         except HushwaveError:
@@ -128,6 +141,7 @@ class Store:
 
     def _prepare(self, proof: bytes) -> None:
         self._run("PRAGMA secure_delete = ON")
+        self._run(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
         if self._run("PRAGMA user_version") == [(0,)]:
             self._run("PRAGMA journal_mode = WAL")
             with self.transaction():
@@ -136,30 +150,31 @@ class Store:
                         self._run(statement)
                     self._run("INSERT INTO lock VALUES (?)", proof)
         [(version,)] = self._run("PRAGMA user_version")
-        if version > FORMAT:
+        if version != FORMAT:
             raise HushwaveError(f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade Hushwave.")
         if self._run("SELECT proof FROM lock") != [(proof,)]:
             raise HushwaveError(f"{self.path} is locked with another key. Check HUSHWAVE_KEY and HUSHWAVE_KEY_FILE.")
 
     def _run(self, statement: str, *values: bytes | int) -> list[Any]:
-        with self._explained():
-            return cast(list[Any], self._thread.connection.execute(statement, values).fetchall())
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+        connection: sqlite3.Connection = self._thread.connection
         try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise HushwaveError(
-                f"{self.path} cannot be used: {error}. Nothing was changed. Check that the disk has room and that "
-                "the folder is yours."
-            ) from error
-        except (sqlite3.DatabaseError, InvalidTag) as error:
-            raise HushwaveError(f"{self.path} is damaged. Restore a backup with `hushwave restore`.") from error
+            return connection.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
 
-    def _blind(self, *parts: str) -> bytes:
+    def _keyed_hash(self, *parts: str) -> bytes:
         return hmac.digest(self._blinding, "\0".join(parts).encode(errors="surrogatepass"), "sha256")[:16]
 
     def _unseal(self, blind: bytes, sealed: bytes) -> bytes:
-        with self._explained():
-            return self._cipher.decrypt(sealed[:12], sealed[12:], blind)
+        try:
+            return self._cipher.decrypt(sealed[:12], memoryview(sealed)[12:], blind)
+        except InvalidTag as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: Exception) -> HushwaveError:
+        if isinstance(error, sqlite3.OperationalError):
+            return HushwaveError(
+                f"{self.path} cannot be used: {error}. Nothing was changed. Check that the disk has room and that "
+                "the folder is yours."
+            )
+        return HushwaveError(f"{self.path} is damaged. Restore a backup with `hushwave restore`.")

@@ -41,6 +41,8 @@ class Grant:
     watch_seconds: int
     starts: float
     days: int
+    restores: int | None = None
+    """The count of the home's stamp when the household approved it. With any other, the grant is on hold."""
 
     @property
     def expires(self) -> float:
@@ -84,11 +86,14 @@ def narrowed(grant: Grant, without: Sequence[str], days: int | None, per_day: in
 
 def grants(home: Home) -> dict[str, Grant]:
     """By provider, expired ones included."""
+    restores = home.stamp.restores()
+    return {provider: grant for provider, grant in _kept(home).items() if grant.restores == restores}
 
-    def parse(records: list[bytes]) -> dict[str, Grant]:
-        return {facts["provider"]: Grant(**facts) for facts in map(json.loads, records)}
 
-    return home.store.cached("grant", parse)
+def held_grants(home: Home) -> dict[str, Grant]:
+    """Those that came back with a copy of the folder. They may have been revoked since, and so allow nothing."""
+    restores = home.stamp.restores()
+    return {provider: grant for provider, grant in _kept(home).items() if grant.restores != restores}
 
 
 def approve(home: Home, grant: Grant) -> Grant:
@@ -97,23 +102,37 @@ def approve(home: Home, grant: Grant) -> Grant:
         raise HushwaveError("Nothing was granted: a grant needs at least one resident and one kind of query.")
     with home.store.transaction():
         names = [known_name(name, residents(home), "resident") for name in grant.residents]
-        grant = replace(grant, residents=list(dict.fromkeys(names)))
+        grant = replace(grant, residents=list(dict.fromkeys(names)), restores=home.stamp.restores())
         _keep(home, grant)
+        home.stamp.renew()
     return grant
+
+
+def hold_grants(home: Home) -> None:
+    """After a restore that the stamp did not show."""
+    for grant in grants(home).values():
+        _keep(home, replace(grant, restores=None))
+
+
+def reinstate(home: Home, provider: str) -> Grant:
+    with home.store.transaction():
+        held = held_grants(home)
+        return approve(home, held[known_name(provider, held, "grant on hold for a provider")])
 
 
 def revoke(home: Home, provider: str, resident: str | None = None) -> None:
     """The whole grant, or one resident's part in it."""
-    provider = known_name(provider, grants(home), "grant to a provider")
+    provider = known_name(provider, _kept(home), "grant to a provider")
     with home.store.transaction():
         if resident is None:
             home.store.delete("grant", provider)
-        elif grant := grants(home).get(provider):
+        elif grant := _kept(home).get(provider):
             _without(home, grant, known_name(resident, grant.residents, "resident in this grant"))
+        home.stamp.renew()
 
 
 def drop_resident(home: Home, resident: str) -> None:
-    for grant in grants(home).values():
+    for grant in _kept(home).values():
         if resident in grant.residents:
             _without(home, grant, resident)
 
@@ -121,6 +140,13 @@ def drop_resident(home: Home, resident: str) -> None:
 def pseudonym(home: Home, provider: str, resident: str) -> str:
     """Rests on the home's key and the two names alone, so enrollments, models and certificates may come and go."""
     return home.secret("pseudonym", provider, resident.casefold())[:8].hex()
+
+
+def _kept(home: Home) -> dict[str, Grant]:
+    def parse(records: list[bytes]) -> dict[str, Grant]:
+        return {facts["provider"]: Grant(**facts) for facts in map(json.loads, records)}
+
+    return home.store.cached("grant", parse)
 
 
 def _without(home: Home, grant: Grant, resident: str) -> None:

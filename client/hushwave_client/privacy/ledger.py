@@ -1,11 +1,9 @@
 """What each recording has spent of its budget. It is charged on disk before an update is sent, and never refunded.
 
-A copy of the folder holds an older ledger. To notice one, the ledger names a stamp file by the time of its last status
-change, which no copy keeps. Once that fails to match, only recordings made live since then have any budget.
+A copy of the folder holds an older ledger. Once home/stamp.py notices one, only live recordings made since have budget.
 """
 
 import json
-import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,7 +12,6 @@ import numpy as np
 
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy.accountant import ORDERS, Budget, Cost
-from hushwave_common.files import sync
 
 MAX_UNFINISHED = 5
 FIRST_PAUSE_SECONDS = 6 * 3600
@@ -27,7 +24,8 @@ class Ledger:
     accounts: list[tuple[list[float], list[str]]] = field(default_factory=list)
     """Each cost, with the fingerprints of the recordings that have paid it. Forgotten recordings stay."""
     restored: bool = False
-    stamp: tuple[str, int] | None = None
+    restores: int = 0
+    """The stamp's count when this was last written."""
     seen_serial: int = 0
     update_serial: int = 0
     unfinished: int = 0
@@ -81,14 +79,12 @@ class Ledger:
 
 def read_ledger(home: Home) -> Ledger:
     """A copy, which may be changed freely."""
-    while True:
-        record = home.store.get("ledger", "")
-        ledger = Ledger(**json.loads(record)) if record else Ledger()
-        if ledger.stamp is None or _stamp_holds(home, ledger):
-            return ledger
-        if record == home.store.get("ledger", ""):  # or else another program has just stamped it anew
-            ledger.mark_restored()
-            return ledger
+    record, restores = home.store.get("ledger", ""), home.stamp.restores()
+    ledger = Ledger(**json.loads(record)) if record else Ledger()
+    if ledger.restores != restores:
+        ledger.mark_restored()
+        ledger.restores = restores
+    return ledger
 
 
 @contextmanager
@@ -99,30 +95,9 @@ def editing_ledger(home: Home, *, charging: bool = True) -> Iterator[Ledger]:
     """
     with home.store.transaction(durable=charging):
         ledger = read_ledger(home)
-        before, current = replace(ledger, accounts=[*ledger.accounts]), ledger.stamp and ledger.stamp[0]
+        before = replace(ledger, accounts=[*ledger.accounts])
         yield ledger
-        if _stamp_holds(home, ledger) and (ledger.accounts, ledger.restored) == (before.accounts, before.restored):
-            if ledger != before:
-                home.store.put("ledger", "", _record(ledger))
-            return
-        for stale in home.folder.glob("stamp-*"):
-            if stale.name != current:
-                stale.unlink()
-        stamp = home.folder / f"stamp-{os.urandom(8).hex()}"
-        stamp.touch(0o600)
-        sync(stamp, home.folder)
-        ledger.stamp = stamp.name, stamp.stat().st_ctime_ns
-        home.store.put("ledger", "", _record(ledger))
-    if current and not home.store.in_transaction:
-        (home.folder / current).unlink(missing_ok=True)
-
-
-def _record(ledger: Ledger) -> bytes:
-    return json.dumps(vars(ledger)).encode()
-
-
-def _stamp_holds(home: Home, ledger: Ledger) -> bool:
-    try:
-        return ledger.stamp is not None and (home.folder / ledger.stamp[0]).stat().st_ctime_ns == ledger.stamp[1]
-    except FileNotFoundError:
-        return False
+        if ledger != before:
+            home.store.put("ledger", "", json.dumps(vars(ledger)).encode())
+        if (ledger.accounts, ledger.restored) != (before.accounts, before.restored):
+            home.stamp.renew()

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import rooms, takes
+from hushwave_client.home.folder import RESTORED, Home
+from hushwave_client.home.rooms import rooms
 from hushwave_client.privacy.ledger import EVERYTHING, read_ledger
 from hushwave_client.training.families import families, reluctance
 
@@ -25,14 +25,15 @@ class Spending:
 
 
 def spending(home: Home) -> list[Spending]:
-    recordings = defaultdict(list)
-    for room in rooms(home):
-        for fingerprint, take in takes(home, room).items():
-            if take.origin == "enrolled":
-                recordings[take.person].append(fingerprint)
+    recordings: dict[str, list[str]] = defaultdict(list)
+    for room in rooms(home).values():
+        for resident, theirs in room.enrolled.items():
+            recordings[resident] += theirs
     ledger, budget, result = read_ledger(home), home.settings().privacy.budget, []
+    everyones = [fingerprint for theirs in recordings.values() for fingerprint in theirs]
+    part_spent = dict(zip(everyones, ledger.spent(everyones, budget), strict=True))
     for resident, theirs in recordings.items():
-        parts = ledger.spent(theirs, budget)
+        parts = [part_spent[fingerprint] for fingerprint in theirs]
         unused, spent = parts.count(0), sum(part >= SPENT for part in parts)
         known = max(parts) < budget.part_spent(EVERYTHING)
         bound = round(sum(budget.epsilon_at(part) for part in parts if part), 1) if known else None
@@ -54,7 +55,9 @@ def in_words(home: Home, now: float) -> list[str]:
         lines += [f"This home takes no part in training for now: {why}." for why in reasons if why]
     if any(not family.plan.private for family in families(home).values()) and home.settings().privacy.train_unaccounted:
         lines.append("This home has chosen to train a recipe with no budget. Its updates are masked, but not noised.")
-    if home.switches().paused:
+    if home.switches().restored:
+        lines.append(RESTORED)
+    elif home.switches().paused:
         lines.append("Sharing is paused: no provider gets an answer.")
     if read_ledger(home).restored:
         lines.append(

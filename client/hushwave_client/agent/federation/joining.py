@@ -28,6 +28,7 @@ def leave(home: Home) -> Credentials:
     with home.store.transaction():
         home.store.delete("credentials", "")
         home.store.keep_newest("grant", 0)
+        home.stamp.renew()
     home.store.shred()
     asyncio.run(say_goodbye(home, credentials))
     return credentials

@@ -65,11 +65,11 @@ class Announcer:
             settings.host,
             settings.port,
             username=settings.username or None,
-            password=settings.password.get_secret_value() or None,
+            password=settings.password or None,
             identifier=self._topics.node,
             will=aiomqtt.Will(self._topics.status, OFFLINE, qos=1, retain=True),
             keepalive=KEEPALIVE_SECONDS,
-            tls_context=ssl.create_default_context() if settings.tls else None,
+            tls_context=ssl.create_default_context() if settings.encrypted else None,
         )
 
     async def run(self) -> None:

@@ -1,30 +1,31 @@
 """All that the page can change. Each action's annotations say what its order must hold."""
 
 import asyncio
+import inspect
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError, validate_call
+import msgspec
 
 from hushwave_client.agent.guide import Guide, Task
 from hushwave_client.agent.household import Household
-from hushwave_client.agent.lessons import unlearn
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.setting import parse_source, suggest_sources
 from hushwave_client.home import enrolling
 from hushwave_client.home.folder import Home
 from hushwave_client.home.names import known_name
 from hushwave_client.home.rooms import choose_room, residents, room_names, source_of
-from hushwave_client.home.settings import change_settings
+from hushwave_client.home.settings_file import Value, change_settings
 from hushwave_client.privacy import grants
 from hushwave_common.errors import HushwaveError
 
 Answer = dict[str, Any]
-Positive = Annotated[int, Field(ge=1)]
-ACTIONS: dict[str, Callable[..., Awaitable[Answer | None]]] = {}
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Action = Callable[..., Awaitable[Answer | None]]
+ACTIONS: dict[str, Action] = {}
 
 
 class Desk:
@@ -41,14 +42,14 @@ class Desk:
 
 
 async def carry_out(desk: Desk, name: str, order: object) -> Answer:
-    if name not in ACTIONS or not isinstance(order, dict):
+    if name not in ACTIONS:
         raise HushwaveError("There is no such action. Reload the page.")
-    await _catch_up(desk)
     try:
-        answer = await _checked(name)(desk, **order)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise HushwaveError(f"The order is wrong ({problem['loc'][-1]}: {problem['msg']}). Correct it.") from None
+        checked = msgspec.convert(order, _order_of(ACTIONS[name]))
+    except msgspec.ValidationError as error:
+        raise HushwaveError(f"The order is wrong ({error}). Correct it.") from None
+    await _catch_up(desk)
+    answer = await ACTIONS[name](desk, **msgspec.structs.asdict(checked))
     await _catch_up(desk)
     return answer or {}
 
@@ -62,11 +63,16 @@ async def _catch_up(desk: Desk) -> None:
 
 
 @cache
-def _checked(name: str) -> Callable[..., Awaitable[Answer | None]]:
-    return validate_call(config={"arbitrary_types_allowed": True})(ACTIONS[name])
+def _order_of(action: Action) -> type[msgspec.Struct]:
+    _desk, *parameters = inspect.signature(action).parameters.values()
+    fields = [
+        (each.name, each.annotation, msgspec.NODEFAULT if each.default is each.empty else each.default)
+        for each in parameters
+    ]
+    return msgspec.defstruct("Order", fields, forbid_unknown_fields=True)
 
 
-def action(function: Callable[..., Awaitable[Answer | None]]) -> Callable[..., Awaitable[Answer | None]]:
+def action(function: Action) -> Action:
     ACTIONS[function.__name__] = function
     return function
 
@@ -122,7 +128,7 @@ async def correct(desk: Desk, room: str, visit: str, name: str | None) -> None:
 @action
 async def undo_lessons(desk: Desk, name: str) -> None:
     name = known_name(name, residents(desk.home), "resident")
-    await asyncio.to_thread(unlearn, desk.home, name)
+    await asyncio.to_thread(enrolling.unlearn, desk.home, name)
     for visit in (visit for watch in desk.household.watches.values() for visit in watch.visits if visit.who == name):
         visit.lesson = None
 
@@ -135,8 +141,7 @@ async def forget(desk: Desk, name: str) -> Answer:
 
 @action
 async def switch(desk: Desk, paused: bool | None = None, guest: bool | None = None) -> None:
-    changes = {name: on for name, on in (("paused", paused), ("guest", guest)) if on is not None}
-    await asyncio.to_thread(desk.home.switch, **changes)
+    await asyncio.to_thread(desk.home.switch, paused, guest)
 
 
 @action
@@ -156,6 +161,11 @@ async def grant(desk: Desk, code: str, names: list[str], without: list[str], day
     given = replace(grants.narrowed(desk.offer, without, days, per_day), residents=names)
     await asyncio.to_thread(grants.approve, desk.home, given)
     desk.offer = None
+
+
+@action
+async def reinstate(desk: Desk, provider: str) -> None:
+    await asyncio.to_thread(grants.reinstate, desk.home, provider)
 
 
 @action
@@ -181,8 +191,9 @@ async def leave(desk: Desk) -> None:
 @action
 async def set_broker(desk: Desk, host: str, port: int = 1883, username: str = "", password: str = "") -> None:
     """The password is always given anew, so that a kept one can never be sent to another host."""
-    values: dict[str, str | int] = {"host": host.strip(), "port": port, "username": username, "password": password}
-    await asyncio.to_thread(change_settings, desk.home.settings_path, {("mqtt", k): v for k, v in values.items()})
+    values: dict[str, Value] = {"host": host.strip(), "port": port, "username": username, "password": password}
+    changes = {("mqtt", key): value for key, value in values.items()}
+    await asyncio.to_thread(change_settings, desk.home.settings_path, changes)
     _require_in_force(desk.home.settings().mqtt.host == values["host"])
 
 

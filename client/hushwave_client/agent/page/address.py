@@ -18,13 +18,15 @@ Address = tuple[str, int]
 
 
 def token(home: Home) -> str:
-    """Derived from the home's key, so that it is written nowhere and outlasts restarts."""
+    """Derived from the home's key, so that it is written nowhere and outlasts restarts, though not a restore."""
     salt: str = home.store.cached("page salt", lambda found: found[0].hex() if found else "")
-    return base64.b32encode(home.secret("page token", salt)[:20]).decode().lower()
+    return base64.b32encode(home.secret("page token", salt, str(home.stamp.restores()))[:20]).decode().lower()
 
 
 def replace_token(home: Home) -> None:
-    home.store.put("page salt", "", os.urandom(16))
+    with home.store.transaction():
+        home.store.put("page salt", "", os.urandom(16))
+        home.stamp.renew()
 
 
 def link(home: Home, address: Address) -> str:

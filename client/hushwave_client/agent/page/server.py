@@ -2,12 +2,12 @@
 
 import asyncio
 import errno
-import json
 import logging
 from contextlib import AsyncExitStack, suppress
 from importlib.resources import files
 from pathlib import PurePath
 
+import msgspec
 from aiohttp import web
 
 from hushwave_client.agent.household import TICK_SECONDS, Household
@@ -128,6 +128,6 @@ async def _order(request: web.BaseRequest) -> object:
     if request.content_type != "application/json" or (request.content_length or 0) > MAX_ORDER_BYTES:
         raise HushwaveError(f"An order is JSON of at most {MAX_ORDER_BYTES // 1024} kB. Send it as application/json.")
     try:
-        return json.loads(await request.read())
+        return msgspec.json.decode(await request.read())
     except (ValueError, RecursionError):
         raise HushwaveError("The order is not valid JSON. Reload the page.") from None

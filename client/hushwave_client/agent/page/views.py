@@ -7,24 +7,26 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 
 from hushwave_client.agent.household import NO_BROKER
-from hushwave_client.agent.lessons import claimable, lessons_of
+from hushwave_client.agent.lessons import claimable
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.setting import EXAMPLES
-from hushwave_client.doctor.checks import Finding, examine
-from hushwave_client.home.folder import Home
+from hushwave_client.doctor.checks import examine
+from hushwave_client.doctor.findings import Finding
+from hushwave_client.home.folder import RESTORED, Home
 from hushwave_client.home.rooms import residents, rooms
 from hushwave_client.privacy import audit, overview
-from hushwave_client.privacy.grants import grants
+from hushwave_client.privacy.grants import grants, held_grants
 from hushwave_client.recognition.presence import Visit
 
 
 async def now(desk: Desk) -> Answer:
-    household, names = desk.household, residents(desk.home)
+    household, names, switches = desk.household, residents(desk.home), desk.home.switches()
     return await guide(desk) | {
         "rooms": [_room(watch, names) for watch in household.watches.values()],
         "residents": [_resident(desk, name) for name in names],
-        "switches": asdict(desk.home.switches()),
+        "switches": asdict(switches),
+        "restored": RESTORED if switches.restored else "",
         "link": household.link,
         "mqtt": household.mqtt,
         "trouble": household.trouble,
@@ -39,8 +41,11 @@ async def guide(desk: Desk) -> Answer:
 
 async def setup(desk: Desk) -> Answer:
     def gather(home: Home) -> Answer:
-        lessons = {name: sum(len(lessons_of(home, room, name)) for room in rooms(home)) for name in residents(home)}
-        broker = home.settings().mqtt.model_dump(include={"host", "port", "username"})
+        lessons = {
+            name: sum(len(room.lessons.get(name, ())) for room in rooms(home).values()) for name in residents(home)
+        }
+        mqtt = home.settings().mqtt
+        broker = {"host": mqtt.host, "port": mqtt.port, "username": mqtt.username}
         examples = [EXAMPLES[kind] for kind in ("espectre", "nexmon", "llrp")]
         return {"sources": offered_sources(home), "examples": examples, "lessons": lessons, "broker": broker}
 
@@ -54,6 +59,7 @@ async def privacy(desk: Desk) -> Answer:
             "words": overview.in_words(home, time.time()),
             "budget": [asdict(each) for each in overview.spending(home)],
             "grants": [grant_facts(grant) for grant in grants(home).values()],
+            "held": [grant_facts(grant) for grant in held_grants(home).values()],
             "left": [asdict(entry) for entry in audit.totals(audit.entries(home))],
             "days": audit.KEPT_HOURS // 24,
             "member": credentials and credentials.holder.name,

@@ -1,7 +1,7 @@
 // Which tab is shown, and keeping it fresh.
 
 import { ask, changes } from "./agent.js";
-import { h, show } from "./dom.js";
+import { h, prose, show } from "./dom.js";
 import { showGuide } from "./guide.js";
 import { health } from "./health.js";
 import { now } from "./now.js";
@@ -21,13 +21,13 @@ function draw() {
   const notices = [
     trouble,
     home?.trouble,
-    home?.switches.paused && "Sharing is paused. Providers and Home Assistant are told nothing.",
+    home?.restored || (home?.switches.paused && "Sharing is paused. Providers and Home Assistant are told nothing."),
     home?.switches.guest && "Guest mode is on. Visits teach nothing.",
   ];
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${tab()}` ? "page" : null;
   show(
     document.querySelector("main"),
-    notices.map((words) => words && h("p.notice", { role: "status" }, words)),
+    notices.map((words) => words && h("p.notice", { role: "status" }, prose(words))),
     home && (views[tab()] ? h(`.${tab()}`, TABS[tab()](views[tab()], home)) : h("p.hint", "One moment…")),
   );
   showGuide(home?.guide);

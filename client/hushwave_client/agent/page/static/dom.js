@@ -60,6 +60,7 @@ export const hint = (...words) => h("p.hint", words);
 export const button = (words, onclick, look = "quiet") => h(`button.${look}`, { type: "button", onclick }, words);
 export const submit = (words) => h("button.main", words);
 export const field = (label, attributes) => h("label.field", h("span", label), h("input", { autocomplete: "off", ...attributes }));
+export const prose = (words) => words.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
 export const row = (key, ...children) => h("li", { key }, children);
 export const two = (title, detail) => h(".two", h("strong", h("bdi", title)), detail && h("span", detail));
 

@@ -1,7 +1,7 @@
 // The doctor's findings, problems first.
 
 import { changes } from "./agent.js";
-import { button, card, count, h, row, two } from "./dom.js";
+import { button, card, count, h, prose, row, two } from "./dom.js";
 
 export function health({ findings }) {
   const problems = findings.filter((finding) => !finding.ok);
@@ -19,8 +19,6 @@ export function health({ findings }) {
     }),
   ];
 }
-
-const prose = (words) => words.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
 
 function line({ check, ok, message, remedy, room }) {
   const title = ok || !room ? check[0].toUpperCase() + check.slice(1) : `${room}: ${check}`;

@@ -23,7 +23,7 @@ function switches(state) {
   );
 }
 
-function providers({ grants, member }, home) {
+function providers({ grants, held, member }, home) {
   const lookUp = async (data) => {
     const offer = await act("look_up", { code: data.get("code") });
     if (offer) approve(offer, home.residents.map(({ name }) => name));
@@ -31,14 +31,20 @@ function providers({ grants, member }, home) {
   };
   return card(
     "Providers",
-    grants.length ? h("ul.list", grants.map(grant)) : h("p", "No provider may ask anything."),
+    grants.length === 0 && h("p", "No provider may ask anything."),
+    h("ul.list", grants.map((each) => grant(each)), held.map((each) => grant({ ...each, in_force: false }, onHold(each)))),
     member
       ? form(lookUp, field("Pairing code", { name: "code", required: true, placeholder: "From the provider" }), submit("See what it asks"))
       : hint("A provider, such as a lock or a care service, can reach only a home that has joined a federation."),
   );
 }
 
-function grant({ provider, purpose, allows, residents: names, per_day: perDay, expires, in_force: inForce }) {
+const onHold = ({ provider }) => [
+  h("p.notice", "This grant came back with a restore, and is on hold. Keep it only if you had not revoked it."),
+  h(".actions", button("Keep", () => act("reinstate", { provider }))),
+];
+
+function grant({ provider, purpose, allows, residents: names, per_day: perDay, expires, in_force: inForce }, remark) {
   const until = new Date(1000 * expires).toLocaleDateString(undefined, { dateStyle: "medium" });
   const chip = (name) =>
     h("span.chip", h("bdi", name), h("button", { "aria-label": `Take ${name} out`, onclick: () => act("revoke", { provider, name }) }, "×"));
@@ -49,6 +55,7 @@ function grant({ provider, purpose, allows, residents: names, per_day: perDay, e
     h("ul.terms", Object.values(allows).map((words) => h("li", `May ${inForce ? "" : "no longer "}${words}`))),
     hint(`Up to ${count(perDay, "time")} a day, until ${until}, about:`),
     h(".chips", names.map(chip)),
+    remark,
   );
 }
 

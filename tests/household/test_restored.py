@@ -1,0 +1,112 @@
+"""A copy of the folder that is put back, as Home Assistant's own backups are, undoes nothing in silence."""
+
+import json
+import shutil
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from hushwave.v1.home_pb2 import Welcome
+from hushwave_client.agent.federation.link import check_ledger
+from hushwave_client.agent.page.address import replace_token, token
+from hushwave_client.agent.page.client import page_url
+from hushwave_client.home import enrolling
+from hushwave_client.home.folder import Home
+from hushwave_client.home.stamp import Stamp
+from hushwave_client.privacy.grants import Grant, approve, grants, held_grants, revoke
+from hushwave_common.errors import HushwaveError
+from tests.command import hushwave, refusal
+from tests.home.simulated import enrolled_home
+from tests.household.running import agent
+
+WITHDRAWALS = {
+    "revoke": lambda home: revoke(home, "lock"),
+    "narrow": lambda home: grant(home, "lock", "Ada"),
+    "forget": lambda home: enrolling.forget(home, "Ben"),
+    "pause": lambda home: home.switch(paused=True),
+    "new token": replace_token,
+}
+
+
+def grant(home, provider, *names):
+    approve(home, Grant(provider, "", "", "00", "00", ["identify"], names, 10, 5, time.time(), 30))
+
+
+def put_back(folder, withdrawal, whole):
+    """Either the whole folder, or only the file that has changed, as rsync would."""
+    copy = shutil.copytree(folder, folder.with_name("copy"))
+    with Home(folder) as home:
+        withdrawal(home)
+        assert not home.switches().restored
+    if whole:
+        shutil.rmtree(folder)
+        shutil.copytree(copy, folder)
+    else:
+        shutil.copy(copy / "home.db", folder)
+    return Home(folder)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    with enrolled_home(tmp_path / "home", "Ada", "Ben", takes=1) as home:
+        for provider in ("lock", "care"):
+            grant(home, provider, "Ada", "Ben")
+    monkeypatch.setenv("HUSHWAVE_HOME", str(home.folder))
+    return home.folder
+
+
+@pytest.mark.parametrize(("withdrawal", "whole"), [("revoke", True), *((each, False) for each in WITHDRAWALS)])
+def test_a_restored_home_is_paused_and_its_grants_and_links_count_no_more(folder, withdrawal, whole):
+    with Home(folder) as home:
+        earlier = token(home)
+    with put_back(folder, WITHDRAWALS[withdrawal], whole) as home:
+        assert (grants(home), list(held_grants(home)), home.switches().paused) == ({}, ["lock", "care"], True)
+        assert token(home) != earlier
+
+
+def test_control_without_the_stamp_only_the_coordinator_can_tell(folder, monkeypatch):
+    monkeypatch.setattr(Stamp, "_fits", lambda *_: True)
+    with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
+        assert (list(grants(home)), home.switches().paused) == (["lock", "care"], False)
+        check_ledger(home, Welcome(last_update_serial=1))
+        assert (grants(home), home.switches().paused) == ({}, False)
+
+
+def test_the_household_looks_it_over_with_commands(folder):
+    with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
+        hushwave("privacy", "--guests")
+        assert "grants are on hold" in " ".join(hushwave("privacy").split())
+        hushwave("forget", "Ben")
+        hushwave("privacy", "--resume")
+        assert (grants(home), home.switches().paused) == ({}, False)
+        assert "hushwave grants --keep lock" in hushwave("grants", "--keep", "care")
+        hushwave("revoke", "lock")
+        assert "no grant on hold" in refusal("grants", "--keep", "lock")
+    [kept] = json.loads(hushwave("grants", "--json"))
+    assert (kept["provider"], kept["residents"], kept["held"]) == ("care", ["Ada"], False)
+    assert len(list(folder.glob("stamp-*"))) == 1
+
+
+def test_the_household_looks_it_over_on_the_page(folder, tab):
+    with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home, agent(home):
+        tab.goto(page_url(home) + "#privacy")
+        expect(notice := tab.get_by_role("status").filter(has_text="restored or copied")).to_be_visible()
+        tab.locator("li.grant", has_text="care").get_by_role("button", name="Keep").click()
+        expect(tab.get_by_role("button", name="Keep")).to_have_count(1)
+        tab.get_by_role("switch", name="Pause sharing").click()
+        expect(notice).to_have_count(0)
+        assert (list(grants(home)), home.switches().paused) == (["care"], False)
+
+
+def test_a_change_that_is_rolled_back_is_no_restore(folder):
+    def give_up(home):
+        with home.store.transaction():
+            revoke(home, "lock")
+            revoke(home, "care")
+            revoke(home, "nobody")
+
+    with Home(folder) as home:
+        with pytest.raises(HushwaveError):
+            give_up(home)
+        assert (list(grants(home)), home.switches().restored) == (["lock", "care"], False)
