@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -43,34 +44,25 @@ def commonest_layout(raw: RawPackets) -> Layout | None:
 
 
 def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) -> Cleaned:
-    dropped: Counter[str] = Counter()
-    mine = []
-    for batch in raw.batches:
-        if batch.layout == layout:
-            mine.append(batch)
-        else:
-            same_sender = layout and batch.layout.sender == layout.sender
-            dropped["other layout" if same_sender else "other transmitter"] += len(batch.places)
+    mine, dropped = in_layout(raw.batches, layout)
     if layout is None or not mine:
         return Cleaned(Packets(Radio(raw.family), np.empty(0), np.empty((0, 0, 0), np.complex64)), dropped, layout)
 
-    places = np.concatenate([batch.places for batch in mine])
-    csi = signal_tones(mine, layout.bins)
-    if (np.diff(places) < 0).any():
-        order = np.argsort(places)
-        places, csi = places[order], csi[order]
-    records = 1
-    if raw.core.any():
-        frames = whole_frames(raw.core[places])
-        records = frames.shape[1]
-        dropped["incomplete frame"] = len(places) - frames.size
-        places, csi = places[frames[:, 0]], csi[frames, 0]
+    with np.errstate(over="ignore", invalid="ignore"):  # what does not fit a float is dropped as no signal
+        places, csi = signal_tones(mine, layout.bins)
+        records_each = 1
+        if np.count_nonzero(raw.core):
+            frames = whole_frames(raw.core[places])
+            records_each = frames.shape[1]
+            dropped["incomplete frame"] = len(places) - frames.size
+            places, csi = places[frames[:, 0]], csi[frames, 0]
+        clock, power = raw.clock[places], mean_power(csi)
 
-    clock, power = raw.clock[places], mean_power(csi)
-    silent = ~(np.isfinite(power) & (power > 0))
-    repeated = repeats(clock, csi) & ~silent
-    dropped.update({"no signal": records * int(silent.sum()), "repeated": records * int(repeated.sum())})
-    if not (kept := ~(silent | repeated)).all():
+    heard = np.isfinite(power) & (power > 0)
+    kept = heard & ~repeats(clock, csi)
+    if np.count_nonzero(kept) < len(kept):
+        dropped["no signal"] = records_each * int(np.sum(~heard))
+        dropped["repeated"] = records_each * int(np.sum(heard & ~kept))
         places, clock, csi, power = places[kept], clock[kept], csi[kept], power[kept]
     gain = 10 ** (raw.level[places] / 20) / np.sqrt(power)
     csi *= np.where(np.isfinite(gain), gain, 1)[:, None, None, None]
@@ -79,23 +71,44 @@ def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) ->
     return Cleaned(Packets(radio, elapsed(clock, raw.wrap, rate), signal[..., 0]), +dropped, layout)
 
 
-def signal_tones(batches: Sequence[Batch], bins: tuple[int, ...]) -> Parts:
-    """The batches end to end, on these bins. Copying runs of neighbours is several times quicker than picking each."""
-    firsts = [place for place in range(len(bins)) if not place or bins[place] != bins[place - 1] + 1]
+def in_layout(batches: Sequence[Batch], layout: Layout | None) -> tuple[list[Batch], Counter[str]]:
+    """Those that have this layout, and how many packets the others hold."""
+    mine, dropped = [], Counter[str]()
+    for batch in batches:
+        if batch.layout == layout:
+            mine.append(batch)
+        else:
+            same_sender = layout and batch.layout.sender == layout.sender
+            dropped["other layout" if same_sender else "other transmitter"] += len(batch.places)
+    return mine, dropped
+
+
+def signal_tones(batches: Sequence[Batch], bins: tuple[int, ...]) -> tuple[Indices, Parts]:
+    """The batches' packets in order of arrival: their places, and their values on these bins."""
+    places = np.concatenate([batch.places for batch in batches])
     _, antennas, _, parts = batches[0].values.shape
-    csi = np.empty((sum(len(batch.values) for batch in batches), antennas, len(bins), parts), np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):  # what does not fit is dropped as no signal
-        for start, stop in pairwise([*firsts, len(bins)]):
-            run = slice(bins[start], bins[stop - 1] + 1)
-            np.concatenate([batch.values[:, :, run] for batch in batches], out=csi[:, :, start:stop])
-    return csi
+    csi = np.empty((len(places), antennas, len(bins), parts), np.float32)
+    for source, target in runs_of(bins):
+        np.concatenate([batch.values[:, :, source] for batch in batches], out=csi[:, :, target])
+    if np.count_nonzero(places[1:] < places[:-1]):
+        order = np.argsort(places)
+        return places[order], csi[order]
+    return places, csi
+
+
+@lru_cache(64)
+def runs_of(bins: tuple[int, ...]) -> list[tuple[slice, slice]]:
+    """Each run of neighbours, among all bins and among these. Copying runs is several times quicker than picking."""
+    firsts = [place for place in range(len(bins)) if not place or bins[place] != bins[place - 1] + 1]
+    return [
+        (slice(bins[start], bins[stop - 1] + 1), slice(start, stop)) for start, stop in pairwise([*firsts, len(bins)])
+    ]
 
 
 def mean_power(values: NDArray[Any]) -> NDArray[np.float32]:
     """Of each packet's complex values, whose parts are along the last axis."""
     flat = values.astype(np.float32, copy=False).reshape(len(values), math.prod(values.shape[1:]))
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(np.einsum("ij,ij->i", flat, flat) / math.prod(values.shape[1:-1]))
+    return np.asarray(np.einsum("ij,ij->i", flat, flat) / math.prod(values.shape[1:-1]))
 
 
 def whole_frames(core: Indices) -> Indices:
@@ -110,8 +123,9 @@ def whole_frames(core: Indices) -> Indices:
 def repeats(clock: NDArray[np.int64], csi: Parts) -> NDArray[np.bool_]:
     """Packets that were logged a second time."""
     repeated = np.zeros(len(clock), np.bool_)
-    at_once = np.flatnonzero(np.diff(clock) == 0)
-    repeated[at_once + 1] = (csi[at_once] == csi[at_once + 1]).all(axis=(1, 2, 3))
+    (at_once,) = (clock[1:] == clock[:-1]).nonzero()
+    if len(at_once):
+        repeated[at_once + 1] = (csi[at_once] == csi[at_once + 1]).all(axis=(1, 2, 3))
     return repeated
 
 

@@ -17,11 +17,17 @@ def microseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
     return np.asarray(np.rint((seconds - seconds[0]) * SECOND), np.int64) + round(float(seconds[0]) * SECOND)
 
 
+def steps_of(clock: NDArray[np.int64], wrap: int) -> NDArray[np.int64]:
+    """From each record to the next, on a clock of this period. 0 is for one that never wraps."""
+    steps = clock[1:] - clock[:-1]
+    return (steps + wrap // 2) % wrap - wrap // 2 if wrap else steps
+
+
 def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) -> NDArray[np.float64]:
     """Seconds since the first record. A step back, as after a reboot, counts as one usual step."""
-    steps = np.diff(clock)
-    if wrap:
-        steps = (steps + wrap // 2) % wrap - wrap // 2
+    steps = steps_of(clock, wrap)
+    if len(steps) and steps.min() > 0 and steps.max() <= LONGEST_GAP:  # the usual case, with nothing to mend
+        return np.concatenate([[0], steps.cumsum()]) / SECOND
     forward = steps > 0
     if not forward.any():
         return np.asarray(np.arange(len(clock)) / (rate or NOMINAL_RATE), np.float64)

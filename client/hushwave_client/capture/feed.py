@@ -62,8 +62,8 @@ class Feed:
         return raw
 
     def _recognise(self, last_chance: bool) -> None:
-        for name in FORMATS if b"\0" in self._rest else TEXT_FORMATS:
-            if parser := FORMATS[name](self._rest):
+        for name, head in _looks(self._rest):
+            if parser := FORMATS[name](head):
                 self.format, self._parser = name, parser
                 return
         if last_chance:
@@ -82,3 +82,10 @@ class Feed:
         self.skipped += parsed.skipped
         self.hint = parsed.hint or self.hint
         return parsed.raw if len(parsed.raw) else None
+
+
+def _looks(data: bytes) -> list[tuple[str, bytes]]:
+    """The formats to try, each with the bytes to try it on. A binary log nearly always shows itself at once."""
+    binary = [name for name in FORMATS if name not in TEXT_FORMATS] if b"\0" in data else []
+    start = data[:FIRST_LOOK]
+    return [(name, start) for name in binary] + [(name, data) for name in (*binary, *TEXT_FORMATS)]

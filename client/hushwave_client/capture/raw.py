@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -105,6 +105,7 @@ class RawReads:
     doppler: NDArray[np.float32]
     channel: NDArray[np.float32]
     """A frequency or an index: only whether two are equal matters."""
+    wrap: ClassVar[int] = 0
 
     def __len__(self) -> int:
         return len(self.clock)

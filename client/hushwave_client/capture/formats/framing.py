@@ -27,7 +27,8 @@ def slices(data: bytes, starts: Indices, size: int) -> Bytes:
     """A row of `size` bytes from each start."""
     if not len(starts):
         return np.empty((0, size), np.uint8)
-    return np.ndarray((len(data) - size + 1, size), np.uint8, data, strides=(1, 1))[starts]
+    rows = np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))[starts]
+    return rows.view(np.uint8).reshape(len(starts), size)
 
 
 def headers(data: bytes, starts: Indices, header: np.dtype[np.void]) -> Table:
@@ -40,13 +41,15 @@ def column(data: bytes, offset: int, header: np.dtype[np.void]) -> Bytes:
 
 
 def whole_records(
-    length: int, starts: Indices, sizes: NDArray[Any], filler: Callable[[int, int], int] = lambda start, _: start
+    length: int, starts: Indices, sizes: Indices, filler: Callable[[int, int], int] = lambda start, _: start
 ) -> tuple[Indices, int, int]:
     """The starts of the whole records, the bytes used, and how many records were damaged.
 
     `filler(start, stop)` tells how far the bytes between two records are in order although they hold no CSI.
     """
-    ends = starts + sizes.astype(np.intp)
+    ends = starts + sizes
+    if len(starts) and not starts[0] and ends[-1] <= length and not np.count_nonzero(starts[1:] != ends[:-1]):
+        return starts, filler(int(ends[-1]), length), 0  # the usual case: end to end
     cut = ends > np.append(starts[1:], length)
     whole = starts[~cut]
     used = int(ends[~cut][-1]) if len(whole) else 0
@@ -63,7 +66,7 @@ def alike(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
     if not len(columns[0]):
         return
     groups = [np.arange(len(columns[0]))]
-    if varied := [values for values in columns if (values != values[0]).any()]:
+    if varied := [values for values in columns if np.count_nonzero(values != values[0])]:
         order = np.lexsort(varied)
         changes = np.any([np.diff(values[order]) != 0 for values in varied], axis=0)
         groups = np.split(order, np.flatnonzero(changes) + 1)

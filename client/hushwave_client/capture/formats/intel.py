@@ -20,7 +20,7 @@ HEADER = framing.header_type(
     antennas=(11, "u1"),
     streams=(12, "u1"),
     rssi=(13, "3u1"),
-    noise=(16, "i1"),
+    noise=(16, "u1"),
     agc=(17, "u1"),
     wiring=(18, "u1"),
     csi_size=(19, "<u2"),
@@ -31,8 +31,6 @@ WIDE = 0x800
 STREAM_POWER = {1: 1.0, 2: 2.0, 3: 10**0.45}
 """What the card divides its power by when it sends that many streams."""
 EVERY_TONE = tuple(range(TONES))
-WIRED = np.array([[wiring >> 2 * chain & 3 for chain in range(3)] for wiring in range(64)])
-"""For each antenna map, the physical antenna of each receive chain."""
 
 # What each byte of a header means, in milliwatts or as a factor. An RSSI of 0 and a noise of -127 mean "unknown".
 BYTES = np.arange(256)
@@ -45,13 +43,17 @@ def csi_size(pairs: Any) -> Any:
     return (TONES * (16 * pairs + 3) + 7) // 8
 
 
-def find_records(data: bytes) -> tuple[Indices, NDArray[np.intp]]:
-    starts = np.flatnonzero(framing.column(data, 2, HEADER) == CSI_CODE)
+CSI_SIZES = np.full((256, 256), -1, np.int32)
+"""By a header's antennas and streams, of which a card has one to three."""
+CSI_SIZES[1:4, 1:4] = csi_size(np.outer([1, 2, 3], [1, 2, 3]))
+
+
+def find_records(data: bytes) -> tuple[Indices, Indices]:
+    (starts,) = (framing.column(data, 2, HEADER) == CSI_CODE).nonzero()
     head = framing.headers(data, starts, HEADER)
-    antennas, streams, size = (head[name].astype(np.intp) for name in ("antennas", "streams", "size"))
-    sound = (antennas <= 3) & (streams <= 3) & (antennas * streams > 0)
-    sound &= (head["csi_size"] == csi_size(antennas * streams)) & (size >= head["csi_size"] + HEADER.itemsize - 2)
-    return starts[sound], size[sound] + 2
+    size, expected = head["size"].astype(np.intp) + 2, CSI_SIZES[head["antennas"], head["streams"]]
+    sound = (head["csi_size"] == expected) & (size >= expected + HEADER.itemsize)
+    return starts[sound], size[sound]
 
 
 def recognise(head: bytes) -> Parser | None:
@@ -67,10 +69,8 @@ def parse(data: bytes) -> Parsed:
         packed = framing.slices(data, starts[places] + HEADER.itemsize, csi_size(antennas * streams))
         csi = unpack(packed, antennas, streams)
         level[places] = scaled_level(csi, head.take(places))
-        kind = f"{40 if wide else 20} MHz, {streams}-stream"
-        batches += by_antennas(
-            csi[:, :, 0], places, head["wiring"][places], Layout("", antennas, EVERY_TONE, kind=kind)
-        )
+        layout = Layout("", antennas, EVERY_TONE, kind=f"{40 if wide else 20} MHz, {streams}-stream")
+        batches += by_antennas(csi[:, :, 0], places, head["wiring"][places], layout)
     return Parsed(RawPackets.of("intel", head["clock"], level, batches, wrap=2**32), used, skipped)
 
 
@@ -85,27 +85,36 @@ def other_entries(data: bytes, start: int, stop: int) -> int:
 
 
 @cache
-def bit_places(antennas: int, streams: int) -> tuple[Indices, NDArray[np.uint16]]:
-    antenna, stream, tone, part = np.ogrid[:antennas, :streams, :TONES, :2]
-    bit = tone * (3 + 16 * antennas * streams) + 3 + 16 * (antenna * streams + stream) + 8 * part
-    return bit.ravel() // 8, (bit.ravel() % 8).astype(np.uint16)
+def bit_places(antennas: int, streams: int) -> tuple[Indices, NDArray[np.uint32]]:
+    """For each complex value of 16 bits: where four bytes start that hold it, and its first bit in them."""
+    antenna, stream, tone = np.ogrid[:antennas, :streams, :TONES]
+    bit = (tone * (3 + 16 * antennas * streams) + 3 + 16 * (antenna * streams + stream)).ravel()
+    byte = np.minimum(bit // 8, csi_size(antennas * streams) - 4)
+    return byte, (bit - 8 * byte).astype(np.uint32)
 
 
 def unpack(packed: framing.Bytes, antennas: int, streams: int) -> NDArray[np.int8]:
     """Packets by receive chains by streams by tones by parts."""
     byte, shift = bit_places(antennas, streams)
-    words = packed[:, :-1] | packed[:, 1:].astype(np.uint16) << 8
-    values = (words.take(byte, axis=1) >> shift).astype(np.int8)
-    return np.asarray(values).reshape(len(packed), antennas, streams, TONES, 2)
+    count, size = packed.shape
+    words = np.ndarray((count, size - 3), "<u4", packed, strides=(size, 1))[:, byte]
+    words >>= shift
+    return words.astype("<u2", order="C").view(np.int8).reshape(count, antennas, streams, TONES, 2)
+
+
+@cache
+def wirings(antennas: int) -> tuple[Indices, Indices]:
+    """For each antenna map: the receive chains in the order of their physical antennas, and a bit for each in use."""
+    ports = BYTES[:, None] >> 2 * np.arange(antennas) & 3
+    return np.argsort(ports, axis=1, kind="stable"), np.bitwise_or.reduce(1 << ports, axis=1)
 
 
 def by_antennas(csi: NDArray[np.int8], places: Indices, wiring: NDArray[Any], layout: Layout) -> list[Batch]:
     """Puts chains in the order of their physical antennas. A card that uses two of three changes which two."""
-    ports, wiring = WIRED[:, : layout.antennas], wiring & 63
-    chains = np.argsort(ports, axis=1, kind="stable").take(wiring, axis=0)
-    rows = chains + layout.antennas * np.arange(len(csi))[:, None]
+    chains, ports = wirings(layout.antennas)
+    rows = chains.take(wiring, axis=0) + layout.antennas * np.arange(len(csi))[:, None]
     batches = []
-    for mine, in_use in framing.alike(np.bitwise_or.reduce(1 << ports, axis=1)[wiring]):
+    for mine, in_use in framing.alike(ports.take(wiring)):
         ordered = csi.reshape(-1, TONES, 2).take(rows.take(mine, axis=0), axis=0)
         letters = "".join(letter for bit, letter in enumerate("ABCD") if in_use >> bit & 1)
         batches.append(Batch(replace(layout, kind=f"{layout.kind}, antennas {letters}"), places[mine], ordered))
@@ -117,8 +126,8 @@ def scaled_level(csi: NDArray[np.int8], head: framing.Table) -> NDArray[np.float
     antennas, streams = csi.shape[1:3]
     pairs, power = antennas * streams, mean_power(csi[:, :, 0])
     total = power if streams == 1 else mean_power(csi)
-    received = sum(RSSI_POWER[rssi] for rssi in head["rssi"].T) * AGC_FACTOR[head["agc"]]
-    thermal = NOISE_POWER[head["noise"].view(np.uint8)]
+    received = RSSI_POWER.take(head["rssi"].T).sum(axis=0) * AGC_FACTOR.take(head["agc"])
+    thermal = NOISE_POWER.take(head["noise"])
     with np.errstate(divide="ignore", invalid="ignore"):
         scale = received / (total * pairs)
         level = 10 * np.log10(power * scale / (thermal + scale * pairs) * STREAM_POWER[streams])

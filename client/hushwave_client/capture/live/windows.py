@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.capture.cleaning import clean, commonest_layout
-from hushwave_client.capture.clock import SECOND, elapsed
+from hushwave_client.capture.clock import SECOND, elapsed, steps_of
 from hushwave_client.capture.live.health import Vitals
 from hushwave_client.capture.raw import Layout, Raw, RawPackets, join
 from hushwave_client.capture.recording import Radio, Recording
@@ -59,13 +59,11 @@ class Cutter:
         self._given = False
 
     def cut(self, raw: Raw) -> Iterator[Recording | Silence]:
-        wrap = raw.wrap if isinstance(raw, RawPackets) else 0
-        steps = np.diff(raw.clock, prepend=self._clock[-1:] if len(self._clock) else raw.clock[:1])
-        if wrap:
-            steps = (steps + wrap // 2) % wrap - wrap // 2
+        last = self._clock[-1:] if len(self._clock) else raw.clock[:1]
+        steps = steps_of(np.concatenate([last, raw.clock]), raw.wrap)
         breaks = np.flatnonzero(np.abs(steps) > LONGEST_GAP * SECOND).tolist()
         if not breaks:
-            yield from self._extend(raw, wrap)
+            yield from self._extend(raw)
             return
         places = np.arange(len(raw))
         for number, (first, stop) in enumerate(pairwise([0, *breaks, len(raw)])):
@@ -74,23 +72,23 @@ class Cutter:
                 self.position += LONGEST_GAP
                 self.restart()
             if first < stop:
-                yield from self._extend(raw.select((places >= first) & (places < stop)), wrap)
+                yield from self._extend(raw.select((places >= first) & (places < stop)))
 
     def finish(self) -> Iterator[Recording | Silence]:
         """At the end of a recording: what is held, if it is most of a window or all that there was."""
         if not self._parts:
             return
         held = join(self._parts)
-        seconds = max(float(elapsed(self._clock, held.wrap if isinstance(held, RawPackets) else 0)[-1]), _FIRST_LOOK)
+        seconds = max(float(elapsed(self._clock, held.wrap)[-1]), _FIRST_LOOK)
         if seconds >= 0.75 * self.window or not self._given:
             self.position = self._origin + seconds
             yield self._judge(held, seconds)
 
-    def _extend(self, raw: Raw, wrap: int) -> Iterator[Recording | Silence]:
+    def _extend(self, raw: Raw) -> Iterator[Recording | Silence]:
         self._parts.append(raw)
         self._clock = np.concatenate([self._clock, raw.clock])
         in_order = isinstance(raw, RawPackets)  # RFID readers report in batches, which overlap in time
-        time = elapsed(self._clock if in_order else np.maximum.accumulate(self._clock), wrap)
+        time = elapsed(self._clock if in_order else np.maximum.accumulate(self._clock), raw.wrap)
         if not self.window and time[-1] >= _FIRST_LOOK:
             self.window = self._window_seconds(clean(join(self._parts)).recording.radio)
         if self.window and time[-1] >= self._start + self.window:
