@@ -11,8 +11,8 @@ from hushwave_client.recognition.catalog import find_recipe
 from hushwave_common.manifest import manifest_text, read_households, read_manifest
 from hushwave_lab.evaluation.judging import evaluate
 from hushwave_lab.sets.recordings import Recordings
+from hushwave_lab.simulator.sets import HOMES
 from tests.command import hushwave, refusal
-from tests.lab.conftest import HOMES
 
 
 def scores_of(folder, out, *options):

@@ -1,30 +1,31 @@
 """How fast captures are read beside other readers, how the cost grows with length, and what a huge log takes."""
 
-import os
 import pkgutil
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hushwave_client.capture.files import Tally, read_pieces
 from hushwave_common.errors import HushwaveError
+from hushwave_lab.bench.command import cost_of
 from hushwave_lab.bench.figure import Figure, growth, speedup
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.simulator import captures
 
 DISTINCT = 1000
 """Packets that are generated. Longer captures repeat them."""
-USUAL = 10 * DISTINCT
+SHORT, LONG = 280, 10_000
+"""Packets in a recording of a usual set, and in a log of a few minutes."""
 
 
 @dataclass(frozen=True)
 class Contest:
     name: str
     header: bytes
-    body: bytes
+    records: list[bytes]
     peer: str
     read_with_peer: Callable[[Path], int]
     """Gives the number of packets."""
@@ -34,8 +35,7 @@ class Contest:
     def write(self, folder: Path, packets: int) -> Path:
         with (path := folder / f"{self.name}-{packets}").open("wb") as file:
             file.write(self.header)
-            for _ in range(packets // DISTINCT):
-                file.write(self.body)
+            file.writelines(islice(cycle(self.records), packets))
         return path
 
 
@@ -46,9 +46,9 @@ def contests() -> list[Contest]:
     rows = captures.esp32_rows(captures.channel_state(DISTINCT, 64), clock)
     entries = captures.intel_records(captures.channel_state(DISTINCT, 3, 1, 30), clock)
     return [
-        Contest("ESP32", captures.TOOL_HEADER.encode(), b"".join(rows), "CSIKit", partial(with_csikit, "CSV"), 5),
-        Contest("Nexmon", pcap_header, b"".join(packets), "CSIKit", partial(with_csikit, "NEX"), 5),
-        Contest("Intel", b"", b"".join(entries), "csiread", with_csiread, 1 / 1.5),
+        Contest("ESP32", captures.TOOL_HEADER.encode(), rows, "CSIKit", partial(with_csikit, "CSV"), 5),
+        Contest("Nexmon", pcap_header, packets, "CSIKit", partial(with_csikit, "NEX"), 5),
+        Contest("Intel", b"", entries, "csiread", with_csiread, 1 / 1.5),
     ]
 
 
@@ -71,43 +71,41 @@ def with_csiread(path: Path) -> int:
     return int(log.count)
 
 
-def against_peer(contest: Contest, path: Path) -> Figure:
+def against_peer(contest: Contest, path: Path, packets: int, reads: int = 1) -> Figure:
+    """A short file is read many times in each turn, as a set of them is."""
     try:
         counts = with_hushwave(path), contest.read_with_peer(path)
     except ImportError:
         raise HushwaveError(f"{contest.peer} is not installed. Install Hushwave with its `dev` extra.") from None
-    if counts[1] < 0.9 * counts[0]:
-        raise HushwaveError(f"{contest.peer} read {counts[1]} of {counts[0]} packets. Install another version of it.")
-    ours, theirs = least_times(partial(with_hushwave, path), partial(contest.read_with_peer, path))
-    return speedup(f"{contest.name}: speed over {contest.peer}'s", ours, theirs, contest.least)
-
-
-def peak_megabytes(*words: str | Path) -> float:
-    """Of one `hushwave` command."""
-    command = [sys.executable, "-c", "from hushwave_common.cli import main; main()", *map(str, words)]
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet), 0)
-    if status:
-        raise HushwaveError(f"`hushwave {words[0]}` failed. Put right what it says above.")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    if min(counts) < 0.9 * packets:
+        raise HushwaveError(
+            f"Of {packets} packets, Hushwave read {counts[0]} and {contest.peer} {counts[1]}. Reinstall."
+        )
+    ours, theirs = least_times(
+        lambda: [with_hushwave(path) for _ in range(reads)],
+        lambda: [contest.read_with_peer(path) for _ in range(reads)],
+    )
+    what = f"{contest.name}, {packets:,} packets: speed over {contest.peer}'s"
+    return speedup(what, ours / reads, theirs / reads, contest.least)
 
 
 def huge_log(contest: Contest, folder: Path, megabytes: int) -> Figure:
     home = folder / f"{contest.name}-home"
-    peak_megabytes("enroll", "Ada", contest.write(folder, USUAL), "--home", home)
-    log = contest.write(folder, DISTINCT * -(-megabytes * 10**6 // len(contest.body)))
-    peak = peak_megabytes("identify", log, "--home", home)
+    cost_of("enroll", "Ada", contest.write(folder, LONG), "--home", home)
+    log = contest.write(folder, DISTINCT * megabytes * 10**6 // sum(map(len, contest.records)))
+    peak = cost_of("identify", log, "--home", home).megabytes
     log.unlink()
     return Figure(f"{contest.name}: MB to identify from a log of {megabytes} MB", peak, most=500)
 
 
 def measure(log_megabytes: int) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
-        folder, entries = Path(name), contests()
-        if log_megabytes:  # first, because a child's peak starts from its parent's
-            yield from (huge_log(contest, folder, log_megabytes) for contest in entries)
-        for contest in entries:
-            usual = contest.write(folder, USUAL)
-            yield against_peer(contest, usual)
-            jobs = (partial(with_hushwave, path) for path in (usual, contest.write(folder, 10 * USUAL)))
-            yield growth(f"{contest.name}: cost of ten times the length", *least_times(*jobs))
+        folder = Path(name)
+        for contest in contests():
+            short, long, tenfold = (contest.write(folder, packets) for packets in (SHORT, LONG, 10 * LONG))
+            yield against_peer(contest, short, SHORT, reads=LONG // SHORT)
+            yield against_peer(contest, long, LONG)
+            times = least_times(partial(with_hushwave, long), partial(with_hushwave, tenfold))
+            yield growth(f"{contest.name}: cost of ten times the length", *times)
+            if log_megabytes:
+                yield huge_log(contest, folder, log_megabytes)
