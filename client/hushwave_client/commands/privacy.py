@@ -34,8 +34,8 @@ def _report(home: Home, hourly: bool, as_json: bool) -> None:
     from hushwave_client.privacy import audit, overview
     from hushwave_common.terminal import print_table
 
-    spending, left = overview.spending(home), audit.entries(home)
-    left = left if hourly else audit.totals(left)
+    spending = overview.spending(home)
+    left = list(audit.entries(home)) if hourly else audit.totals(audit.entries(home))
     if as_json:
         facts = {"budget": home.settings().privacy.budget, "switches": home.switches(), "residents": spending}
         click.echo(json.dumps(facts | {"left": left}, default=asdict))

@@ -46,12 +46,12 @@ class Store:
         rows = self._run("SELECT id, sealed FROM records WHERE id = ?", self._blind(kind, id_))
         return self._unseal(*rows[0]) if rows else None
 
-    def all(self, kind: str) -> list[bytes]:
-        """In the order in which they were first put."""
+    def all(self, kind: str, newest: int = -1) -> list[bytes]:
+        """In the order in which they were first put. Only the last ones, if `newest` says how many."""
         if not self._open():
             return []
-        rows = self._run("SELECT id, sealed FROM records WHERE kind = ? ORDER BY place", self._blind(kind))
-        return [self._unseal(*row) for row in rows]
+        query = "SELECT id, sealed FROM records WHERE kind = ? ORDER BY place DESC LIMIT ?"
+        return [self._unseal(*row) for row in reversed(self._run(query, self._blind(kind), newest))]
 
     def cached(self, kind: str, parse: Callable[[list[bytes]], T]) -> T:
         """`parse(all(kind))`, worked out again only after any program has changed that kind."""

@@ -70,8 +70,8 @@ async def privacy(desk: Desk) -> Answer:
 
 async def export(desk: Desk) -> Answer:
     """The home's records about people, hour by hour, for the household to keep."""
-    hourly = await asyncio.to_thread(audit.entries, desk.home)
-    return {"format": 1} | await privacy(desk) | {"left": [asdict(entry) for entry in hourly]}
+    hourly = await asyncio.to_thread(lambda: [vars(entry) for entry in audit.entries(desk.home)])
+    return {"format": 1} | await privacy(desk) | {"left": hourly}
 
 
 async def health(desk: Desk) -> Answer:

@@ -1,0 +1,92 @@
+"""How the page's views grow with ten times the rooms, residents, visits and entries in the audit log."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hushwave_client.agent.household import Household
+from hushwave_client.agent.page.client import ask, page_url
+from hushwave_client.agent.page.server import serve_page
+from hushwave_client.agent.watch import KEPT_VISITS
+from hushwave_client.capture.live.sources import Silence, listen, parse_source
+from hushwave_client.capture.recording import Recording
+from hushwave_client.home.describing import describe_files
+from hushwave_client.home.enrolling import enroll, keep_empty
+from hushwave_client.home.folder import Home
+from hushwave_client.privacy import audit
+from hushwave_client.recognition.catalog import DEFAULT, find_recipe
+from hushwave_common.errors import HushwaveError
+from hushwave_lab.bench.figure import Figure, growth
+from hushwave_lab.bench.timing import least_times
+from hushwave_lab.loopback.agents import ROOM
+from hushwave_lab.simulator.body import Body
+
+BODIES = ("Ada", "Ben", "Cleo")
+"""Each room has residents of its own, with these bodies."""
+HOURS = audit.KEPT_HOURS // 10
+"""Of the audit log, for each room."""
+MESSAGES = [(f"kind {number}", "the coordinator", 100) for number in range(8)]
+VIEWS = {"now": "live feed", "setup": "Set up", "privacy": "Privacy", "health": "Health", "export": "export"}
+
+
+def measure(quick: bool) -> Iterator[Figure]:
+    with TemporaryDirectory() as name:
+        signal = asyncio.run(_comings(Path(name, "signal.csv")))
+        usual, tenfold = (asyncio.run(_times(Path(name, str(n)), n, signal, 3 if quick else 15)) for n in (1, 10))
+    for view, *times in zip(VIEWS.values(), usual, tenfold, strict=True):
+        yield growth(f"the page's {view}, ten times the rooms, residents, visits and log", *times)
+
+
+async def _times(folder: Path, rooms: int, signal: list[Recording], turns: int) -> list[float]:
+    """The processor time of each view, served and fetched over loopback."""
+    with Home(folder) as home:
+        _furnish(home, rooms)
+        household = Household(home)
+        await household.catch_up()
+        for watch in household.watches.values():
+            for window in signal:
+                watch.hear(window)
+        async with asyncio.TaskGroup() as tasks:
+            serving = tasks.create_task(serve_page(household))
+            times = await asyncio.to_thread(_browse, home, rooms, turns)
+            serving.cancel()
+    return times
+
+
+def _browse(home: Home, rooms: int, turns: int) -> list[float]:
+    while not page_url(home):
+        time.sleep(0.05)
+    visits = sum(len(room["visits"]) for room in ask(home, "now")["rooms"])
+    if (visits, len(ask(home, "export")["left"])) != (rooms * KEPT_VISITS, rooms * HOURS * len(MESSAGES)):
+        raise HushwaveError("The page does not show all the visits and messages. Please report this.")
+    return least_times(*(partial(ask, home, view) for view in VIEWS), turns=turns)
+
+
+def _furnish(home: Home, rooms: int) -> None:
+    home.change_setting("page", "port", to=0)
+    file = home.folder.with_suffix(".csv")
+    for number in range(rooms):
+        file.write_bytes(ROOM.capture(seconds=4))
+        keep_empty(home, describe_files(home, room := f"Room {number}", [file]))
+        for body in BODIES:
+            file.write_bytes(ROOM.capture([Body.of(body)], seconds=4, take=number))
+            enroll(home, f"{body} {number}", describe_files(home, room, [file]))
+    for hours_ago in reversed(range(rooms * HOURS)):
+        audit.note_together(home, MESSAGES, time.time() - hours_ago * audit.HOUR)
+
+
+async def _comings(path: Path) -> list[Recording]:
+    """The windows of as many visits as a room remembers."""
+    with path.open("wb") as file:
+        for take in range(KEPT_VISITS):
+            file.write(ROOM.capture([], seconds=1, take=take, start=3 * take))
+            file.write(ROOM.capture([Body.of(BODIES[take % 3])], seconds=2, take=-take, start=3 * take + 1))
+    windows = []
+    async with aclosing(listen(parse_source(f"replay:{path}?speed=max"), find_recipe(DEFAULT).window_seconds)) as heard:
+        while not isinstance(window := await anext(heard), Silence):
+            windows.append(window)
+    return windows
