@@ -1,28 +1,18 @@
-"""What the registrar and the coordinator share as servers: refusals, TLS, logs, probes and signals."""
+"""A server's sockets and signals, which are alike for the registrar and the coordinator."""
 
 import asyncio
-import json
-import logging
 import resource
 import signal
-import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
 
 import grpc
-from prometheus_client import CONTENT_TYPE_LATEST, Counter, generate_latest
-from redis import RedisError
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import host_and_port
 
-T = TypeVar("T")
-Call = grpc.aio.ServicerContext[Any, Any]
-CALLS = Counter("hushwave_calls", "Calls that have ended.", ["method", "status"])
-_calls = cache(CALLS.labels)
 OPTIONS = [
     ("grpc.so_reuseport", 0),
     ("grpc.keepalive_time_ms", 20_000),
@@ -35,80 +25,6 @@ OPTIONS = [
     ("grpc.server.max_pending_requests", 10_000),  # a whole fleet may connect at once
     ("grpc.server.max_pending_requests_hard_limit", 20_000),
 ]
-
-
-class Denied(HushwaveError):
-    """Ends a call with this status."""
-
-    def __init__(self, status: grpc.StatusCode, why: str) -> None:
-        super().__init__(why)
-        self.status = status
-
-
-@asynccontextmanager
-async def answering(method: str, call: Call) -> AsyncIterator[None]:
-    """Turns our errors into statuses, and counts the call."""
-    status = grpc.StatusCode.INTERNAL
-    try:
-        yield
-        status = grpc.StatusCode.OK
-    except asyncio.CancelledError:
-        status = grpc.StatusCode.CANCELLED
-        raise
-    except RedisError:
-        status = grpc.StatusCode.UNAVAILABLE
-        await call.abort(status, "The coordinator's Redis is down or full. Try again shortly.")
-    except sqlite3.OperationalError as error:
-        status = grpc.StatusCode.UNAVAILABLE
-        await call.abort(status, f"The registrar cannot use its ledger: {error}. Tell whoever runs it.")
-    except HushwaveError as error:
-        status = error.status if isinstance(error, Denied) else grpc.StatusCode.INVALID_ARGUMENT
-        await call.abort(status, str(error))
-    finally:
-        _calls(method, status.name).inc()
-
-
-async def first_of(*work: Awaitable[T]) -> T:
-    """The result or the error of whichever ends first. The rest are cancelled."""
-    tasks = [asyncio.ensure_future(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        return next(task for task in tasks if task in done).result()
-    finally:
-        await cancel_all(tasks)
-
-
-async def cancel_all(tasks: Collection[asyncio.Future[Any]]) -> None:
-    """Insists, because Python 3.11 can lose a cancellation that arrives during a Redis command."""
-    loop, ended = asyncio.get_running_loop(), asyncio.gather(*tasks, return_exceptions=True)
-
-    def insist() -> None:
-        if not ended.done():
-            for task in tasks:
-                task.cancel()
-            loop.call_later(0.1, insist)
-
-    insist()
-    await asyncio.wait([ended])
-
-
-async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
-    """Until the event is set or the time is up."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-
-
-async def on_each(event: asyncio.Event, job: Callable[[], Awaitable[None]]) -> None:
-    """Does a job in Redis whenever the event is set, and again each second for as long as it fails."""
-    while await event.wait():
-        event.clear()
-        try:
-            await job()
-        except RedisError as error:
-            log("Redis failed", logging.WARNING, job=job.__name__.strip("_"), error=type(error).__name__)
-            await asyncio.sleep(1)
-            event.set()
 
 
 def listen(
@@ -174,24 +90,3 @@ def stop_signal() -> asyncio.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     return stop
-
-
-def log(event: str, level: int = logging.INFO, **facts: str | float) -> None:
-    """Facts are counts, ids and members' certified names: never anything out of a query, an answer or an update."""
-    logging.getLogger("hushwave").log(level, event, extra={"facts": facts})
-
-
-class JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        line = {"time": time, "level": record.levelname.lower(), "event": record.getMessage()}
-        if record.exc_info:
-            line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line | getattr(record, "facts", {}))
-
-
-def log_as_json() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines())
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("hushwave").setLevel(logging.INFO)

@@ -29,7 +29,7 @@ from hushwave_common.wire import (
     plan_of,
     weights_of,
 )
-from hushwave_server.serving import first_of
+from hushwave_server.tasks import first_of
 
 Call = grpc.aio.StreamStreamCall[wire.ConnectRequest, wire.ConnectResponse]
 WATCH_SECONDS = 0.5

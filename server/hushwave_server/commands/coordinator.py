@@ -50,7 +50,7 @@ def coordinator(share: float | None, **options: Any) -> None:
     from hushwave_common.plan import RUN_SHARE
     from hushwave_server.coordinator.replica import Replica
     from hushwave_server.coordinator.settings import Settings
-    from hushwave_server.serving import log_as_json
+    from hushwave_server.logs import log_as_json
 
     log_as_json()
     uvloop.run(Replica(Settings(share=share or RUN_SHARE, **options)).run())

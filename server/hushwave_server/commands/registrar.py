@@ -98,9 +98,9 @@ def serve(
     """Run the registrar."""
     import asyncio
 
+    from hushwave_server.logs import log_as_json
     from hushwave_server.registrar import service
     from hushwave_server.registrar.ledger import Ledger
-    from hushwave_server.serving import log_as_json
 
     log_as_json()
     authority = _authority(secret, **addresses)

@@ -18,7 +18,8 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from hushwave.v1.replica_pb2 import Envelope
-from hushwave_server.serving import first_of, log
+from hushwave_server.logs import log
+from hushwave_server.tasks import first_of
 
 HERE, EVERYONE = "", "everyone"
 BEAT_SECONDS = 1.0

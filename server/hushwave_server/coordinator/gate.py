@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -14,17 +14,20 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from grpc import StatusCode
 
-from hushwave.v1.registrar_pb2 import GetTrustRequest, GetTrustResponse, Revocation
+from hushwave.v1.registrar_pb2 import Revocation
 from hushwave.v1.replica_pb2 import Envelope
 from hushwave_common.certificates import Credentials, Role, Untrusted, certified, holder_of
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import fingerprint, read_invite, write_invite
-from hushwave_common.membership import CALL_SECONDS, Unreachable, join, prove, registrar_of, renewal_due
+from hushwave_common.invite import fingerprint
+from hushwave_common.membership import renewal_due
+from hushwave_server.calls import Call, Denied, answering
 from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.settings import Settings
 from hushwave_server.coordinator.store import Store
+from hushwave_server.coordinator.trust import fetch_trust, new_credentials
 from hushwave_server.limits import MAX_OPEN_CALLS, Rate
-from hushwave_server.serving import Call, Denied, T, answering, first_of, log, on_each
+from hushwave_server.logs import log
+from hushwave_server.tasks import T, first_of, on_each
 
 REVOKED = "This membership is revoked. Ask the operator for a new invite."
 
@@ -74,7 +77,7 @@ class Gate:
         """Without Redis nobody is let in. A provider's call need not wait for it while all its news has arrived."""
         async with answering(method, call):
             (pem,) = call.auth_context()["x509_pem_cert"]
-            caller = Caller(*_read(pem))
+            caller = Caller(*_caller_in(pem))
             key = caller.key
             if caller.role != role:
                 raise Denied(StatusCode.PERMISSION_DENIED, f"{method} is for the role {role}, not {caller.role}.")
@@ -92,6 +95,8 @@ class Gate:
             finally:
                 self._callers.remove(caller)
                 self._open[key] -= 1
+                if not self._open[key]:
+                    del self._open[key]
 
     def is_revoked(self, key: bytes) -> bool:
         return key in self._revoked
@@ -155,7 +160,7 @@ class Gate:
         """Revocations come first, so that they arrive even if this replica's invite is out of date."""
         trust = None
         try:
-            trust = await asyncio.to_thread(_trust, self.credentials)
+            trust = await asyncio.to_thread(fetch_trust, self.credentials)
             self._listed = list(trust.revocations)
             self._refuse(revocation.key for revocation in self._listed)
             self._stale.set()
@@ -163,7 +168,7 @@ class Gate:
             log("could not fetch revocations", logging.WARNING, why=str(error))
         before = self.credentials
         if trust is None or trust.authorities != before.authorities or renewal_due(before, time.time()):
-            self.credentials = await asyncio.to_thread(_join, self._settings)
+            self.credentials = await asyncio.to_thread(new_credentials, self._settings)
             log("certificate renewed")
         if self.credentials.authorities != before.authorities:
             for caller in self._callers:
@@ -171,30 +176,8 @@ class Gate:
                     caller.end(StatusCode.UNAUTHENTICATED, why)
 
 
-async def first_credentials(settings: Settings) -> Credentials:
-    """A replica's key lives in its memory alone, so each start waits for the registrar."""
-    pause = 0.05
-    while True:
-        try:
-            return await asyncio.to_thread(_join, settings)
-        except Unreachable as error:
-            log("waiting for the registrar", why=str(error))
-            await asyncio.sleep(pause := min(1.5 * pause, 2))
-
-
-def _join(settings: Settings) -> Credentials:
-    invite = read_invite(settings.invite_file.read_text(errors="replace"))
-    invite.registrar = settings.registrar or invite.registrar
-    return replace(join(write_invite(invite), Role.COORDINATOR), registrar=invite.registrar)
-
-
-def _trust(credentials: Credentials) -> GetTrustResponse:
-    with registrar_of(credentials) as registrar:
-        return registrar.GetTrust(GetTrustRequest(proof=prove(credentials)), timeout=CALL_SECONDS)
-
-
 @lru_cache(maxsize=4096)
-def _read(pem: bytes) -> tuple[Role, str, bytes, bytes, float]:
+def _caller_in(pem: bytes) -> tuple[Role, str, bytes, bytes, float]:
     certificate = x509.load_pem_x509_certificate(pem)
     holder = holder_of(certificate)
     return holder.role, holder.name, fingerprint(holder.key), certificate.public_bytes(Encoding.DER), holder.lifetime[1]

@@ -16,10 +16,10 @@ from hushwave_common.invite import NAME, key_of
 from hushwave_common.pairing import tidy_code
 from hushwave_common.wire import MAX_BATCH, family_id, plan_of
 from hushwave_server import limits
+from hushwave_server.calls import Call, Denied
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.store import Store
 from hushwave_server.coordinator.streams import Stream, Streams
-from hushwave_server.serving import Call, Denied
 
 HEARTBEAT = wire.ConnectResponse(heartbeat=wire.Heartbeat())
 LABEL = re.compile(r"[\w.:+!-]{0,64}", re.ASCII)

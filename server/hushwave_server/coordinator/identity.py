@@ -14,12 +14,12 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import NAME
 from hushwave_common.pairing import code_of, open_offer
 from hushwave_common.wire import MAX_NONCE_BYTES
+from hushwave_server.calls import Call, Denied
 from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_OFFER_BYTES, PAGE, Rate
-from hushwave_server.serving import Call, Denied
 
 GRANT_TRAVEL_SECONDS = 1.0
 """How long a grant that was just approved is waited for."""

@@ -11,11 +11,12 @@ from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.wire import plan_of
+from hushwave_server.calls import Call, Denied
 from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
-from hushwave_server.serving import Call, Denied, log
+from hushwave_server.logs import log
 from hushwave_server.training.archive import Archive
 from hushwave_server.training.runs import PAUSED, too_few
 

@@ -14,10 +14,10 @@ from hushwave.v1.home_pb2 import DENIAL_NOT_GRANTED, DENIAL_PAUSED, DENIAL_RATE,
 from hushwave.v1.identity_pb2 import Answer
 from hushwave.v1.replica_pb2 import Envelope, RelayedEnd
 from hushwave_common.wire import MAX_BATCH
+from hushwave_server.calls import Denied
 from hushwave_server.coordinator.bus import Bus
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.limits import ANSWER_SECONDS, MAX_OPEN_QUERIES, MAX_UNREAD_ANSWERS
-from hushwave_server.serving import Denied
 
 GATHER_SECONDS = 0.01
 """The longest that a query waits for others, which it does only while the home is busy with earlier ones."""

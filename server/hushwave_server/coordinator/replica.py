@@ -1,6 +1,7 @@
 """One replica, from its start to the end of its drain."""
 
 import asyncio
+import gc
 import logging
 import sys
 from contextlib import suppress
@@ -18,7 +19,7 @@ from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
 from hushwave_common.wire import MAX_MESSAGE_BYTES
 from hushwave_server.coordinator.bus import Bus
-from hushwave_server.coordinator.gate import Gate, first_credentials
+from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.homes import Homes
 from hushwave_server.coordinator.identity import Identity
 from hushwave_server.coordinator.operators import Operators
@@ -27,8 +28,11 @@ from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.settings import Settings
 from hushwave_server.coordinator.store import Store, connect
 from hushwave_server.coordinator.streams import Streams
+from hushwave_server.coordinator.trust import first_credentials
 from hushwave_server.limits import MAX_OPEN_CALLS
-from hushwave_server.serving import OPTIONS, first_of, listen, log, status_page, stop_signal
+from hushwave_server.logs import log
+from hushwave_server.serving import OPTIONS, listen, status_page, stop_signal
+from hushwave_server.tasks import first_of
 from hushwave_server.training.archive import Archive
 from hushwave_server.training.leader import Leader
 
@@ -48,7 +52,7 @@ class Replica:
         ONLINE.set_function(lambda: len(self._roster.seats))
 
     async def run(self) -> None:
-        sys.setswitchinterval(0.001)  # so that opening a sum in its thread holds up no query
+        sys.setswitchinterval(0.0001)  # so that opening a sum in its thread holds up no query
         stop = stop_signal()
         async with self._calls, self._control, status_page(self._settings.status, self._ready):
             credentials = await first_of(self._start(), stop.wait())
@@ -99,6 +103,7 @@ class Replica:
                 await asyncio.sleep(0.25)
 
         async def serve_and_drain() -> None:
+            gc.freeze()  # or each full collection walks all that was imported, while queries wait
             await server.start()
             self._serving = True
             log("serving", address=self._settings.listen)

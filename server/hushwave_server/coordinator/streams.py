@@ -27,7 +27,7 @@ from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_UNSENT_MESSAGES
-from hushwave_server.serving import first_of, on_each
+from hushwave_server.tasks import first_of, on_each
 from hushwave_server.training.archive import Archive
 
 STREAMS = Gauge("hushwave_home_streams", "Homes connected to this replica.")

@@ -14,7 +14,7 @@ from grpc import StatusCode
 from hushwave.v1.registrar_pb2 import ListMembersResponse, Revocation
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_server.serving import Denied
+from hushwave_server.calls import Denied
 
 FORMAT = 1
 SCHEMA = f"""

@@ -21,10 +21,13 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import fingerprint, tidy_name
 from hushwave_common.membership import PROOF
 from hushwave_common.wire import digest
+from hushwave_server.calls import Call, Denied, answering
 from hushwave_server.limits import MAX_INVITES, Rate
+from hushwave_server.logs import log
 from hushwave_server.registrar.authority import Authority
 from hushwave_server.registrar.ledger import Ledger
-from hushwave_server.serving import OPTIONS, Call, Denied, answering, listen, log, status_page, stop_signal, wait_for
+from hushwave_server.serving import OPTIONS, listen, status_page, stop_signal
+from hushwave_server.tasks import wait_for
 
 PROOF_SECONDS = 300
 INVITED_ROLES = (Role.HOME, Role.PROVIDER, Role.OPERATOR)

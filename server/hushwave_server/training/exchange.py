@@ -12,7 +12,7 @@ from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_common.secagg.tally import Steps
 from hushwave_server.coordinator.bus import Bus
 from hushwave_server.coordinator.roster import Roster, Seat
-from hushwave_server.serving import wait_for
+from hushwave_server.tasks import wait_for
 
 MOST = 0.9
 STRAGGLER_SECONDS = 10.0

@@ -15,7 +15,8 @@ from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.settings import Settings
-from hushwave_server.serving import cancel_all, first_of, log, on_each, wait_for
+from hushwave_server.logs import log
+from hushwave_server.tasks import cancel_all, first_of, on_each, wait_for
 from hushwave_server.training.archive import Archive, Deposed
 from hushwave_server.training.exchange import Exchanges
 from hushwave_server.training.runs import Runs, Term

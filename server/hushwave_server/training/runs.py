@@ -26,7 +26,8 @@ from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.settings import Settings
 from hushwave_server.limits import MAX_ROUND_BYTES
-from hushwave_server.serving import log, wait_for
+from hushwave_server.logs import log
+from hushwave_server.tasks import wait_for
 from hushwave_server.training.archive import Archive, Deposed, Overtaken
 from hushwave_server.training.exchange import Exchanges
 from hushwave_server.training.grid import StreamGrid

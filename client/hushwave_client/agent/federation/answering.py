@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.identity_pb2 import KIND_LIST_GRANTS, KIND_WATCH, Statement
+from hushwave_client.agent.federation.remembering import Remembered
 from hushwave_client.agent.federation.uplink import Outgoing
 from hushwave_client.agent.household import TICK_SECONDS
 from hushwave_client.home.folder import Home
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.disclosure import Scene, covers, disclose
-from hushwave_client.privacy.grants import KINDS, grants, kind_of
+from hushwave_client.privacy.grants import KINDS, Grant, grants, kind_of
 from hushwave_common.answers import make_answer
 from hushwave_common.certificates import Credentials
 from hushwave_common.wire import MAX_NONCE_BYTES
@@ -24,12 +25,15 @@ RATIONED = {kind_of(word): f"{word} answer" for word in KINDS}
 """The queries that count against a grant's daily allowance, and what the audit log calls their answers."""
 
 
+@dataclass(frozen=True)
 class Moment:
     """The home as it is now, read once for all the replies that leave together."""
 
-    def __init__(self, home: Home, credentials: Credentials, scenes: Sequence[Scene]) -> None:
-        self._home, self._credentials, self._scenes = home, credentials, scenes
-        self.grants, self._paused = grants(home), home.switches().paused
+    home: Home
+    credentials: Credentials
+    scenes: Sequence[Scene]
+    grants: Mapping[str, Grant]
+    paused: bool
 
     def refusal(self, query: wire.Query) -> Outgoing | None:
         grant = self.grants.get(query.provider)
@@ -37,11 +41,11 @@ class Moment:
             grant is None
             or grant.certified_key != query.provider_key.hex()
             or not grant.in_force(time.time())
-            or not covers(self._home, grant, query.kind, query.pseudonym)
+            or not covers(self.home, grant, query.kind, query.pseudonym)
             or max(len(query.nonce), len(query.pseudonym)) > MAX_NONCE_BYTES
         ):
             return self.denial(query, wire.DENIAL_NOT_GRANTED)
-        return self.denial(query, wire.DENIAL_PAUSED) if self._paused else None
+        return self.denial(query, wire.DENIAL_PAUSED) if self.paused else None
 
     def denial(self, query: wire.Query, why: wire.Denial.ValueType) -> Outgoing:
         asker = query.provider if query.provider in self.grants else UNGRANTED  # made-up names fill no log
@@ -50,7 +54,7 @@ class Moment:
     def answer(self, query: wire.Query, sequence: int = 1) -> Outgoing:
         grant = self.grants[query.provider]
         header = Statement(
-            home=self._credentials.holder.name,
+            home=self.credentials.holder.name,
             provider=query.provider,
             kind=query.kind,
             nonce=query.nonce,
@@ -58,9 +62,9 @@ class Moment:
             time_ms=round(1000 * time.time()),
             sequence=sequence,
         )
-        findings, size = disclose(self._home, grant, query.kind, query.pseudonym, self._scenes)
+        findings, size = disclose(self.home, grant, query.kind, query.pseudonym, self.scenes)
         sealing_key = None if "plain" in grant.allows else bytes.fromhex(grant.sealing_key)
-        answer = make_answer(header, findings, self._credentials, sealing_key, size)
+        answer = make_answer(header, findings, self.credentials, sealing_key, size)
         kind = "watch update" if sequence > 1 else RATIONED.get(query.kind, "list grants answer")
         return Outgoing(wire.QueryReply(id=query.id, answer=answer), kind, query.provider)
 
@@ -83,6 +87,7 @@ class Answering:
         send: Callable[[Sequence[Outgoing]], None],
     ) -> None:
         self._home, self._credentials, self._scenes, self._send = home, credentials, scenes, send
+        self._consent = Remembered(home, lambda: (grants(home), home.switches().paused), TICK_SECONDS)
         self._allowance = audit.Allowance(audit.entries(home), set(RATIONED.values()))
         self._watches: dict[str, OpenWatch] = {}
         self._watched = asyncio.Event()
@@ -106,7 +111,7 @@ class Answering:
             self._watched.clear()
 
     def _moment(self) -> Moment:
-        return Moment(self._home, self._credentials, self._scenes())
+        return Moment(self._home, self._credentials, self._scenes(), *self._consent.now())
 
     def _reply(self, moment: Moment, query: wire.Query) -> Outgoing:
         grant = moment.grants[query.provider]

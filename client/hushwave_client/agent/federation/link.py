@@ -9,6 +9,7 @@ from contextlib import suppress
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_client.agent.federation.answering import Answering
+from hushwave_client.agent.federation.remembering import Remembered
 from hushwave_client.agent.federation.trainer import Trainer
 from hushwave_client.agent.federation.uplink import LinkLost, Stream, open_stream, renew_if_due
 from hushwave_client.agent.household import ALONE, TICK_SECONDS, Household
@@ -22,8 +23,7 @@ from hushwave_common.errors import HushwaveError
 QUICK_RETRIES = 30
 """So many tries come at most 4 seconds apart, which rides out a restart. Later ones come a minute apart."""
 RENEWAL_CHECK_SECONDS = 60
-STANDING_SECONDS = 10
-"""How soon the coordinator hears of what changes no record: the end of a rest, or a stamp that no longer fits."""
+STANDING_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -73,11 +73,13 @@ class Link:
                         self._failures = 0
 
     async def _keep_informed(self, stream: Stream, credentials: Credentials) -> None:
-        told, families = None, Families(self._home)
-        while self._home.credentials() == credentials:
-            now = time.time()
-            providers = [name for name, grant in grants(self._home).items() if grant.in_force(now)]
-            current = wire.Standing(families=families.at(now), providers=providers)
+        home, told = self._home, None
+        families, latest = Remembered(home, lambda: standing(home, time.time()), STANDING_SECONDS), []
+        while home.credentials() == credentials:
+            with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
+                latest = families.now(home.settings())
+            providers = [name for name, grant in grants(home).items() if grant.in_force(time.time())]
+            current = wire.Standing(families=latest, providers=providers)
             if current != told:
                 stream.send(wire.ConnectRequest(standing=current))
                 told = current
@@ -112,27 +114,6 @@ class Link:
         if state.split()[0] != self._household.link.split()[0]:
             log.info("%s", state)
         self._household.link = state
-
-
-class Families:
-    """The home's standing in each, worked out again only when something that it rests on may have changed."""
-
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._grounds: object = None
-        self._families: list[wire.Family] = []
-
-    def at(self, now: float) -> list[wire.Family]:
-        with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
-            grounds = (
-                self._home.store.revisions(),
-                self._home.settings(),
-                self._home.switches(),
-                now // STANDING_SECONDS,
-            )
-            if grounds != self._grounds:
-                self._grounds, self._families = grounds, standing(self._home, now)
-        return self._families
 
 
 def check_ledger(home: Home, welcome: wire.Welcome) -> None:
