@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hushwave_client.privacy.accountant import Budget
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
@@ -16,6 +17,8 @@ from hushwave_lab.bench.figure import Figure, speedup
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.evaluation.federation import federated_models
 from hushwave_lab.sets.recordings import Recordings, seeded
+from hushwave_lab.simulator.room import Room
+from hushwave_lab.simulator.sets import write_set
 
 STEPS = list(product((104, 192), (32, 1000)))
 """The width of an ESP32's description and the greatest of any Wi-Fi radio's, in a small home and a large one."""
@@ -24,8 +27,9 @@ STEPS = list(product((104, 192), (32, 1000)))
 def measure(quick: bool, manifest: Path | None = None) -> Iterator[Figure]:
     for width, recordings in STEPS[:1] if quick else STEPS:
         yield private_step.compare(width, recordings)
-    if manifest:
-        yield whole_training(manifest)
+    with TemporaryDirectory() as folder:
+        if manifest or not quick:
+            yield whole_training(manifest or write_set(Path(folder), Room(1).capture, takes=6, seconds=3.0))
 
 
 def whole_training(manifest: Path) -> Figure:

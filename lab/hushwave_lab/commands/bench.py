@@ -27,6 +27,9 @@ def bench(context: click.Context, quick: bool) -> None:
 
     Without a command, it runs all but agent, fleet and parsing.
     """
+    from hushwave_lab.loopback.processes import stand_apart
+
+    stand_apart()
     if context.invoked_subcommand is None:
         for name in (*USUAL, "training"):
             click.secho(f"\n{name}", bold=True)

@@ -1,9 +1,7 @@
 """The demo from start to end."""
 
-import os
 import random
 import shlex
-import signal
 import sys
 import tempfile
 import time
@@ -20,6 +18,7 @@ from hushwave_common.certificates import Role
 from hushwave_lab.demo import story, tables
 from hushwave_lab.demo.stages import Simulated, Stage, recorded_stages, simulated_stages
 from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.loopback.processes import stand_apart
 from hushwave_provider import folder as provider_folder
 from hushwave_provider.client import Provider
 
@@ -29,10 +28,7 @@ STAY_SECONDS = 8
 
 def run_demo(data: Path | None, recipe: str, *, serve: bool) -> None:
     find_recipe(recipe)
-    for name in [name for name in os.environ if name.startswith("HUSHWAVE_")]:
-        del os.environ[name]  # a real home's key, radio or broker is not the demo's
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
+    stand_apart()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hushwave-demo-")))
         stages: Sequence[Stage] = recorded_stages(data) if data else simulated_stages(folder / "signal", stack)

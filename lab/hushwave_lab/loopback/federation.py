@@ -19,7 +19,7 @@ from hushwave_server.registrar.service import make_invites
 
 
 class Federation(Processes):
-    """Runs for the length of a `with`.
+    """Runs for the length of a `with`, going on from the `registrar` folder and `dump.rdb` if `folder` holds them.
 
     Further keywords are options of `hushwave coordinator`, such as `round_deadline=20`. Members are sent to the first
     replica, or to `public` if the caller runs a load balancer there.
@@ -48,7 +48,7 @@ class Federation(Processes):
     def __enter__(self) -> Self:
         with ExitStack() as undo:
             undo.push(self)
-            save_authority(self.secret, Authority.new(self.address, self.registrar_address, time.time()))
+            save_authority(self.secret, self._authority())
             invite = self.invite(Role.OPERATOR, "operator")
             self.redis = self.start("redis", self._redis_command())
             self.replicas = [self._start_replica(index) for index in range(len(self.addresses))]
@@ -74,6 +74,11 @@ class Federation(Processes):
 
     def operator_at(self, address: str) -> Operator:
         return Operator(replace(self.operator.credentials, coordinator=address))
+
+    def _authority(self) -> Authority:
+        if self.secret.exists():
+            return replace(load_authority(self.secret), coordinator=self.address, registrar=self.registrar_address)
+        return Authority.new(self.address, self.registrar_address, time.time())
 
     def _start_replica(self, index: int) -> Child:
         name = f"coordinator-{index + 1}"

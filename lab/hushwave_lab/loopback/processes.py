@@ -96,6 +96,14 @@ class Processes:
         raise HushwaveError(f"Waited {seconds:.0f} s for {what} in vain. Free the machine of other work, and retry.")
 
 
+def stand_apart() -> None:
+    """For a command that starts homes: it takes no real home's key, radio or broker, and always tidies up."""
+    for name in [name for name in os.environ if name.startswith("HUSHWAVE_")]:
+        del os.environ[name]
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+
+
 def free_addresses(count: int) -> list[str]:
     with ExitStack() as held:
         sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
