@@ -41,6 +41,11 @@ SPELLINGS = {
     "degrees": (HEADER, lambda t, e, r, p, d: f"{t},{e},{r},{p * 360 / 4096},{d / 16}"),
     "milliseconds": (HEADER, lambda t, *v: plain(round(t * 1e3), *v)),
     "microseconds": (HEADER, lambda t, *v: plain(round(t * 1e6), *v)),
+    "a plural that ends in s": ("timestamps,epc,rssi,phase,doppler", lambda t, *v: plain(round(t * 1e3), *v)),
+    "signs for units": (
+        "time (\N{GREEK SMALL LETTER MU}s),epc,rssi,phase (°),doppler",
+        lambda t, e, r, p, d: f"{t * 1e6 + 0.001},{e},{r},{p * 360 / 4096},{d / 16}",
+    ),
     "Unix milliseconds": (HEADER, lambda t, *v: plain(round((START + t) * 1e3), *v)),
     "ISO": (HEADER, lambda t, *v: plain(moment(t, "%Y-%m-%dT%H:%M:%S.%f0+03:00"), *v)),
     "American dates": (HEADER, lambda t, *v: plain(moment(t, "%m/%d/%Y %I:%M:%S.%f %p"), *v)),
@@ -62,6 +67,12 @@ def test_every_spelling_gives_the_same_reads(tmp_path, spelling):
         [recording.time, recording.rssi, recording.doppler], [time, rssi, doppler / 16], atol=1e-6
     )
     np.testing.assert_allclose(np.exp(2j * recording.phase), np.exp(2j * radians(phase)), atol=1e-5)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%H:%M:%S.%f"])
+def test_a_slow_reader_with_a_calendar_clock_keeps_its_pace(tmp_path, form):
+    rows = [f"{moment(2 * read, form)},A1,-60" for read in range(30)]
+    assert read(tmp_path, "\n".join(["time,epc,rssi", *rows]).encode())[0].time[-1] == 58
 
 
 def test_row_order_and_repeated_rows_make_no_difference(tmp_path):
@@ -87,6 +98,7 @@ def test_a_hop_does_not_look_like_motion(tmp_path):
         ("time,epc,phase\n0,A1,1.5", "no rssi column"),
         ("time,epc,rssi\n0,3.00833E+23,-60", "rounded an EPC"),
         ("time,epc,rssi,phase\n0,A1,-60,200\n0.1,A1,-60,210", "phase_deg or phase_raw"),
+        ("time,epc,rssi\n" + "".join(f"{12.5 * read},A1,-60\n" for read in range(20)), "time_sec or time_ms"),
         ("time,epc,rssi\n", "no whole record"),
         ("time,epc,rssi\nMonday,A1,-60\n", "'Monday,A1"),
     ],

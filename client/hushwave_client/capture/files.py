@@ -37,11 +37,13 @@ class Tally:
     layout: Layout | None = None
 
 
-def read_pieces(path: Path, options: ArrayOptions | None = None, tally: Tally | None = None) -> Iterator[Recording]:
+def read_pieces(
+    path: Path | str, options: ArrayOptions | None = None, tally: Tally | None = None
+) -> Iterator[Recording]:
     """One cleaned piece for an ordinary file. A long one gives several, in the first one's layout, each from time 0."""
     options, tally = options or ArrayOptions(), tally or Tally()
     try:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             for raw in raw_pieces(file, options, tally):
                 cleaned = clean(raw, tally.layout, options.rate)
                 tally.layout = cleaned.layout

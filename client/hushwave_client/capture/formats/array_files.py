@@ -69,19 +69,14 @@ def npy_variable(stream: IO[bytes]) -> Variable | None:
     """None for anything but numbers, so nothing is ever unpickled."""
     npy = np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran, dtype = read_header(stream)
+    shape, _, dtype = read_header(stream)
     if dtype.kind not in "iufc":
         return None
     size = math.prod(shape) * dtype.itemsize
     if min(shape, default=0) < 0:
         raise ValueError("an axis has a negative length")
-    return Variable(shape, size, partial(read_values, stream, size, dtype, shape, fortran))
-
-
-def read_values(stream: IO[bytes], size: int, dtype: Any, shape: tuple[int, ...], fortran: bool) -> NDArray[Any]:
-    if len(data := stream.read(size)) < size:
-        raise ValueError(f"it has {len(data)} of its {size} bytes")
-    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")
+    stream.seek(0)
+    return Variable(shape, size, partial(npy.read_array, stream, allow_pickle=False))
 
 
 def as_parts(values: NDArray[Any]) -> NDArray[Any]:

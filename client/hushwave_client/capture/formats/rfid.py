@@ -24,6 +24,7 @@ NAMES = {
 }
 UNITS = r"s|secs?|seconds|ms|us|ns|c?dbm|rad|radians?|deg|degrees?|raw|[km]?hz"
 COLUMN = {role: re.compile(f"(?:{names})(?P<unit>{UNITS})?") for role, names in NAMES.items()}
+SIGNS = str.maketrans({"\N{MICRO SIGN}": "u", "\N{GREEK SMALL LETTER MU}": "u", "°": "deg"})
 DIGIT = re.compile(r"\d")
 REMARKS = ("//", "# ")
 NEEDED = ("time", "epc", "rssi")
@@ -39,7 +40,7 @@ def read_header(line: str) -> tuple[Header, int]:
     cells = max((split_line(line, separator) for separator in SEPARATORS), key=len)
     header: Header = {}
     for place, cell in enumerate(cells):
-        name = re.sub(r"[^a-z0-9]", "", cell.lower().replace("µ", "u"))
+        name = re.sub(r"[^a-z0-9]", "", cell.lower().translate(SIGNS))
         for role, pattern in COLUMN.items():
             if match := pattern.fullmatch(name):
                 header.setdefault(role, (place, match["unit"] or ""))
@@ -107,7 +108,10 @@ class Log:
         whole &= ~np.isnan(measures["rssi"])
         measures = {role: values[whole] for role, values in measures.items()}
         if whole.any() and not self._units:
-            self._units = rfid_units.settle(measures, {role: unit for role, (_, unit) in self._header.items()})
+            named = {role: unit for role, (_, unit) in self._header.items()}
+            if ":" in cells["time"][whole.argmax()]:  # a time of day
+                named["time"] = "seconds"
+            self._units = rfid_units.settle(measures, named)
         return rfid_units.convert(measures, tag[whole], self._units)
 
     def _fits(self, row: Sequence[str]) -> bool:

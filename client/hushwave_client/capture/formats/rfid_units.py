@@ -17,8 +17,11 @@ PHASE_STEP = 2 * np.pi / 4096
 """Impinj's raw units, in radians, dBm and Hz."""
 RSSI_STEP = 0.01
 DOPPLER_STEP = 1 / 16
+ENOUGH_READS = 20
+"""To show a reader's pace."""
 HOUR, DAY = 3600, 86400
-TIME_UNITS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+TIME_UNITS = {"sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+"""A lone s is not among them: it also ends "times" and "timestamps"."""
 PHASE_UNITS = {"rad": 1.0, "deg": np.pi / 180, "raw": PHASE_STEP}
 MISSING = {"", "na", "n/a", "#n/a", "none", "null", "nan", "-"}
 TIME_OF_DAY = re.compile(r"(?:.*[ T])?(?:(\d\d?)[:.])?(\d\d?):(\d\d(?:[.,]\d+)?) ?([AP]M)?", re.IGNORECASE)
@@ -87,14 +90,19 @@ def all_whole(values: Numbers) -> bool:
 def time_unit(times: Numbers) -> float:
     """A date shows its unit by its size, other whole numbers by their pace of 3 to 2,000 reads a second."""
     middle = np.sort(times)[len(times) // 2]
-    for unit in (1e-9, 1e-6, 1e-3):
+    for unit in (1e-9, 1e-6, 1e-3, 1.0):
         if 9e8 < middle * unit < 5e9:
             return unit
-    if not all_whole(times) or len(times) < 2:
-        return 1.0
     low, high = np.quantile(times, [0.1, 0.9])
     step = (high - low) / (0.8 * len(times))
-    return 1.0 if step < 0.4 else 1e-3 if step < 400 else 1e-6 if step < 4e5 else 1e-9
+    if all_whole(times):
+        return 1.0 if step < 0.4 else 1e-3 if step < 400 else 1e-6 if step < 4e5 else 1e-9
+    if len(times) >= ENOUGH_READS and (usual := np.median(np.diff(np.sort(times)))) > 1:
+        raise HushwaveError(
+            f"Reads are {usual:.3g} apart in the time column, which could be seconds or milliseconds. "
+            "Name the column time_sec or time_ms."
+        )
+    return 1.0
 
 
 def phase_unit(phase: Numbers) -> float:

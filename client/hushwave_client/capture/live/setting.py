@@ -2,9 +2,10 @@
 
 import math
 import re
+from configparser import ConfigParser
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from hushwave_common.errors import HushwaveError
 
@@ -23,7 +24,7 @@ _OPTIONS = {
     "log": ("transmitter",),
     "replay": ("speed", "loop", "transmitter"),
 }
-_SWITCH = dict.fromkeys(("1", "yes", "true", "on", ""), True) | dict.fromkeys(("0", "no", "false", "off"), False)
+_SWITCH = {**ConfigParser.BOOLEAN_STATES, "": True}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def suggest_sources() -> list[str]:
 
 
 def _options(kind: str, query: str) -> dict[str, str]:
-    options = dict(pair.partition("=")[::2] for pair in query.lower().split("&") if pair)
+    options = dict(parse_qsl(query.lower(), keep_blank_values=True))
     if unknown := options.keys() - _OPTIONS.get(kind, ()):
         raise ValueError(f"{kind} has no option {min(unknown)!r}")
     return options

@@ -29,14 +29,14 @@ async def listen(
     """
     vitals = vitals or Vitals()
     cutter = Cutter(window_seconds, vitals, source.transmitter)
-    silent_since = None
+    last_told = None  # when, if the last thing given was a silence
     async with aclosing((replay if source.kind == "replay" else hear)(source, cutter, vitals)) as events:
         async for heard in events:
             if isinstance(heard, Silence):
                 vitals.note_silence(heard.reason)
-                if silent_since and time.monotonic() - silent_since < 0.9:
+                if last_told and time.monotonic() - last_told < 0.9:
                     continue
-            silent_since = time.monotonic() if isinstance(heard, Silence) else None
+            last_told = time.monotonic() if isinstance(heard, Silence) else None
             yield heard
 
 
