@@ -27,6 +27,7 @@ def table(folder, content):
         "Our takes, May\n\nperson\tpath\nZoë\ta 1.dat\n\n007\tb.dat\n",
         '"path", "person"\r"a 1.dat", "Zoë "\r b.dat\u00a0,007\r',
         ",path,person\n,a 1.dat,Zoë\n# later\n,---,---\n,path,person\n,b.dat,007\n",
+        '"path","person"\n"a 1.dat" ,"Zoë" \nb.dat,"007"',
         "path|person|split\na 1.dat|Zoë\nb.dat|007|\n\x1a",
     ],
 )
@@ -48,6 +49,8 @@ def test_rows_know_their_line_and_keep_other_columns(tmp_path):
         ("path,person\na,Ada\nb,Smith, Ben\n", "line 3: The row has more cells"),
         ('path,person\na,"Ada\nb,Ben\n', "line 2: .* quotes"),
         ('path,person,note\na,Ada,"open\nb,Ben,\n', "line 2: .* quotes"),
+        ('path,person,note\na,Ada,\nb,Ben,"open', "line 3: .* quotes"),
+        ("path,person\na,A\0da\n", "line 2: .* NUL"),
         ("path,person\na;Ada\n", "line 2: .* ';'"),
         ("path,person\na,Zoë\n".encode("cp1252"), "CSV UTF-8"),
         ("path,person\na,Ada\n".encode("utf-16"), "CSV UTF-8"),

@@ -43,7 +43,7 @@ class Manifest:
         return tuple(sorted({entry.person for entry in self.enroll}))
 
     def file(self, entry: Entry) -> Path:
-        return self.folder / entry.path.replace("\\", "/")
+        return self.folder / _portable(entry.path)
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,19 @@ class Household:
     residents: tuple[str, ...]
 
 
+class Spellings(dict[str, str]):
+    """Labels that differ only in letter case or Unicode form are one label."""
+
+    def first(self, label: str) -> str:
+        """As it was spelled when it first came up."""
+        return self.setdefault(folded(label), label)
+
+
 def read_manifest(path: Path | str) -> Manifest:
     """From the file, or from the folder that holds it as manifest.csv."""
     path = Path(path, "manifest.csv") if Path(path).is_dir() else Path(path)
-    entries, lines, spellings, activities = [], dict[Path, int](), dict[str, str](), dict[str, str]()
+    entries, lines = [], dict[Path, int]()
+    people, activities, sessions = Spellings(), Spellings(), Spellings()
     for row in read_table(path, ("path", "person", "split"), ("activity", "session")):
         place, person, split = f"{path}, line {row.line}", row["person"], row["split"].lower()
         if not row["path"]:
@@ -66,12 +75,12 @@ def read_manifest(path: Path | str) -> Manifest:
             raise HushwaveError(f"{place}: The split is {row['split']!r}. Write enroll or test.")
         if split == "enroll" and not person:
             raise HushwaveError(f"{place}: An enroll row has no person. Fill it in, or make it a test row.")
-        if (earlier := lines.setdefault(Path(row["path"]), row.line)) != row.line:
+        if (earlier := lines.setdefault(_portable(row["path"]), row.line)) != row.line:
             raise HushwaveError(f"{place}: {row['path']} is on line {earlier} too. Keep one of the two rows.")
-        if (other := spellings.setdefault(_folded(person), person)) != person:
+        if (other := people.first(person)) != person:
             raise HushwaveError(f"{place}: {person!r} is also spelled {other!r}. Spell each person one way.")
-        activity = activities.setdefault(_folded(row["activity"]), row["activity"])
-        entries.append(Entry(row["path"], person, activity, row["session"], "test" if split == "test" else "enroll"))
+        activity, session = activities.first(row["activity"]), sessions.first(row["session"])
+        entries.append(Entry(row["path"], person, activity, session, "test" if split == "test" else "enroll"))
     if not entries:
         raise HushwaveError(f"{path} lists no recordings. Add a row for each, or make it with `hushwave manifest`.")
     return Manifest(path.parent, tuple(entries))
@@ -79,26 +88,30 @@ def read_manifest(path: Path | str) -> Manifest:
 
 def read_households(path: Path | str, manifest: Manifest, draw: str | None = None) -> list[Household]:
     """All or those of one draw, sorted by draw and home. A file of one draw may leave that column out."""
-    people = {_folded(person): person for person in manifest.people}
-    homes: dict[tuple[str, str], list[str]] = {}
+    people = {folded(person): person for person in manifest.people}
+    homes: dict[tuple[str, str], set[str]] = {}
     housed: dict[tuple[str, str], str] = {}
-    rows = [row for row in read_table(Path(path), ("home", "person"), ("draw",)) if draw in (None, row["draw"])]
-    if draw is not None and not rows:
-        raise HushwaveError(f"There is no draw {draw!r}. Give --households a file whose draw column holds it.")
+    draw_names, home_names = Spellings(), Spellings()
+    rows = read_table(Path(path), ("home", "person"), ("draw",))
     for row in rows:
-        place, person = f"{path}, line {row.line}", people.get(_folded(row["person"]))
-        if not row["home"]:
-            raise HushwaveError(f"{place}: The row has no home. Fill it in, or remove the row to make a stranger.")
+        place, person = f"{path}, line {row.line}", people.get(folded(row["person"]))
         if bool(row["draw"]) != bool(rows[0]["draw"]):
             raise HushwaveError(f"{place}: Some rows have a draw and some have none. Fill it in on every row.")
+        if draw is not None and folded(row["draw"]) != folded(draw):
+            continue
+        drawn, home = draw_names.first(row["draw"]), home_names.first(row["home"])
+        if not home or not row["person"]:
+            raise HushwaveError(f"{place}: The row needs a home and a person. Fill them in, or remove the row.")
         if person is None:
             raise HushwaveError(f"{place}: {row['person']!r} has no enroll row in the manifest. Check the spelling.")
-        if (other := housed.setdefault((row["draw"], person), row["home"])) != row["home"]:
+        if (other := housed.setdefault((drawn, person), home)) != home:
             raise HushwaveError(f"{place}: {person!r} already lives in {other!r}. Give each person one home in a draw.")
-        homes.setdefault((row["draw"], row["home"]), []).append(person)
-    if not homes:
+        homes.setdefault((drawn, home), set()).add(person)
+    if not rows:
         raise HushwaveError(f"{path} lists no homes. Add a row of draw, home and person for each resident.")
-    return [Household(drawn, home, tuple(sorted(set(residents)))) for (drawn, home), residents in sorted(homes.items())]
+    if not homes:
+        raise HushwaveError(f"There is no draw {draw!r}. Give --households a file whose draw column holds it.")
+    return [Household(drawn, home, tuple(sorted(residents))) for (drawn, home), residents in sorted(homes.items())]
 
 
 def manifest_text(entries: Iterable[Entry]) -> str:
@@ -112,14 +125,18 @@ def append_entry(path: Path, entry: Entry) -> None:
         cells = dict(zip(COLUMNS, astuple(entry), strict=True))
         needed = [name for name in COLUMNS if cells[name] and name != "session"]
         _, separator, names = find_header(path, text.splitlines(), needed)
-        addition = ("" if text[-1] in "\r\n" else "\n") + table_text(
-            [[cells.get(name, "") for name in names]], separator
-        )
+        line_end = "" if text.endswith("\n") else "\n"
+        addition = line_end + table_text([[cells.get(name, "") for name in names]], separator)
     else:
         addition = manifest_text([entry])
     with path.open("a", encoding="utf-8", newline="") as file:
         file.write(addition)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _portable(path: str) -> Path:
+    """A manifest may have been written on Windows."""
+    return Path(path.replace("\\", "/"))

@@ -10,10 +10,8 @@ from pathlib import Path
 from hushwave_common.errors import HushwaveError
 
 SEPARATORS = ",;\t|"
-MAX_BYTES = 2**26
+MAX_CHARACTERS = 2**26
 MAX_TITLE_LINES = 100
-END = "\x1a"
-"""DOS's mark for the end of a file. One is added to every table, and a quote that is never closed swallows it."""
 FORMULA = re.compile(r"'*\s*(?:[=@]|[+-].*[(|!])", re.DOTALL)
 """A cell that a spreadsheet would run. It is written behind an apostrophe, which reading takes off again."""
 
@@ -29,16 +27,18 @@ class Row(dict[str, str]):
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows under the first line that names every required column. An optional one that is absent reads as ""."""
-    lines = io.StringIO(read_text(path), newline=None).readlines()
+    lines = io.StringIO(read_text(path)).readlines()
     start, separator, names = find_header(path, lines, required)
     if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
         raise HushwaveError(f"{path}, line {start + 1}: There are two columns called {twice[0]}. Remove or rename one.")
     blank = {name: "" for name in (*optional, *names) if name}
-    reader = csv.reader([*lines[start + 1 :], "\n", END], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader([*lines[start + 1 :], "\n", "\n"], delimiter=separator, skipinitialspace=True)
     rows, line = [], start + 2
     try:
         for record in reader:
-            cells = [_as_typed(cell.replace("\0", "").strip()) for cell in record]
+            if record and start + reader.line_num > len(lines):  # it has swallowed the empty lines added above
+                raise HushwaveError("A cell runs on to the end of the file. Close its quotes.")
+            cells = [_as_typed(cell.strip()) for cell in record]
             if holds_data(cells, names):
                 check_row(cells, names, [*required, *optional], separator)
                 rows.append(Row(blank | {name: cell for name, cell in zip(names, cells, strict=False) if name}, line))
@@ -69,28 +69,30 @@ def holds_data(cells: Sequence[str], names: Sequence[str]) -> bool:
 
 
 def check_row(cells: Sequence[str], names: Sequence[str], wanted: Sequence[str], separator: str) -> None:
-    broken = any("\n" in cell and name in wanted for cell, name in zip(cells, names, strict=False))
-    if broken or cells[-1].endswith(END):
+    if any("\n" in cell and name in wanted for cell, name in zip(cells, names, strict=False)):
         raise HushwaveError("A cell runs on into the next line. Close its quotes.")
     if any(cells[len(names) :]):
         raise HushwaveError(f"The row has more cells than the header. Put quotes around text that holds {separator!r}.")
-    if len(cells) == 1 < len(names) and (
-        marks := [mark for mark in SEPARATORS if cells[0].count(mark) == len(names) - 1]
-    ):
+    if "\0" in "".join(cells):
+        raise HushwaveError("The row holds a NUL character, so the file is damaged. Save it again.")
+    marks = [mark for mark in SEPARATORS if cells[0].count(mark) == len(names) - 1]
+    if len(cells) == 1 < len(names) and marks:
         raise HushwaveError(f"The row is split by {marks[0]!r} but the header by {separator!r}. Use one throughout.")
 
 
 def read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise HushwaveError(f"{path} is larger than {MAX_BYTES >> 20} MB. Check that it is the table, or split it.")
-        return data.decode("utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
     except OSError as error:
         raise HushwaveError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise HushwaveError(f'{path} is not text in UTF-8. Save it as "CSV UTF-8".') from error
+    if len(text) > MAX_CHARACTERS:
+        raise HushwaveError(
+            f"{path} is larger than {MAX_CHARACTERS >> 20} MB. Check that it is the table, or split it."
+        )
+    return text
 
 
 def find_header(path: Path, lines: Sequence[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

@@ -12,8 +12,9 @@ from hushwave_common.chance import Chance
 from hushwave_common.manifest import Manifest, manifest_text, read_manifest
 from hushwave_lab.attacks.trial import attack
 from hushwave_lab.evaluation.federation import shape_of
-from hushwave_lab.leakage.figures import exposures
+from hushwave_lab.leakage.figures import exposures, leakage_finding
 from hushwave_lab.leakage.releases import released_features
+from hushwave_lab.report.charts import leakage_charts
 from hushwave_lab.sets.recordings import Recordings, seeded
 from tests.command import hushwave
 
@@ -76,6 +77,21 @@ def test_observers_find_an_activity_only_where_it_is(recordings):
     assert (leaky.identity, leaky.activity, leaky.chance) == pytest.approx((1, 1, 1 / 3))
     assert tight.identity == 1
     assert tight.activity < 0.6
+
+
+def test_one_exposed_activity_shows_although_the_others_are_hidden(recordings):
+    entries = recordings.manifest.entries
+    noise = np.random.default_rng(0).normal(0, 0.05, (len(entries), 2))
+    squats = np.array([[entry.activity == "squat", 0] for entry in entries])
+
+    *_, pure_noise, leaky = found = exposures(recordings, squats + noise)
+
+    assert (leaky.worst_activity, leaky.most_exposed) == (1, "squat")
+    assert leaky.activity < 0.9
+    assert pure_noise.worst_activity < 0.7
+    assert "worst activity (F1)" in leakage_finding(found).columns
+    [(_, chart)] = leakage_charts(found)
+    assert "released features" in chart.axes[0].get_legend_handles_labels()[1]
 
 
 def test_both_attacks_succeed_without_protection_and_fail_by_default(real_set):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Household, Manifest, append_entry, read_households, read_manifest
+from hushwave_lab.sets.bodies import read_bodies
 from tests.command import hushwave, refusal
 
 PEOPLE = Manifest(Path(), (Entry("a", "Ada"), Entry("b", "Ben"), Entry("c", "Zoë")))
@@ -56,6 +57,7 @@ def test_an_appended_row_reads_back_the_same(tmp_path_factory, path, person, act
         ("a,,enroll", "line 2: An enroll row has no person"),
         (",Ada,enroll", "line 2: The row has no path"),
         ("a,Ada,enroll\n./a,Ada,test", "line 3: ./a is on line 2 too"),
+        ("x/a,Ada,enroll\nx\\a,Ada,test", "line 3: .* is on line 2 too"),
         ("a,Ada,enroll\nb,ada,test", "line 3: 'ada' is also spelled 'Ada'"),
     ],
 )
@@ -82,6 +84,24 @@ def test_households_need_no_draw_and_take_the_manifests_spelling(tmp_path):
 def test_faulty_households_are_refused(tmp_path, rows, cause):
     with pytest.raises(HushwaveError, match=cause):
         read_households(saved(tmp_path, f"draw,home,person\n{rows}"), PEOPLE)
+
+
+def test_a_home_or_a_draw_in_another_letter_case_is_the_same_one(tmp_path):
+    path = saved(tmp_path, "draw,home,person\nA,north,Ada\na,North,Ben\nb,north,Ada\n")
+
+    assert read_households(path, PEOPLE, "a") == [Household("A", "north", ("Ada", "Ben"))]
+
+
+def test_bodies_take_the_manifests_spelling_and_a_spreadsheets_numbers(tmp_path):
+    path = saved(tmp_path, "Person;Fat percent;Muscle percent\nADA;21,5 %;60\n")
+
+    assert read_bodies(path, PEOPLE) == {"Ada": [21.5, 60]}
+
+
+@pytest.mark.parametrize(("rows", "cause"), [("Ada,0.21,0.6", "21.5% as 21.5"), ("Ada,21,60\nada,30,50", "further up")])
+def test_doubtful_bodies_are_refused(tmp_path, rows, cause):
+    with pytest.raises(HushwaveError, match=cause):
+        read_bodies(saved(tmp_path, f"person,fat_percent,muscle_percent\n{rows}"), PEOPLE)
 
 
 def test_a_pattern_gives_takes_in_order_and_tests_the_last(tmp_path):

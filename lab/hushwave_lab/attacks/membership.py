@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from hushwave_client.recognition.recipe import Enrollment, Recipe, Take
-from hushwave_common.plan import Plan
+from hushwave_client.recognition.recipe import Enrollment, Learner, Recipe, Take
+from hushwave_common.plan import Plan, Vector
 from hushwave_lab.evaluation.federation import Round, opened
 from hushwave_lab.sets.recordings import Track, quietly
 
@@ -74,28 +74,31 @@ def membership_auc(
 ) -> float:
     """The chance that a planted candidate looks more like a member than one that was left out. Guessing gives 0.5."""
     suspects = planting.suspects()
-    learners = [recipe.learner(home) for home in suspects]
-    takes = [
-        (learner, place) for learner, home in zip(learners, suspects, strict=True) for place in range(len(home.takes))
-    ]
-    candidate = np.concatenate(
-        [np.arange(len(home.takes)) >= len(home.takes) - planting.planted.shape[1] for home in suspects]
-    )
+    learners = [(recipe.learner(home), len(home.takes)) for home in suspects]
+    candidate = np.concatenate([np.arange(takes) >= takes - planting.planted.shape[1] for _, takes in learners])
+    count = len(candidate)
     expected = np.where(candidate, 0.5, 1)  # of being in the run
-    precision, evidence = np.zeros((len(takes), len(takes))), np.zeros(len(takes))
+    precision, evidence = np.zeros((count, count)), np.zeros(count)
     for stretch in track(_stretches(plan, rounds), "Testing membership"):
-        stage, model = stretch[0].stage, stretch[len(stretch) // 2].before
-        terms = np.array([learner.update(model, stage, np.array([place])) for learner, place in takes])
-        rate, overlap = plan.stages[stage].sample_rate, (terms @ terms.T).astype(np.float64)
-        seen = terms @ np.mean([opened(each.updates[:HONEST]) for each in stretch], axis=0)
+        stage = stretch[0].stage
+        rate, (overlap, seen) = plan.stages[stage].sample_rate, _likeness(learners, stretch)
         # Generalised least squares: a sum varies by its noise, and by the sampling that the attacker does not see.
-        spread = rate * (1 - rate) * overlap * expected + (noise[stage] ** 2 + MISFIT) * np.eye(len(takes))
+        spread = rate * (1 - rate) * overlap * expected + (noise[stage] ** 2 + MISFIT) * np.eye(count)
         weighed = np.linalg.solve(spread, np.c_[rate * overlap, seen - rate * overlap @ expected])
         precision += len(stretch) * rate * weighed[:, :-1]
         evidence += len(stretch) * rate * weighed[:, -1]
     prior = np.eye(planting.planted.size) / 0.5**2
     suspicion = np.linalg.solve(precision[np.ix_(candidate, candidate)] + prior, evidence[candidate])
     return float(roc_auc_score(planting.planted.ravel(), suspicion))
+
+
+def _likeness(learners: Sequence[tuple[Learner, int]], stretch: Sequence[Round]) -> tuple[NDArray[np.float64], Vector]:
+    """The products of each take's term with every other's, and with the mean of the sums that were opened."""
+    stage, model = stretch[0].stage, stretch[len(stretch) // 2].before
+    mean_sum = np.mean([opened(each.updates[:HONEST]) for each in stretch], axis=0)
+    each_term = (learner.update(model, stage, np.array([take])) for learner, takes in learners for take in range(takes))
+    terms = np.fromiter(each_term, (np.float32, len(mean_sum)), sum(takes for _, takes in learners))
+    return (terms @ terms.T).astype(np.float64), terms @ mean_sum
 
 
 def _stretches(plan: Plan, rounds: Sequence[Round]) -> list[list[Round]]:

@@ -64,7 +64,8 @@ def reconstruct(
 
     kernel, likeness = len(examples) * np.eye(len(examples)), np.zeros((len(victims), len(examples)))
     for stage, model in enumerate(models):
-        updates = np.array([attacker.update(model, stage, np.array([place])) for place in range(len(examples))])
+        terms = (attacker.update(model, stage, np.array([place])) for place in range(len(examples)))
+        updates = np.fromiter(terms, (np.float32, plan.stages[stage].size), len(examples))
         centre, variance = updates.mean(axis=0), noise[stage] ** 2 + MISFIT**2
         updates -= centre
         kernel += updates @ updates.T / variance

@@ -45,8 +45,11 @@ def attack(
     return Attacked(auc, reconstruct(recipe, plan, source, models, noise))
 
 
-def attack_finding(recordings: Recordings, budget: Budget, *, planted: int = 500, seed: int = 0) -> Finding:
-    title, recipe = "What the coordinator can find out", recordings.recipe
+def attack_finding(
+    recordings: Recordings, budget: Budget | None = None, *, planted: int = 500, seed: int = 0
+) -> Finding:
+    """The budget is a home's unless one is given."""
+    title, recipe, budget = "What the coordinator can find out", recordings.recipe, budget or Budget()
     source = recordings.enrollment(recordings.manifest.people, seeded(seed, "attacks"))
     plan = recipe.plan(shape_of(source))
     if plan is None:
@@ -59,18 +62,11 @@ def attack_finding(recordings: Recordings, budget: Budget, *, planted: int = 500
         return Finding(title, note=f"Not attacked: an update has more than {MAX_WEIGHTS} weights.")
 
     off, on = (attack(recipe, plan, source, each, planted, recordings.track) for each in (None, budget))
-    victims = on.reconstruction.victims
+    bare, noised = off.reconstruction, on.reconstruction
     rows = [
         (f"membership AUC, {planted} planted", off.membership_auc, on.membership_auc, 0.5),
-        ("reconstruction, variance recovered", off.reconstruction.recovered, on.reconstruction.recovered, 0.0),
-        (
-            f"reconstruction, matched among {victims}",
-            off.reconstruction.matched,
-            on.reconstruction.matched,
-            1 / victims,
-        ),
+        ("reconstruction, variance recovered", bare.recovered, noised.recovered, 0.0),
+        (f"reconstruction, matched among {noised.victims}", bare.matched, noised.matched, 1 / noised.victims),
     ]
-    note = (
-        f"One run spends {RUN_SHARE:.0%} of a lifetime budget of ε = {budget.epsilon:g}. One of three homes colludes."
-    )
+    note = f"One run spends {RUN_SHARE:.0%} of a lifetime budget of ε = {budget.epsilon:g}. One home of three colludes."
     return Finding(title, ("attack", "protection off", "protected", "chance"), rows, note)

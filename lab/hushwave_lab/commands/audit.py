@@ -45,17 +45,15 @@ def audit(
     a federated run, with protection off and with a home's defaults.
     """
     from hushwave_client.privacy.accountant import Budget
+    from hushwave_lab.leakage.figures import exposures, leakage_finding
     from hushwave_lab.leakage.releases import released_features, write_features
     from hushwave_lab.report.terminal import show
 
-    options.refuse_overwriting([manifest], [features, report])
+    options.refuse_overwriting(manifest, outputs=[features, report])
     with options.open_recordings(manifest, recipe, arrays) as recordings:
         released = released_features(recordings, seed=seed)
         if features:
             write_features(features, recordings.manifest, released)
-
-        from hushwave_lab.leakage.figures import exposures, leakage_finding
-
         exposed = exposures(recordings, released)
         findings = [leakage_finding(exposed)]
         if attacks:

@@ -58,7 +58,7 @@ def evaluate(
 
     if draw is not None and not households:
         raise HushwaveError(f"There is no draw {draw!r} without households. Give --households too.")
-    options.refuse_overwriting([manifest, households], [scores, report])
+    options.refuse_overwriting(manifest, households, outputs=[scores, report])
     with options.open_recordings(manifest, recipe, arrays) as recordings:
         homes = read_households(households, recordings.manifest, draw) if households else []
         outcomes = evaluate(recordings, homes, mode, seed=seed, budget=Budget(epsilon or Budget.epsilon))

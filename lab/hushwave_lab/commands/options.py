@@ -40,31 +40,30 @@ epsilon_option = click.option(
 report_option = output_option("--report", "Write one self-contained HTML page with the tables and charts.")
 
 
-def refuse_overwriting(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    """The first input is the manifest, whose recordings are inputs too."""
+def refuse_overwriting(manifest: Path, *inputs: Path | None, outputs: list[Path | None]) -> None:
+    """No output may replace the manifest, a recording that it lists, another input or another output."""
     from hushwave_common.errors import HushwaveError
     from hushwave_common.manifest import read_manifest
 
-    if inputs[0] and any(path and path.exists() for path in outputs):
-        listed = read_manifest(inputs[0])
-        inputs = [*inputs, *map(listed.file, listed.entries)]
-    taken = {(path / "manifest.csv" if path.is_dir() else path).resolve() for path in inputs if path}
+    kept = [manifest / "manifest.csv" if manifest.is_dir() else manifest, *filter(None, inputs)]
+    if any(path and path.exists() for path in outputs):
+        listed = read_manifest(manifest)
+        kept += [listed.folder / "households.csv", listed.folder / "bodies.csv", *map(listed.file, listed.entries)]
+    taken = {path.resolve() for path in kept}
     for path in filter(None, outputs):
         if path.resolve() in taken:
-            raise HushwaveError(f"{path} is named twice, and would be overwritten. Give each output a file of its own.")
+            raise HushwaveError(f"{path} is in use here, and would be overwritten. Give each output a new file.")
         taken.add(path.resolve())
 
 
 @contextmanager
 def open_recordings(manifest: Path, recipe: str, arrays: "ArrayOptions") -> Iterator["Recordings"]:
-    from hushwave_client.recognition.catalog import find_recipe
-    from hushwave_common.manifest import read_manifest
     from hushwave_lab.report.terminal import progress_bars, warn_of_unusable
-    from hushwave_lab.sets.recordings import Recordings
+    from hushwave_lab.sets.recordings import open_set
 
     if ":" in recipe:
-        sys.path.append(str(Path.cwd()))
+        sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
     with progress_bars() as track:
-        recordings = Recordings(read_manifest(manifest), find_recipe(recipe), arrays=arrays, track=track)
+        recordings = open_set(manifest, recipe, arrays=arrays, track=track)
         yield recordings
     warn_of_unusable(recordings)

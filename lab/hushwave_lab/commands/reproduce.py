@@ -54,7 +54,7 @@ def reproduce(
     """
     from hushwave_lab.report.terminal import show
 
-    options.refuse_overwriting([manifest, bodies], [report])
+    options.refuse_overwriting(manifest, bodies, outputs=[report])
     asked = set(names or ("wipin", "rfbp"))
     findings = []
     with options.open_recordings(manifest, "wipin", arrays) as recordings:

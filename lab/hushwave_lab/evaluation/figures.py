@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +72,7 @@ def identity_finding(outcomes: Sequence[Outcome], *, meant_to_share: bool = Fals
         notes.append(f"{len(unlabelled)} test rows have no person, and are left out.")
     housed = {person for outcome in outcomes for person in outcome.household.residents}
     if strangers := sorted({entry.person for outcome in outcomes for entry in outcome.verdicts} - housed - {""}):
-        notes.append(f"Strangers, as they live in no home: {', '.join(strangers[:10])}{'...' * (len(strangers) > 10)}.")
+        notes.append(f"Strangers, as they live in no home: {shorten(', '.join(strangers), 100, placeholder=' ...')}.")
     if offered:
         notes.append(f"{adopted} of {len(outcomes)} homes adopted the shared model, and {offered} were offered one.")
     elif meant_to_share:
@@ -86,8 +87,11 @@ def identity_finding(outcomes: Sequence[Outcome], *, meant_to_share: bool = Fals
 def error_curve(residents: Scores, strangers: Scores) -> tuple[Scores, Scores]:
     """The shares of strangers let in and of residents kept out, as the threshold falls past every score."""
     thresholds = np.unique(np.concatenate([residents, strangers, [np.inf]]))[::-1]
-    below = (np.searchsorted(np.sort(scores), thresholds) / len(scores) for scores in (strangers, residents))
-    return 1 - next(below), next(below)
+
+    def share_below(scores: Scores) -> Scores:
+        return np.searchsorted(np.sort(scores), thresholds) / len(scores)
+
+    return 1 - share_below(strangers), share_below(residents)
 
 
 def _figures(trials: Trials) -> dict[str, np.floating]:
@@ -104,5 +108,6 @@ def _figures(trials: Trials) -> dict[str, np.floating]:
         let_in, kept_out = error_curve(trials.score[own], trials.score[trials.stranger])
         figures["eer"] = np.float64(np.interp(0, let_in - kept_out, let_in))
         rank = np.searchsorted(np.sort(trials.score), trials.score)
-        figures["fnir_at_fpir_5"] = 1 - (right & (rank > np.quantile(rank[trials.stranger], 0.95)))[own].mean()
+        passed = rank > np.quantile(rank[trials.stranger], 0.95)
+        figures["fnir_at_fpir_5"] = 1 - (right & passed)[own].mean()
     return figures

@@ -49,8 +49,10 @@ def evaluate(
     for draw in dict.fromkeys(household.draw for household in households):
         drawn = [household for household in households if household.draw == draw]
         # Homes that pool their recordings keep no secret from each other.
-        secrets = [seeded(seed, "home", draw, "" if mode == "pooled" else household.home) for household in drawn]
-        homes = [recordings.enrollment(h.residents, secret) for h, secret in zip(drawn, secrets, strict=True)]
+        homes = [
+            recordings.enrollment(each.residents, seeded(seed, "home", draw, "" if mode == "pooled" else each.home))
+            for each in drawn
+        ]
         models: list[Vector | None] = [None] * len(homes)
         if mode == "federated":
             models = federated_models(recipe, homes, budget or Budget(), track)
@@ -58,17 +60,17 @@ def evaluate(
             models = pooled_models(recipe, homes, track)
         for household, home, model in track(list(zip(drawn, homes, models, strict=True)), "Enrolling and judging"):
             gallery = recipe.enroll(home, model)
-            verdicts = [judge(gallery, windows) for windows in recordings.describe(tests, home.radio)]
-            outcomes.append(
-                Outcome(household, model is not None, gallery.adopted, dict(zip(tests, verdicts, strict=True)))
-            )
+            described = zip(tests, recordings.describe(tests, home.radio), strict=True)
+            verdicts = {entry: judge(gallery, windows) for entry, windows in described}
+            outcomes.append(Outcome(household, model is not None, gallery.adopted, verdicts))
     return outcomes
 
 
-def write_scores(path: Path, outcomes: Sequence[Outcome]) -> None:
+def write_scores(path: Path | str, outcomes: Sequence[Outcome]) -> None:
     rows = [
         [outcome.household.draw, outcome.household.home, entry.path, verdict.best, verdict.score, verdict.name]
         for outcome in outcomes
         for entry, verdict in outcome.verdicts.items()
     ]
-    path.write_text(table_text([["draw", "home", "path", "best", "score", "named"], *rows]), "utf-8", newline="")
+    header = ["draw", "home", "path", "best", "score", "named"]
+    Path(path).write_text(table_text([header, *rows]), "utf-8", newline="")

@@ -1,19 +1,21 @@
 """How much of who, and how much of what, observers with labelled examples can read from released features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from hushwave_client.recognition.wipin import Numbers
 from hushwave_lab.leakage.observers import (
     OBSERVERS,
     Examples,
+    Numbers,
     Unlabelled,
-    activity_accuracy,
     activity_chance,
+    activity_guesses,
     identity_accuracy,
     labelled,
+    mean_accuracy,
+    most_exposed,
 )
 from hushwave_lab.report.findings import Finding
 from hushwave_lab.sets.recordings import Recordings
@@ -31,10 +33,14 @@ class Exposure:
     what: str
     identity: float
     """A linear discriminant's accuracy on the person."""
-    activity: float | None
-    """The best observer's accuracy on the activity. None where nobody has two labelled activities."""
-    chance: float | None
-    observer: str | None
+    activity: float | None = None
+    """The best observer's accuracy on the activity. None, as are the rest, where nobody has two labelled activities."""
+    chance: float | None = None
+    observer: str | None = None
+    worst_activity: float | None = None
+    """The F1 score of the one activity that an observer of the enroll rows tells best."""
+    most_exposed: str | None = None
+    """That activity."""
 
 
 def exposures(recordings: Recordings, released: Numbers) -> list[Exposure]:
@@ -59,34 +65,33 @@ def leakage_finding(found: Sequence[Exposure]) -> Finding:
     title = "What a provider can read"
     if not found:
         return Finding(title, note="Cannot score the features: no usable test row has an enrolled person.")
-    rows = [(each.what, each.identity, each.activity, each.chance, each.observer) for each in found]
+    columns = ("from", "identity", "activity", "chance", "best observer of activity", "worst activity (F1)", "which")
     note = "Descriptions never leave the home, and are the control. The best of many guesses lies above chance."
-    return Finding(title, ("from", "identity", "activity", "chance", "best observer of activity"), rows, note)
+    return Finding(title, columns, list(map(astuple, found)), note)
 
 
 def _exposure(what: str, known: Examples, later: Examples, *, thorough: bool) -> Exposure:
     """The control need only show that there is something to hide, so it gets the first trial alone."""
+    identity = identity_accuracy(OBSERVERS["linear discriminant"], known, later)
+    if (chance := activity_chance(known, later)) is None:
+        return Exposure(what, identity)
     trials = {"": (known, later)}
     if thorough:
         trials[", taught on test rows"] = later[::2], later[1::2]
         trials[f", on means of {AVERAGED}"] = _averaged(known), _averaged(later)
-    scored = [
-        (accuracy, name + manner)
-        for manner, trial in trials.items()
-        for name in PANEL
-        if (accuracy := activity_accuracy(OBSERVERS[name], *trial)) is not None
-    ]
-    activity, observer = max(scored) if scored else (None, None)
-    identity = identity_accuracy(OBSERVERS["linear discriminant"], known, later)
-    return Exposure(what, identity, activity, activity_chance(known, later), observer)
+    guesses = {
+        name + manner: activity_guesses(OBSERVERS[name], *trial) for manner, trial in trials.items() for name in PANEL
+    }
+    activity, observer = max((mean_accuracy(people), name) for name, people in guesses.items() if people)
+    return Exposure(what, identity, activity, chance, observer, *max(most_exposed(guesses[name]) for name in PANEL))
 
 
 def _averaged(single: Examples) -> Examples:
     """A provider who sees one activity on several visits can average the noise away."""
     random, values, labels = np.random.default_rng(0), [], []
     for person, activity in sorted(set(zip(single.person, single.activity, strict=True))):
-        alike = single.values[(single.person == person) & (single.activity == activity)]
-        values += [random.permutation(alike)[:AVERAGED].mean(axis=0) for _ in range(AVERAGES_EACH)]
+        alike = np.flatnonzero((single.person == person) & (single.activity == activity))
+        values += [single.values[random.permutation(alike)[:AVERAGED]].mean(axis=0) for _ in range(AVERAGES_EACH)]
         labels += [(person, activity)] * AVERAGES_EACH
     return Examples(np.array(values), *np.array(labels).T)
 

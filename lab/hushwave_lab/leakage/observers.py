@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import f1_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -16,13 +17,17 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from hushwave_client.recognition.wipin import Numbers
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry
 
+Numbers = NDArray[np.floating[Any]]
 Labels = NDArray[np.str_]
 Observer = Callable[[Numbers, Labels, Numbers], Labels]
 """From labelled examples and unlabelled ones to a guess for each of the latter."""
+
+
+BATCH = 200
+"""Of scikit-learn's network. Shuffling no more examples than this changes nothing, and takes a third of the time."""
 
 
 def _scaled(make: Callable[[int], Any]) -> Observer:
@@ -47,7 +52,7 @@ OBSERVERS = {
     "naive Bayes": _scaled(lambda _: GaussianNB()),
     "support vector machine": _scaled(lambda _: SVC()),
     "decision tree": _scaled(lambda _: DecisionTreeClassifier(random_state=0)),
-    "neural network": _scaled(lambda _: MLPClassifier(random_state=0)),
+    "neural network": _scaled(lambda count: MLPClassifier(random_state=0, shuffle=count > BATCH)),
     "linear discriminant": _scaled(lambda _: LinearDiscriminantAnalysis("lsqr", shrinkage=1e-3)),
     "forest": _scaled(lambda _: ExtraTreesClassifier(50, random_state=0)),
 }
@@ -66,6 +71,18 @@ class Examples:
 
     def __getitem__(self, chosen: slice | NDArray[np.bool_]) -> Self:
         return type(self)(self.values[chosen], self.person[chosen], self.activity[chosen])
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """What one person did in each recording, and what an observer made of it."""
+
+    truth: Labels
+    guessed: Labels
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return float(np.mean([np.mean(self.guessed[self.truth == kind] == kind) for kind in np.unique(self.truth)]))
 
 
 class Unlabelled(HushwaveError):
@@ -93,13 +110,29 @@ def identity_accuracy(observer: Observer, known: Examples, later: Examples) -> f
     return float(np.mean(observer(known.values, known.person, later.values) == later.person))
 
 
+def activity_guesses(observer: Observer, known: Examples, later: Examples) -> list[Guesses]:
+    """With an observer for each person."""
+    return [
+        Guesses(probes.activity, observer(own.values, own.activity, probes.values))
+        for own, probes in by_person(known, later)
+    ]
+
+
+def mean_accuracy(people: Sequence[Guesses]) -> float | None:
+    """A mean over people and their activities."""
+    return float(np.mean([person.balanced_accuracy for person in people])) if people else None
+
+
 def activity_accuracy(observer: Observer, known: Examples, later: Examples) -> float | None:
-    """With an observer for each person, as a mean over people and their activities."""
-    accuracies = []
-    for own, probes in by_person(known, later):
-        right = observer(own.values, own.activity, probes.values) == probes.activity
-        accuracies.append(np.mean([right[probes.activity == kind].mean() for kind in np.unique(probes.activity)]))
-    return float(np.mean(accuracies)) if accuracies else None
+    return mean_accuracy(activity_guesses(observer, known, later))
+
+
+def most_exposed(people: Sequence[Guesses]) -> tuple[float, str]:
+    """The highest F1 score of a single activity, over everyone's recordings, and that activity."""
+    truth, guessed = np.hstack([(person.truth, person.guessed) for person in people])
+    activities = np.unique(truth)
+    scores = f1_score(truth, guessed, labels=activities, average=None)
+    return float(scores.max()), str(activities[scores.argmax()])
 
 
 def activity_chance(known: Examples, later: Examples) -> float | None:

@@ -28,6 +28,6 @@ def released_features(recordings: Recordings, *, seed: int = 0) -> NDArray[np.fl
     return np.array([released.get(place, nothing) for place in range(len(described))])
 
 
-def write_features(path: Path, manifest: Manifest, features: NDArray[np.float32]) -> None:
-    with path.open("wb") as file:
+def write_features(path: Path | str, manifest: Manifest, features: NDArray[np.float32]) -> None:
+    with Path(path).open("wb") as file:
         np.savez(file, path=[entry.path for entry in manifest.entries], features=features)

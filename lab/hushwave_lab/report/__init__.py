@@ -1,1 +1,1 @@
-"""Results as one self-contained page."""
+"""Results as tables in the terminal, or as one self-contained page."""

@@ -27,8 +27,8 @@ def recognition_charts(homes: Sequence[Trials]) -> Iterator[Chart]:
         parts = [(home.score[home.resident], home.score[home.stranger]) for home in homes]
     else:
         kinds = "right closest resident", "wrong closest resident"
-        right = [home.best == home.person for home in homes]
-        parts = [(h.score[h.resident & r], h.score[h.resident & ~r]) for h, r in zip(homes, right, strict=True)]
+        own = [(home.score[home.resident], (home.best == home.person)[home.resident]) for home in homes]
+        parts = [(scores[right], scores[~right]) for scores, right in own]
     wanted, unwanted = map(np.concatenate, zip(*parts, strict=True))
     if len(wanted) and len(unwanted):
         yield _detection_error(wanted, unwanted, kinds)
@@ -39,7 +39,8 @@ def leakage_charts(exposures: Sequence[Exposure]) -> Iterator[Chart]:
     if not (known := [each for each in exposures if each.activity is not None and each.chance is not None]):
         return
     figure, axes = _canvas("activity read by the best observer", "identity")
-    for each, colour in zip(known, (ORANGE, BLUE), strict=False):
+    for each in known:
+        colour = {"descriptions": ORANGE, "released features": BLUE}.get(each.what, GREY)
         axes.plot(np.array(each.activity), each.identity, "o", color=colour, markersize=9, label=each.what)
     axes.axvline(known[0].chance or 0, color=GREY, linestyle=":", label="chance for activity")
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03))

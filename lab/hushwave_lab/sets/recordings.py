@@ -8,11 +8,12 @@ import numpy as np
 
 from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
 from hushwave_client.capture.recording import Radio
+from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.recognition.recipe import Enrollment, Recipe, Take, Windows
 from hushwave_client.recognition.verdicts import describe_file
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
-from hushwave_common.manifest import Entry, Manifest
+from hushwave_common.manifest import Entry, Manifest, read_manifest
 
 Step = TypeVar("Step")
 
@@ -107,3 +108,11 @@ class Recordings:
         except HushwaveError:
             return False
         return True
+
+
+def open_set(
+    manifest: Path | str, recipe: Recipe | str = DEFAULT, *, arrays: ArrayOptions | None = None, track: Track = quietly
+) -> Recordings:
+    """From a manifest or its folder. No recording is read until it is needed."""
+    recipe = find_recipe(recipe) if isinstance(recipe, str) else recipe
+    return Recordings(read_manifest(manifest), recipe, arrays=arrays, track=track)

@@ -1,7 +1,7 @@
 """WiPIN's studies: number of users, sampling time, later days, and body fat and muscle."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,17 +16,14 @@ from sklearn.svm import SVR
 from hushwave_client.capture.recording import Packets, Recording
 from hushwave_client.recognition.recipe import Windows
 from hushwave_client.recognition.wipin import Matcher, Numbers, WiPin
-from hushwave_common.errors import HushwaveError
-from hushwave_common.tables import read_table
 from hushwave_lab.leakage.observers import Examples, examples, labelled
 from hushwave_lab.report.findings import Cell, Finding
-from hushwave_lab.sets.patterns import natural
+from hushwave_lab.sets.bodies import BODY_RATES, read_bodies
 from hushwave_lab.sets.recordings import Recordings
 
 SAMPLING_SECONDS = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0)
 ORDERLY_SESSION = r"\d{4}\D\d.*|\D*\d+"
 """A date that starts with its year, or one number."""
-BODY_RATES = ("fat_percent", "muscle_percent")
 PAPER_ACCURACY = {2: 1.0, 30: 0.92}
 PAPER_BALANCED = {2: 0.87, 29: 0.94}
 
@@ -93,15 +90,13 @@ class WiPinStudies:
 
     def later_days(self) -> Finding:
         title, entries = "WiPIN: later days", self.recordings.manifest.entries
-        sessions = sorted({entry.session for entry in entries if entry.session}, key=natural)
-        if len(sessions) > 1 and not all(re.fullmatch(ORDERLY_SESSION, session) for session in sessions):
-            return Finding(
-                title, note="Not repeated: the sessions' order is unclear. Write them like 2024-11-30 or day 3."
-            )
+        if (sessions := _in_order({entry.session for entry in entries if entry.session})) is None:
+            return Finding(title, note="Not repeated: the sessions' order is unclear. Write 2024-11-30 or day 3.")
         means = [mean if entry.session else None for entry, mean in zip(entries, self._means, strict=True)]
         everything, kept = examples(entries, means)
         day = np.array([sessions.index(entry.session) for entry in kept])
-        first = day == np.array([day[everything.person == person].min() for person in everything.person])
+        first_day = {person: day[everything.person == person].min() for person in set(everything.person)}
+        first = day == np.array([first_day[person] for person in everything.person])
         rows = []
         for today in np.unique(day[~first]):
             probes = everything[~first & (day == today)]
@@ -117,7 +112,7 @@ class WiPinStudies:
         title = "WiPIN: body fat and muscle"
         if not self.bodies.exists():
             return Finding(title, note=f"Not repeated: give --bodies a CSV of person, {' and '.join(BODY_RATES)}.")
-        bodies = read_bodies(self.bodies)
+        bodies = read_bodies(self.bodies, self.recordings.manifest)
         both = labelled(self.recordings.manifest.entries, self._means)
         known, later = (part[np.isin(part.person, list(bodies))] for part in both)
         if len(set(later.person)) < 3:
@@ -130,25 +125,21 @@ class WiPinStudies:
             guesses = machine.fit(known.values, taught).predict(later.values)
             rows.append((name, "takes", *_errors(guesses, np.full_like(asked, taught.mean()), asked)))
             guesses = cross_val_predict(machine, values, truth, groups=person, cv=LeaveOneGroupOut())
+            means_of_others = {each: truth[person != each].mean() for each in set(person)}
             rows.append(
-                (name, "people", *_errors(guesses, np.array([truth[person != p].mean() for p in person]), truth))
+                (name, "people", *_errors(guesses, np.array([means_of_others[each] for each in person]), truth))
             )
         columns = ("rate", "held out", "correlation", "mean error", "mean error of guessing the mean")
         note = "Support vector regression. The paper shows a close fit, without a figure or how it held data out."
         return Finding(title, columns, rows, note)
 
 
-def read_bodies(path: Path) -> dict[str, list[float]]:
-    bodies = {}
-    for row in read_table(path, ("person", *BODY_RATES)):
-        try:
-            rates = [float(row[rate].rstrip("% ").replace(",", ".")) for rate in BODY_RATES]
-        except ValueError as error:
-            raise HushwaveError(f"{path}, line {row.line}: A rate is no number. Write it like 21.5.") from error
-        if not all(0 <= rate <= 100 for rate in rates):
-            raise HushwaveError(f"{path}, line {row.line}: A rate is no percentage. Give one from 0 to 100.")
-        bodies[row["person"]] = rates
-    return bodies
+def _in_order(sessions: Collection[str]) -> list[str] | None:
+    """None unless all are dates that start with their year, or all are one word with a number."""
+    words = {re.sub(r"[\W\d_]", "", session).lower() for session in sessions}
+    if len(sessions) > 1 and not (len(words) == 1 and all(re.fullmatch(ORDERLY_SESSION, each) for each in sessions)):
+        return None
+    return sorted(sessions, key=lambda session: (list(map(int, re.findall(r"\d+", session))), session))
 
 
 def _accuracy(known: Examples, later: Examples) -> float:
