@@ -71,3 +71,19 @@ def test_any_number_of_tags_is_described_from_what_the_reader_reports(tags, miss
     assert windows.shape == (4, 5 * tags)
     assert np.isfinite(windows).all()
     assert windows.any()
+
+
+def test_a_fast_radio_gives_the_windows_of_a_slow_one_even_where_its_packets_thin_out():
+    slow, fast = packets(count=200), packets(count=4000, rate=2000)
+    faltering = replace(fast, time=np.r_[np.arange(3990) / 2000, 2 + np.arange(10) / 10])
+
+    assert RECIPE.describe(fast) == pytest.approx(RECIPE.describe(slow), abs=0.01)
+    assert len(RECIPE.describe(faltering)) == 9
+    assert RECIPE.describe(faltering)[-1] == pytest.approx(RECIPE.describe(slow)[0], abs=0.05)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_the_unit_of_the_values_changes_nothing(unit):
+    plain = packets()
+
+    assert RECIPE.describe(replace(plain, csi=plain.csi * unit)) == pytest.approx(RECIPE.describe(plain), abs=1e-4)

@@ -132,11 +132,13 @@ def test_released_features_show_who_and_next_to_nothing_else(monkeypatch):
 def test_enrolling_and_judging_need_only_numpy():
     script = """
 import sys, numpy as np
+from hushwave_client.capture.recording import Radio
 from hushwave_client.recognition.default.recipe import DefaultRecipe
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_common.chance import Chance
 recipe, windows = DefaultRecipe(), np.eye(9, dtype="f4")
-gallery = recipe.enroll(Enrollment(None, [Take("Ada", windows)], b"secret"), np.zeros(recipe.plan((9,)).size, "f4"))
+home = Enrollment(Radio("array"), [Take("Ada", windows)], b"secret")
+gallery = recipe.enroll(home, np.zeros(recipe.plan((9,)).size, "f4"))
 gallery = recipe.restore(gallery.arrays())
 gallery.judge(windows), gallery.features(windows, Chance())
 assert not {"torch", "scipy", "sklearn"} & set(sys.modules)

@@ -3,8 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 
+from hushwave_client.recognition.default import thresholds
 from hushwave_common.manifest import read_households, read_manifest
 from hushwave_lab.evaluation.figures import identity_figures
 from hushwave_lab.evaluation.judging import evaluate
@@ -50,7 +52,7 @@ def test_months_later_nobody_gets_a_wrong_name(recordings):
 
 @pytest.mark.parametrize(
     ("name", "draws", "eer", "missed", "strangers_named"),
-    [("csinet", "012", 0.015, 0.06, 0.03), ("cwnu", "1", 0.11, 0.25, 0.05), ("wifall", "012", 0.38, 0.87, 0.10)],
+    [("csinet", "012", 0.015, 0.06, 0.03), ("cwnu", "1", 0.11, 0.25, 0.05), ("wifall", "012", 0.36, 0.87, 0.07)],
 )
 def test_federated_households(in_households, name, draws, eer, missed, strangers_named):
     figures = identity_figures(in_households(name, draws))
@@ -73,12 +75,49 @@ def test_released_features_name_people_and_hide_activities(recordings):
     assert released.activity <= 0.11
 
 
-@pytest.mark.parametrize("residents", [("p07", "p08"), ("p07", "p09")])
-def test_one_take_of_each_movement_does_not_let_a_look_alike_in(recordings, residents):
-    wiar = recordings("wiar")
-    home = wiar.enrollment(residents, b"secret")
+def enrolled_once(recordings, residents):
+    """A gallery from the first take of each movement."""
+    home = recordings.enrollment(residents, b"secret")
     once = {(take.person, take.activity): take for take in reversed(home.takes)}
-    gallery = RECIPE.enroll(replace(home, takes=[*reversed(once.values())]), None)
-    alike = [entry for entry in wiar.manifest.test if entry.person in {"p08", "p09"} - set(residents)]
+    return RECIPE.enroll(replace(home, takes=[*reversed(once.values())]), None)
 
-    assert sum(bool(gallery.judge(each).name) for each in wiar.describe(alike, home.radio)) <= 0.1 * len(alike)
+
+def share_named(recordings, gallery, residents, people):
+    entries = [entry for entry in recordings.manifest.test if entry.person in people]
+    described = recordings.describe(entries, recordings.radio(residents))
+    return np.mean([bool(gallery.judge(windows).name) for windows in described])
+
+
+@pytest.mark.parametrize(("residents", "alike"), [(["p07", "p08"], "p09"), (["p07", "p09"], "p08"), (["p08"], "p09")])
+def test_one_take_of_each_movement_does_not_let_a_look_alike_in(recordings, residents, alike):
+    wiar = recordings("wiar")
+    gallery = enrolled_once(wiar, residents)
+
+    assert share_named(wiar, gallery, residents, [alike]) <= 0.02
+    assert share_named(wiar, gallery, residents, residents) >= 0.7
+
+
+def test_the_lean_keeps_out_a_look_alike_who_is_within_reach(recordings, monkeypatch):
+    monkeypatch.setattr(thresholds, "BEYOND_GLIMPSE", np.inf)
+    wiar = recordings("wiar")
+    gallery = enrolled_once(wiar, ["p08"])
+
+    assert share_named(wiar, gallery, ["p08"], ["p09"]) <= 0.1
+    assert share_named(wiar, replace(gallery, tests_lean=False), ["p08"], ["p09"]) > 0.2
+
+
+def test_takes_from_a_room_that_changed_meanwhile_do_not_widen_a_residents_reach(recordings, monkeypatch):
+    """This resident was recorded on two days."""
+
+    def strangers_named():
+        gallery = RECIPE.enroll(wifall.enrollment(["p02"], b"secret"), None)
+        return share_named(wifall, gallery, ["p02"], set(wifall.manifest.people) - {"p02"})
+
+    wifall = recordings("wifall")
+    assert strangers_named() <= 0.07
+    monkeypatch.setattr(thresholds, "BEYOND_GLIMPSE", np.inf)
+    assert strangers_named() > 0.1
+
+
+def test_after_a_short_enrollment_housemates_who_look_alike_keep_their_own_names(recordings):
+    assert identity_figures(evaluate(recordings("wifall")))["wrong_name"] <= 0.01

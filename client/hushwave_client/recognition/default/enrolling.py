@@ -9,7 +9,7 @@ from hushwave_client.recognition.default.matcher import Matcher
 from hushwave_client.recognition.default.shared import Shared, unit
 from hushwave_client.recognition.default.spread import looseness, whitening
 from hushwave_client.recognition.default.templates import Examples, Template, pool_sizes
-from hushwave_client.recognition.default.thresholds import calibrated, named_later, no_worse
+from hushwave_client.recognition.default.thresholds import Amount, calibrated, named_later, no_worse
 from hushwave_client.recognition.default.trial import Trial
 from hushwave_client.recognition.recipe import Windows
 
@@ -19,9 +19,9 @@ LESSON = 1.27
 
 def fit(residents: Sequence[Template], empty: Windows | None, offered: Shared | None) -> tuple[list[Matcher], bool]:
     """A matcher for each pool size that the takes can fill, and whether they use the shared model."""
-    alone, shared, adopted = [], [], False
-    windows = float(np.mean([resident.lengths.sum() for resident in residents]))
-    takes = float(np.mean([len(resident.lengths) for resident in residents]))
+    alone: list[Matcher] = []
+    shared: list[Matcher] = []
+    adopted, amount = False, Amount.of(residents)
     templates = [*residents, *([] if empty is None else [Template([empty])])]
     for pool in pool_sizes(residents):
         examples = [template.examples(pool) for template in templates]
@@ -29,15 +29,17 @@ def fit(residents: Sequence[Template], empty: Windows | None, offered: Shared | 
         matcher = _arranged(pool, rows, examples, len(residents))
         trial = Trial.of(matcher, len(residents))
         own = trial.own_distances(matcher, rows - matcher.centre)
-        alone.append(calibrated(matcher, trial, own, windows, takes))
+        alone.append(calibrated(matcher, trial, own, amount, alone))
         if offered:
             directions = [offered.encode(template.trusted).mean(axis=0) for template in examples]
-            usually = float(np.median(matcher.from_crowd(rows[trial.row], offered)))
-            matcher = replace(matcher, directions=unit(np.array(directions)), from_crowd_usually=usually)
-            both = own + matcher.doubt(rows[trial.row], offered)
-            shared.append(calibrated(matcher, trial, both, windows, takes))
+            matcher = replace(matcher, directions=unit(np.array(directions)), crowd=matcher.whitened(offered.crowd))
+            tried = matcher.examples[trial.row]
+            matcher = replace(matcher, from_crowd_usually=float(np.median(matcher.from_crowd(tried))))
+            both = own + matcher.doubt(tried, offered.encode(rows[trial.row]))
+            shared.append(calibrated(matcher, trial, both, amount, shared))
             # The largest pool comes last and decides: its examples come nearest to separate tries.
-            adopted = no_worse(named_later(alone[-1], trial, own), named_later(shared[-1], trial, both))
+            before = named_later(alone[-1], trial, own, amount.margin)
+            adopted = no_worse(before, named_later(shared[-1], trial, both, amount.margin))
     return shared if adopted else alone, adopted
 
 

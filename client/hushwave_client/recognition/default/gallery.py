@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from math import log
+from math import inf, log
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from hushwave_client.recognition.default.matcher import Matcher
 from hushwave_client.recognition.default.pooling import POOLS, fills
 from hushwave_client.recognition.default.release import release
 from hushwave_client.recognition.default.shared import Shared
-from hushwave_client.recognition.default.thresholds import MARGIN, SURE
+from hushwave_client.recognition.default.thresholds import SURE
 from hushwave_client.recognition.recipe import Arrays, Verdict, Windows
 from hushwave_common.chance import Chance
 from hushwave_common.plan import Vector
@@ -27,6 +27,10 @@ class DefaultGallery:
     matchers: Sequence[Matcher]
     """By rising pool size."""
     shared: Shared | None
+    margin: float
+    """How much closer than the next the closest template must be."""
+    tests_lean: bool
+    """Only for Wi-Fi. Before a panel of tags, residents too miss their examples on one side for a whole visit."""
 
     @property
     def adopted(self) -> bool:
@@ -35,12 +39,12 @@ class DefaultGallery:
     def judge(self, windows: Windows) -> Verdict:
         """The score is the logarithm of the factor by which a visit passes its closest test. Above 0 it is named."""
         distances = self._distances(windows)
-        reach = np.mean([matcher.reach for matcher in self._filled(windows)], axis=0)
         best, room = self._closest(windows, distances), len(self.names)
-        if (score := _score(distances, reach, best)) > 0:
+        lean = self.matchers[0].lean(windows, best) if self.tests_lean else 0
+        if (score := self._score(distances, best, self._reach(windows, lean))) > 0:
             teaches = score > SURE and self._teaches(windows, distances, best)
             return Verdict("resident", self.names[best], score, teaches)
-        empty = len(distances) > room and _score(distances, reach, room) > 0
+        empty = len(distances) > room and self._score(distances, room, self._reach(windows, 0)) > 0
         return Verdict("nobody" if empty else "unknown", self.names[best], score)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
@@ -52,7 +56,8 @@ class DefaultGallery:
         parts: dict[str, Any] = {f"pool{matcher.pool}": matcher for matcher in self.matchers}
         parts |= {"shared": self.shared} if self.shared else {}
         flat = {f"{name}.{key}": np.asarray(kept) for name, part in parts.items() for key, kept in asdict(part).items()}
-        return {"names": np.array(self.names), "codes": self.codes, **flat}
+        rules = {"margin": np.array(self.margin), "tests_lean": np.array(self.tests_lean)}
+        return {"names": np.array(self.names), "codes": self.codes, **rules, **flat}
 
     @classmethod
     def restore(cls, arrays: Arrays) -> Self:
@@ -62,35 +67,40 @@ class DefaultGallery:
 
         matchers = [Matcher(*values(f"pool{pool}", Matcher)) for pool in POOLS if f"pool{pool}.pool" in arrays]
         shared = Shared(*values("shared", Shared)) if "shared.centre" in arrays else None
-        return cls(arrays["names"].tolist(), arrays["codes"], matchers, shared)
+        margin, tests_lean = float(arrays["margin"]), bool(arrays["tests_lean"])
+        return cls(arrays["names"].tolist(), arrays["codes"], matchers, shared, margin, tests_lean)
 
     def _filled(self, windows: Windows) -> list[Matcher]:
         return [matcher for matcher in self.matchers if fills(len(windows), matcher.pool)]
 
-    def _distances(self, windows: Windows, *, refreshed: bool = True) -> Windows:
+    def _distances(self, windows: Windows, *, refreshed: bool = True) -> list[float]:
         """To each template, as a mean over the pool sizes that the windows fill."""
-        distances = [
-            matcher.distances(windows, self.shared, None if refreshed else matcher.refreshed)
-            for matcher in self._filled(windows)
-        ]
-        return np.asarray(np.mean(distances, axis=0))
+        matchers = self._filled(windows)
+        return _mean([matcher.distances(windows, self.shared, refreshed=refreshed) for matcher in matchers])
 
-    def _teaches(self, windows: Windows, distances: Windows, resident: int) -> bool:
+    def _reach(self, windows: Windows, lean: float) -> list[float]:
+        return _mean([matcher.reach(lean) for matcher in self._filled(windows)])
+
+    def _score(self, distances: list[float], template: int, reach: list[float]) -> float:
+        """By how much a template is within its reach and ahead of all others."""
+        rival = min(distances[:template] + distances[template + 1 :], default=inf)
+        return min(reach[template], rival - self.margin) - distances[template]
+
+    def _teaches(self, windows: Windows, distances: list[float], resident: int) -> bool:
         """Measured from the enrolled and confirmed takes alone, so that no refreshed take paves the way for another."""
         if not fills(len(windows), POOLS[1]):
             return False
         if self.matchers[0].refreshed.any():
             distances = self._distances(windows, refreshed=False)
-        return _score(distances, np.mean([matcher.core for matcher in self._filled(windows)], axis=0), resident) > 0
+        core = _mean([matcher.core for matcher in self._filled(windows)])
+        return self._score(distances, resident, core) > 0
 
-    def _closest(self, windows: Windows, distances: Windows) -> int:
+    def _closest(self, windows: Windows, distances: list[float]) -> int:
         """A second opinion among the residents in contention. Where it differs from the first, nobody is named."""
-        order = np.argsort(distances[: len(self.names)], kind="stable")[:SHORTLIST]
-        rivals = order[distances[order] < distances[order[0]] + CONTENTION].tolist()
-        return int(self._filled(windows)[-1].closest(windows, rivals) if len(rivals) > 1 else order[0])
+        first, *others = sorted(range(len(self.names)), key=distances.__getitem__)[:SHORTLIST]
+        rivals = [other for other in others if distances[other] < distances[first] + CONTENTION]
+        return self._filled(windows)[-1].closest(windows, [first, *rivals]) if rivals else first
 
 
-def _score(distances: Windows, reach: Windows, template: int) -> float:
-    """By how much a template is within its reach and ahead of all others."""
-    rival = np.delete(distances, template).min(initial=np.inf)
-    return float(min(reach[template], rival - MARGIN) - distances[template])
+def _mean(by_pool: Sequence[Windows]) -> list[float]:
+    return [sum(values) / len(values) for values in zip(*(each.tolist() for each in by_pool), strict=True)]

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from hushwave_client.recognition.default.lean import FEWEST_WINDOWS, lean
 from hushwave_client.recognition.default.pooling import pooled
+from hushwave_client.recognition.default.search import Search
 from hushwave_client.recognition.default.shared import Shared
-from hushwave_client.recognition.default.spread import nearest, squared_distances, to_blend
+from hushwave_client.recognition.default.spread import squared_distances, to_blend
 from hushwave_client.recognition.recipe import Windows
 
 ENCODER = 0.08
@@ -37,9 +39,17 @@ class Matcher:
     """Where each template's examples begin, and where the last one's end."""
     directions: Windows = field(default_factory=_unset)
     """Where the shared encoder puts each template. Empty without one."""
+    crowd: Windows = field(default_factory=_unset)
+    """The shared model's, centred and whitened."""
     from_crowd_usually: float = 0.0
-    reach: Windows = field(default_factory=_unset)
-    """For each template, the distance within which a visit is taken for it."""
+    usual: Windows = field(default_factory=_unset)
+    """For each template, its usual distance from itself, over the size of the metric so that pools can be compared."""
+    measured: Windows = field(default_factory=_unset)
+    """For each template, the reach that the trial bears out."""
+    housemates: Windows = field(default_factory=_unset)
+    """For each template, the distance at which the other templates begin."""
+    assumed: Windows = field(default_factory=_unset)
+    """For each template, the least reach: any later visit differs by a little drift."""
     core: Windows = field(default_factory=_unset)
     """For each template, the distance within which a visit may refresh it."""
 
@@ -48,38 +58,44 @@ class Matcher:
         """How many of each template's examples were enrolled or confirmed. They come before its refreshed ones."""
         return np.add.reduceat(~self.refreshed, self.edges[:-1], dtype=np.intp)
 
+    @cached_property
+    def search(self) -> Search:
+        return Search.of(self.examples, self.looseness, self.edges, self.trusted)
+
+    def reach(self, lean: float = 0) -> Windows:
+        """For each template, the distance within which a visit with this lean is taken for it."""
+        return np.asarray(np.maximum(np.minimum(self.measured - lean, self.housemates), self.assumed))
+
     def span(self, template: int) -> slice:
         return slice(self.edges[template], self.edges[template + 1])
 
     def whitened(self, pools: Windows) -> Windows:
         return np.asarray((pools - self.centre) @ self.whitening)
 
-    def distances(self, windows: Windows, shared: Shared | None, hidden: NDArray[np.bool_] | None = None) -> Windows:
-        """From all these windows to each template, without the hidden examples."""
+    def distances(self, windows: Windows, shared: Shared | None, *, refreshed: bool) -> Windows:
+        """From all these windows to each template, with or without its refreshed examples."""
         pools = pooled(windows, self.pool)
-        distances = self.own(self.whitened(pools), hidden)
+        points = self.whitened(pools)
+        distances = self.search.distances(points, refreshed=refreshed)
         if shared:
-            distances += self.doubt(pools, shared)
-        return np.asarray(distances.mean(axis=0))
+            distances += self.doubt(points, shared.encode(pools))
+        return np.asarray(distances.sum(axis=0) / len(pools))
 
-    def own(self, points: Windows, hidden: NDArray[np.bool_] | None) -> Windows:
-        """Points by templates, under the home's own metric."""
-        squares = squared_distances(points, self.examples) / self.looseness
-        if hidden is not None:
-            np.copyto(squares, np.inf, where=hidden)
-        counts = enumerate(self.trusted.tolist())
-        return np.stack([nearest(squares[:, self.span(template)], count) for template, count in counts], axis=1)
+    def doubt(self, points: Windows, encoded: Windows) -> Windows:
+        """Points by templates: what the shared model adds to a distance. It is bounded, whatever the model."""
+        crowded = (self.from_crowd_usually - self.from_crowd(points)).clip(-1, 1)
+        return np.asarray(ENCODER * (1 - encoded @ self.directions.T) + CROWD * crowded[:, None])
 
-    def doubt(self, pools: Windows, shared: Shared) -> Windows:
-        """Pools by templates: what the shared model adds to a distance. It is bounded, whatever the model."""
-        crowded = np.clip(self.from_crowd_usually - self.from_crowd(pools, shared), -1, 1)
-        return np.asarray(ENCODER * (1 - shared.encode(pools) @ self.directions.T) + CROWD * crowded[:, None])
+    def from_crowd(self, points: Windows) -> Windows:
+        if not len(self.crowd):
+            return np.zeros(len(points), np.float32)
+        return np.asarray(np.log(squared_distances(points, self.crowd).min(axis=1)) / 2)
 
-    def from_crowd(self, pools: Windows, shared: Shared) -> Windows:
-        if not len(shared.crowd):
-            return np.zeros(len(pools), np.float32)
-        squares = squared_distances(self.whitened(pools), self.whitened(shared.crowd))
-        return np.asarray(np.log(squares.min(axis=1)) / 2)
+    def lean(self, windows: Windows, template: int) -> float:
+        if len(windows) < FEWEST_WINDOWS:
+            return 0
+        span = self.span(template)
+        return lean(self.whitened(windows), self.examples[span], self.looseness[span])
 
     def closest(self, windows: Windows, among: Sequence[int]) -> int:
         """The template that best explains the windows as a blend of its own examples."""

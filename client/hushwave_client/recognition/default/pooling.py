@@ -17,9 +17,11 @@ def fills(windows: float, pool: int) -> bool:
 
 def pooled(windows: Windows, pool: int) -> Windows:
     """In runs of about `pool`. Too few windows make one run."""
+    if pool == 1:
+        return windows
     count = max(1, round(len(windows) / pool))
     edges = np.arange(count + 1) * len(windows) // count
-    return np.asarray(np.add.reduceat(windows, edges[:-1]) / np.diff(edges)[:, None], np.float32)
+    return np.asarray(np.add.reduceat(windows, edges[:-1]) / (edges[1:] - edges[:-1])[:, None], np.float32)
 
 
 def thinned(rows: NDArray[Any], most: int) -> NDArray[Any]:

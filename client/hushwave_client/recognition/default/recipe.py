@@ -7,6 +7,7 @@ from hushwave_client.recognition.default import description, shared
 from hushwave_client.recognition.default.enrolling import fit
 from hushwave_client.recognition.default.gallery import DefaultGallery
 from hushwave_client.recognition.default.templates import resident_templates
+from hushwave_client.recognition.default.thresholds import Amount
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Windows
 from hushwave_client.training.encoder import EncoderLearner
 from hushwave_common.plan import Plan, Vector
@@ -28,9 +29,17 @@ class DefaultRecipe:
         offered = None
         if model is not None and len(model) == shared.plan(width).size and (np.abs(model) < LARGEST).all():
             offered = shared.Shared.of(model, width)
-        matchers, adopted = fit(list(templates.values()), enrollment.empty, offered)
+        residents = list(templates.values())
+        matchers, adopted = fit(residents, enrollment.empty, offered)
         codes = np.array([shared.code_of(enrollment.secret, name) for name in templates])
-        return DefaultGallery(list(templates), codes, matchers, offered if adopted else None)
+        return DefaultGallery(
+            list(templates),
+            codes,
+            matchers,
+            offered if adopted else None,
+            margin=Amount.of(residents).margin,
+            tests_lean=enrollment.radio.family != "rfid",
+        )
 
     def restore(self, arrays: Arrays) -> DefaultGallery:
         return DefaultGallery.restore(arrays)

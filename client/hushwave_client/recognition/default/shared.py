@@ -86,7 +86,7 @@ def crowd_sum(centred: Windows, shares: Vector) -> Vector:
 
 
 def unit(vectors: Vector) -> Vector:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
+    return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None])
 
 
 def _terms(windows: Windows, usual: float) -> Windows:
@@ -95,7 +95,7 @@ def _terms(windows: Windows, usual: float) -> Windows:
 
 
 def _extended(windows: Windows, value: float) -> Windows:
-    return np.hstack([windows, np.full((len(windows), 1), value, np.float32)])
+    return np.concatenate([windows, np.full((len(windows), 1), value, np.float32)], axis=1)
 
 
 @cache

@@ -17,26 +17,33 @@ SLIGHT, SLIGHT_PER_NUMBER = 0.1, 0.05
 """Directions that vary by less than this share of the mean variance are kept. It rises as examples get scarce."""
 SPACING_LIMITS, SPACING_POWER = (0.25, 4.0), 0.6
 """How far an example's reach follows the spacing of the examples around it."""
+TINY = 1e-10
+"""No squared distance is less, so that each has a logarithm."""
 
 
 def squared_distances(these: Windows, those: Windows) -> Windows:
     squares = these @ those.T
     squares *= -2
-    squares += np.einsum("ij,ij->i", those, those)
-    squares += np.einsum("ij,ij->i", these, these)[:, None]
-    np.maximum(squares, 1e-10, out=squares)
+    squares += np.vecdot(those, those)
+    squares += np.vecdot(these, these)[:, None]
+    np.maximum(squares, TINY, out=squares)
     return squares
 
 
-def close_in_time(count: int) -> NDArray[np.bool_]:
-    """For each of a resident's examples, those that it may not be compared with. Itself is one."""
-    places = np.arange(count)
-    return np.asarray(np.abs(places[:, None] - places) <= min(APART, count // 5))
+def close_in_time(places: NDArray[np.intp], count: int) -> NDArray[np.bool_]:
+    """For some of a resident's `count` examples, those that each may not be compared with. Itself is one."""
+    apart, others = min(APART, count // 5), np.arange(count)
+    return np.asarray((others >= places[:, None] - apart) & (others <= places[:, None] + apart))
+
+
+def neighbours(examples: int) -> int:
+    """Of few examples only the nearest counts."""
+    return min(NEIGHBOURS, max(1, examples // 4))
 
 
 def nearest(squares: Windows, examples: int) -> Windows:
-    """For each row, the mean logarithm of its few smallest distances. Of few examples only the nearest counts."""
-    count = min(NEIGHBOURS, max(1, examples // 4))
+    """For each row, the mean logarithm of its few smallest distances."""
+    count = neighbours(examples)
     return np.asarray(np.log(np.partition(squares, count - 1, axis=1)[:, :count]).mean(axis=1) / 2)
 
 
@@ -48,8 +55,10 @@ def to_blend(points: Windows, examples: Windows) -> Windows:
     count = min(BLENDED, len(examples))
     near = np.argpartition(squared_distances(points, examples), count - 1, axis=1)[:, :count]
     offsets = (examples[near] - points[:, None]).astype(np.float64)
-    gram = offsets @ offsets.transpose(0, 2, 1) * (1 + STIFFNESS * np.eye(count)) + 1e-12 * np.eye(count)
-    return np.asarray(-np.log(np.linalg.solve(gram, np.ones((1, count, 1))).sum(axis=(1, 2))) / 2, np.float32)
+    gram = offsets @ offsets.transpose(0, 2, 1)
+    diagonal = np.einsum("pii->pi", gram)  # a view
+    diagonal += STIFFNESS * diagonal + 1e-12
+    return np.asarray(-np.log(np.linalg.solve(gram, np.ones(count)).sum(axis=1)) / 2, np.float32)
 
 
 def whitening(residents: Sequence[Windows]) -> Windows:
@@ -74,7 +83,9 @@ def looseness(residents: Sequence[Windows]) -> list[Windows]:
 
 
 def _held_out(examples: Windows) -> Windows:
-    return np.where(close_in_time(len(examples)), np.inf, squared_distances(examples, examples))
+    squares = squared_distances(examples, examples)
+    np.copyto(squares, np.inf, where=close_in_time(np.arange(len(examples)), len(examples)))
+    return squares
 
 
 def _steps(examples: Windows) -> Windows:

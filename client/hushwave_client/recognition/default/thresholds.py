@@ -1,51 +1,94 @@
 """Thresholds from a home's own enrollment. Every distance is a natural logarithm."""
 
-from dataclasses import replace
-from math import log
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import log, sqrt
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.recognition.default.matcher import Matcher
+from hushwave_client.recognition.default.templates import Template
 from hushwave_client.recognition.default.trial import Trial
 from hushwave_client.recognition.recipe import Windows
 
 SLACK = 0.14
 """How much further than a resident's usual distance from themselves a visit may lie."""
-CAUTION, SHORT = 0.33, 150
+CAUTION, SHORT = 0.36, 150
 """Taken off the slack for an enrollment of so few windows, which says little of who else comes. It soon fades."""
 UNREPEATED, FEW = 0.19, 16
 """The least taken off for so few takes. Where no movement is repeated, the trial compares different ones, and
 overstates how far residents lie from themselves."""
 DRIFT, DRIFT_WINDOWS = 0.031, 7
 """How far each number is assumed to move between visits, and how many enrolled windows halve that variance."""
+BEYOND_GLIMPSE = 0.15
+"""How much further from themselves a resident may lie in pools than in single windows. Means are steadier, so more
+than this shows only that the trial found no like pool, or that the room changed between takes."""
 PERSONAL = 0.25
 """How far a resident's usual distance may differ from the household's."""
 CONFUSED = 0.03
 """The most of their housemates' examples that may lie within a resident's reach."""
 CLEARANCE = log(0.6)
 """Reach that is assumed and not measured ends this far short of the housemates."""
-MARGIN = log(1.1)
-"""The closest template must be this much closer than the next."""
+MARGIN, SHORT_MARGIN = log(1.1), log(1.2)
+"""The closest template must be this much closer than the next, after a long enrollment and after a short one."""
 SURE = log(1.15)
 """To refresh a template, a visit must pass every test by this much more, and be as close as a usual example."""
 
 
-def calibrated(matcher: Matcher, trial: Trial, distances: Windows, windows: float, takes: float) -> Matcher:
-    """With each template's reach and core. `windows` and `takes` count a usual resident's."""
-    usual = _usual(trial, distances)
-    measured = usual + SLACK - max(CAUTION * min(1, SHORT / windows) ** 3, UNREPEATED * min(1, FEW / takes))
-    assumed = log(DRIFT * (DRIFT_WINDOWS / (DRIFT_WINDOWS + windows)) ** 0.5 * np.linalg.norm(matcher.whitening))
+@dataclass(frozen=True)
+class Amount:
+    """How much the usual resident has enrolled."""
+
+    windows: float
+    takes: float
+
+    @classmethod
+    def of(cls, residents: Sequence[Template]) -> Self:
+        lengths = np.concatenate([resident.lengths for resident in residents])
+        return cls(int(lengths.sum()) / len(residents), len(lengths) / len(residents))
+
+    @property
+    def shortness(self) -> float:
+        return min(1, SHORT / self.windows) ** 3
+
+    @property
+    def caution(self) -> float:
+        return max(CAUTION * self.shortness, UNREPEATED * min(1, FEW / self.takes))
+
+    @property
+    def margin(self) -> float:
+        return MARGIN + (SHORT_MARGIN - MARGIN) * self.shortness
+
+    @property
+    def drift(self) -> float:
+        return DRIFT * sqrt(DRIFT_WINDOWS / (DRIFT_WINDOWS + self.windows))
+
+
+def calibrated(
+    matcher: Matcher, trial: Trial, distances: Windows, amount: Amount, smaller: Sequence[Matcher]
+) -> Matcher:
+    """With each template's thresholds. `smaller` are the calibrated matchers of the smaller pools."""
+    usual, scale = _usual(trial, distances), log(np.linalg.norm(matcher.whitening))
+    if smaller:
+        usual = np.minimum(usual, smaller[0].usual + scale + BEYOND_GLIMPSE)
     others = [column[trial.owner != template] for template, column in enumerate(distances.T)]
     housemates = np.array([np.quantile(column, CONFUSED) if len(column) else np.inf for column in others], np.float32)
-    reach = np.maximum(np.minimum(measured, housemates), np.minimum(assumed, housemates + CLEARANCE))
-    return replace(matcher, reach=reach, core=np.minimum(usual, reach - SURE))
+    matcher = replace(
+        matcher,
+        usual=usual - scale,
+        measured=usual + SLACK - amount.caution,
+        housemates=housemates,
+        assumed=np.minimum(log(amount.drift) + scale, housemates + CLEARANCE),
+    )
+    return replace(matcher, core=np.minimum(usual, matcher.reach() - SURE))
 
 
-def named_later(matcher: Matcher, trial: Trial, distances: Windows) -> NDArray[np.bool_]:
+def named_later(matcher: Matcher, trial: Trial, distances: Windows, margin: float) -> NDArray[np.bool_]:
     """For each example from the later half of a resident's takes, whether it gets the right name."""
     rival = np.where(trial.owner[:, None] == np.arange(distances.shape[1]), np.inf, distances).min(axis=1)
-    named = trial.to_owner(distances) < np.minimum(matcher.reach[trial.owner], rival - MARGIN)
+    named = trial.to_owner(distances) < np.minimum(matcher.reach()[trial.owner], rival - margin)
     return np.asarray(named[trial.later & (trial.owner < trial.residents)])
 
 
