@@ -30,7 +30,7 @@ def enroll(home: Home, name: str, files: list[Path], activity: str, room: str | 
     from hushwave_client.home import enrolling
     from hushwave_client.home.describing import describe_files
     from hushwave_client.home.names import resident_name
-    from hushwave_client.home.quality import check_files
+    from hushwave_client.home.quality import check_enrollment
     from hushwave_client.home.rooms import choose_room, residents, room_names
 
     if Path(name).suffix and os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on a name that is too long
@@ -43,7 +43,7 @@ def enroll(home: Home, name: str, files: list[Path], activity: str, room: str | 
         enroll_live(home, room, name)
         return
     batch = describe_files(home, room, files, activity, arrays)
-    warnings = check_files(home, name, batch)
+    warnings = check_enrollment(home, name, batch).warnings
     name, new = enrolling.enroll(home, name, batch)
     repeats = f" {len(files) - new} had been enrolled already." if new < len(files) else ""
     click.echo(f"Enrolled {name} in the room {room} with {new} new recording{'s' * (new != 1)}.{repeats}")

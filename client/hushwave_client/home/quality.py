@@ -1,7 +1,7 @@
 """Checking a recording before it is kept."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,11 @@ from hushwave_client.recognition.recipe import Gallery, Take, Windows
 from hushwave_common.errors import HushwaveError
 
 GOOD_SHARE = 0.6
+"""A person who is named less often than this in the check is asked to enroll more."""
 ALIKE_SHARE = 0.2
+"""Someone who is given another's name this often looks too much like them."""
+MOST_TAKES = 40
+"""Of one person, that a check judges."""
 
 
 @dataclass(frozen=True)
@@ -34,29 +38,23 @@ def check_empty(home: Home, batch: Batch) -> Report:
     return Report("The empty room is recorded.", warnings)
 
 
-def check_files(home: Home, name: str, batch: Batch) -> list[str]:
-    """Raises if nobody was at the spot, and warns of each resident whom the files look like."""
-    _require_someone(home, batch)
-    named = _names_given(home, batch)
-    return [_too_alike(name, other) for other, share in named.items() if other != name and share >= ALIKE_SHARE]
-
-
 def check_enrollment(home: Home, name: str, batch: Batch) -> Report:
     """Raises if nobody was at the spot. A trial gallery then judges the last third of each take, which it never saw."""
     _require_someone(home, batch)
     known = list(takes(home, batch.setup.name).values())
-    material = enrollment(home, batch.setup, known)
     new = [Take(name, each.windows, each.activity) for each in batch.recordings]
     early = [replace(take, windows=take.windows[: _cut(take)]) for take in new]
-    trial = batch.setup.recipe.enroll(replace(material, takes=[*known, *early]), None)
-    held_out = _shares(trial, [take.windows[_cut(take) :] for take in new])
-    before = _names_given(home, batch)
+    late = [take.windows[_cut(take) :] for take in new if _cut(take) < len(take.windows)]
+    trial = batch.setup.recipe.enroll(enrollment(home, batch.setup, [*known, *early]), None)
+    held_out, before = _shares(trial, late), _names_given(home, batch)
 
     warnings = []
     for other in dict.fromkeys(take.person for take in known if take.person != name):
         theirs = _shares(trial, [take.windows for take in known if take.person == other])
         if max(held_out.get(other, 0), before.get(other, 0), theirs.get(name, 0)) >= ALIKE_SHARE:
             warnings.append(_too_alike(name, other))
+    if not late:
+        return Report(f"{name} is enrolled. The recordings are too short for a check.", warnings)
     if (recognised := held_out.get(name, 0)) < GOOD_SHARE and not warnings:
         warnings.append(f"{name} may often be missed. Enroll once more, with nobody else moving nearby.")
     return Report(f"{name} is enrolled, and was recognised in {recognised:.0%} of a check.", warnings)
@@ -97,8 +95,9 @@ def _looks_empty(windows: Windows, empty: Windows) -> bool:
     return bool(np.sum((windows.mean(0) - centre) ** 2) < np.sum(empty.var(0)) / 4)
 
 
-def _shares(gallery: Gallery, recordings: Iterable[Windows]) -> dict[str, float]:
+def _shares(gallery: Gallery, recordings: Sequence[Windows]) -> dict[str, float]:
     """How often each name is given to stretches as long as those behind a live verdict."""
-    stretches = (part for each in recordings if len(each) for part in np.array_split(each, max(1, len(each) // POOL)))
+    chosen = recordings[:: 1 + len(recordings) // MOST_TAKES]
+    stretches = (part for each in chosen for part in np.array_split(each, max(1, len(each) // POOL)))
     names = Counter(gallery.judge(stretch).name for stretch in stretches)
     return {name: count / names.total() for name, count in names.items() if name}
