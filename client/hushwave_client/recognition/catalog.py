@@ -1,6 +1,7 @@
 """Recipes by name."""
 
 import pkgutil
+import sys
 from typing import cast
 
 from hushwave_client.recognition.recipe import Recipe
@@ -19,9 +20,10 @@ def find_recipe(name: str) -> Recipe:
     try:
         found = pkgutil.resolve_name(BUILT_IN.get(name.lower(), name))
     except (ImportError, AttributeError, ValueError) as error:
-        raise HushwaveError(
-            f"There is no recipe {name!r} ({error}). Choose {', '.join(BUILT_IN)}, or module:object on the Python path."
-        ) from error
+        remedy = f"Choose {', '.join(BUILT_IN)}, or module:object on the Python path."
+        if ":" in name and (module := name.partition(":")[0]) in sys.stdlib_module_names:
+            remedy = f"Python has a module {module!r} of its own, so give your file another name."
+        raise HushwaveError(f"There is no recipe {name!r} ({error}). {remedy}") from error
     recipe = found() if isinstance(found, type) else found
     if missing := [method for method in ("describe", "enroll", "plan") if not hasattr(recipe, method)]:
         raise HushwaveError(f"{name!r} is not a recipe: it has no {', '.join(missing)}. See docs/research.md.")
