@@ -11,6 +11,8 @@ from hushwave_client.capture.recording import Packets, Radio
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_client.recognition.wipin import Matcher, WiPin, cut, low_pass, mitigate, profile_features
 from hushwave_common.manifest import read_households, read_manifest
+from hushwave_lab.bench.plain_wipin import PlainWiPin
+from hushwave_lab.bench.verdicts import ESP32
 from hushwave_lab.evaluation.figures import identity_figures
 from hushwave_lab.evaluation.judging import evaluate
 from hushwave_lab.sets.recordings import Recordings
@@ -94,3 +96,12 @@ def test_on_its_authors_recordings_it_tells_residents_apart_and_names_most_stran
 
     assert figures["rank1"] > 0.93
     assert figures["strangers_named"] > 0.7
+
+
+def test_the_benchmarks_plain_peer_does_the_recipes_work():
+    home, visit = ESP32.enrollment(WiPin(), 3, 5), ESP32.record(1, 9, 3)
+    plain, windows = PlainWiPin(home.takes, ESP32.rate), WiPin().describe(visit)
+    verdict = WiPin().enroll(home, None).judge(windows)
+
+    assert plain.describe(visit) == pytest.approx(windows[0], rel=0.01, abs=0.01)
+    assert plain.closest(visit) == (verdict.best, pytest.approx(verdict.score, abs=0.02))
