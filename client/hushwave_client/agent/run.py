@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from hushwave_client.agent.household import TICK_SECONDS, Household
 from hushwave_client.agent.lock import only_agent
+from hushwave_client.agent.memory import keep_memory_low
 from hushwave_client.agent.mqtt.announcer import announce
 from hushwave_client.agent.page.server import serve_page
 from hushwave_client.home.folder import RESTORED, Home
@@ -38,7 +39,8 @@ async def _serve(household: Household) -> None:
             asyncio.get_running_loop().add_signal_handler(stop, main.cancel)
     log.info("The agent is running for the home in %s.", household.home.folder)
     parts = (("page", serve_page), ("line to the broker", announce), ("federation link", _federate))
-    tasks = {asyncio.create_task(_keep_going(name, part, household)) for name, part in parts}
+    tasks = {asyncio.create_task(keep_memory_low())}
+    tasks |= {asyncio.create_task(_keep_going(name, part, household)) for name, part in parts}
     tasks.add(rooms := asyncio.create_task(household.run()))
     try:
         await asyncio.shield(rooms)

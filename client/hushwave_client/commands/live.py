@@ -1,24 +1,27 @@
 """What commands do with a room's radio: through the running agent, which holds it, or else by themselves."""
 
-from __future__ import annotations
-
+import asyncio
 import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from hushwave_client.agent.guide import Task
+from hushwave_client.agent.household import Household
+from hushwave_client.agent.page import client
+from hushwave_client.agent.page.actions import Desk, carry_out
+from hushwave_client.agent.page.views import VIEWS
+from hushwave_client.agent.watch import NOBODY_ENROLLED
 from hushwave_client.commands.options import warn
+from hushwave_client.home.folder import Home
+from hushwave_client.recognition.presence import SETTLE_SECONDS
+from hushwave_client.recognition.recipe import Verdict
 from hushwave_common.errors import HushwaveError
 
-if TYPE_CHECKING:
-    from collections.abc import AsyncIterator, Awaitable, Callable
-
-    from hushwave_client.agent.guide import Task
-    from hushwave_client.home.folder import Home
-    from hushwave_client.recognition.recipe import Verdict
-
-    Ask = Callable[..., Awaitable[dict[str, Any]]]
+Ask = Callable[..., Awaitable[dict[str, Any]]]
 
 LOOK_SECONDS = 0.05
 PATIENCE_SECONDS = 10
@@ -35,12 +38,6 @@ def record_empty_live(home: Home, room: str) -> None:
 
 def identify_live(home: Home, room: str) -> Verdict:
     """A name or an empty room as soon as there is one. `unknown` only once someone has had the time to be named."""
-    import asyncio
-    import time
-
-    from hushwave_client.agent.watch import NOBODY_ENROLLED
-    from hushwave_client.recognition.presence import SETTLE_SECONDS
-    from hushwave_client.recognition.recipe import Verdict
 
     async def look() -> Verdict:
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -64,7 +61,6 @@ def identify_live(home: Home, room: str) -> Verdict:
 
 
 def _guided(home: Home, task: Task, room: str, name: str = "") -> str:
-    import asyncio
 
     async def follow() -> dict[str, Any]:
         async with _agent(home, room) as ask:
@@ -103,17 +99,10 @@ def _show(progress: dict[str, Any], shown: str) -> str:
 @asynccontextmanager
 async def _agent(home: Home, room: str) -> AsyncIterator[Ask]:
     """The running agent's API, or the same API on a household of this one room."""
-    import asyncio
-
-    from hushwave_client.agent.page import client
 
     if client.page_url(home):
         yield lambda *request: asyncio.to_thread(client.ask, home, *request)
         return
-
-    from hushwave_client.agent.household import Household
-    from hushwave_client.agent.page.actions import Desk, carry_out
-    from hushwave_client.agent.page.views import VIEWS
 
     desk = Desk(Household(home, only=room))
     await desk.household.catch_up()

@@ -57,7 +57,7 @@ def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str,
             raise HushwaveError(f"A room keeps at most {MAX_TAKES} recordings, so nothing was kept. Enroll fewer.")
         if any(count for _, count in outcomes):
             rebuild(home, setup)
-            home.stamp.renew()
+            home.stamp.renew()  # from its first resident on, a home can tell a copy of itself
     return outcomes
 
 

@@ -77,11 +77,14 @@ class Home:
         return derive(self._key, "secret", *purpose)
 
     def settings(self) -> "Settings":
-        from hushwave_client.home.settings_file import read_settings  # `identify` needs none
-
-        status = self.settings_path.stat() if self.settings_path.exists() else None
-        version = (status.st_ino, status.st_ctime_ns) if status else None
+        try:
+            status = self.settings_path.stat()
+            version = status.st_ino, status.st_ctime_ns
+        except FileNotFoundError:
+            version = None
         if self._settings is None or self._settings[0] != version:
+            from hushwave_client.home.settings_file import read_settings  # `identify` needs none
+
             self._settings = version, read_settings(self.settings_path)
         return self._settings[1]
 

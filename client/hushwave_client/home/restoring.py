@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from hushwave_client.agent.page.address import replace_token
 from hushwave_client.home.backup import Backup
 from hushwave_client.home.enrolling import erasing
@@ -87,7 +89,7 @@ def _replace_rooms(home: Home, backup: Backup) -> None:
     for name in rooms(home):
         drop_room(home, name)
     for number, described in enumerate(backup.facts["rooms"]):
-        setup = Setup.read(described["setup"])
+        setup = msgspec.convert(described["setup"], Setup)
         for fingerprint, take in _takes(described["takes"], backup.arrays.get(f"takes {number}")):
             keep_take(home, setup.name, fingerprint, take)
         if (empty := backup.arrays.get(f"empty {number}")) is not None:

@@ -2,7 +2,9 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
+
+import msgspec
 
 from hushwave_client.capture.recording import Radio
 from hushwave_client.home.folder import Home
@@ -26,11 +28,6 @@ class Setup:
     recipe_name: str
     shape: tuple[int, ...]
 
-    @classmethod
-    def read(cls, facts: dict[str, Any]) -> Self:
-        radio = Radio(**facts["radio"] | {"tags": tuple(facts["radio"]["tags"])})
-        return cls(facts["name"], radio, facts["recipe_name"], tuple(facts["shape"]))
-
     @cached_property
     def recipe(self) -> Recipe:
         return find_recipe(self.recipe_name)
@@ -50,7 +47,7 @@ class Room:
     @classmethod
     def read(cls, record: bytes) -> Self:
         facts = facts_in(record)
-        return cls(Setup.read(facts.pop("setup")), **facts, record=record)
+        return cls(msgspec.convert(facts.pop("setup"), Setup), **facts, record=record)
 
     @cached_property
     def takes(self) -> dict[str, int]:

@@ -70,7 +70,9 @@ def _set(table: MutableMapping[str, Any], keys: Sequence[str], value: Value, pat
 def _checked(document: tomlkit.TOMLDocument, path: Path) -> Settings:
     typed = document.unwrap()
     if str(version := typed.pop(tidy_name("format", typed), FORMAT)) != str(FORMAT):
-        raise HushwaveError(f"{path} has format {version}, and this release reads {FORMAT}. Upgrade Hushwave.")
+        raise HushwaveError(
+            f"{path} has format {version}, and this release reads {FORMAT}. Upgrade Hushwave, or correct that line."
+        )
     for variable, value in os.environ.items():
         keys = variable.removeprefix(PREFIX).lower().split("__")
         if value and variable.startswith(PREFIX) and keys[0] in get_type_hints(Settings):

@@ -117,7 +117,8 @@ class Store:
     def _changing(self, kind: str) -> Iterator[None]:
         with self.transaction():
             yield
-            self._run("REPLACE INTO revisions VALUES (?, ?)", self._blind(kind), os.urandom(8))
+            upsert = "INSERT INTO revisions VALUES (?, ?) ON CONFLICT (kind) DO UPDATE SET revision = excluded.revision"
+            self._run(upsert, self._blind(kind), os.urandom(8))
 
     def _open(self, *, create: bool = False) -> bool:
         if hasattr(self._thread, "connection"):

@@ -1,4 +1,4 @@
-"""What a day of watching costs a real agent, and how soon it names someone. Process figures come from Linux's /proc."""
+"""What a day of watching costs a real agent, and how soon it names someone."""
 
 import asyncio
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 from hushwave_client.agent.guide import EMPTY_SECONDS, PROMPT_SECONDS, PROMPTS
 from hushwave_client.agent.page.client import agent_status
@@ -90,18 +91,18 @@ def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> It
 
 
 @contextmanager
-def running(home: Home, source: str) -> Iterator[int]:
-    """The process id of an agent that listens to the source."""
+def running(home: Home, source: str) -> Iterator[psutil.Process]:
+    """An agent that listens to the source."""
     home.change_setting("rooms", DEFAULT_ROOM, "source", to=source)
     command = [*HUSHWAVE, "agent", "--home", str(home.folder)]
     with subprocess.Popen(command, env=os.environ | {"HUSHWAVE_PAGE__PORT": "0"}, stderr=subprocess.DEVNULL) as agent:
         try:
-            yield agent.pid
+            yield psutil.Process(agent.pid)
         finally:
             agent.terminate()
 
 
-def progress(home: Home, pid: int, seconds: float, pause: float) -> Iterator[tuple[float, float, float]]:
+def progress(home: Home, agent: psutil.Process, seconds: float, pause: float) -> Iterator[tuple[float, float, float]]:
     """Seconds of signal, seconds of processor and resident megabytes, until that much signal has passed."""
     heard, moved = 0.0, time.monotonic()
     while heard < seconds:
@@ -109,16 +110,15 @@ def progress(home: Home, pid: int, seconds: float, pause: float) -> Iterator[tup
         room = status["rooms"][0] if (status := agent_status(home)) else None
         if room and not room["trouble"] and room["seconds"] > heard:
             heard, moved = room["seconds"], time.monotonic()
-            facts = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-            processor = (int(facts[11]) + int(facts[12])) / os.sysconf("SC_CLK_TCK")
-            yield heard, processor, int(facts[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+            used = agent.cpu_times()
+            yield heard, used.user + used.system, agent.memory_info().rss / 1e6
         elif time.monotonic() - moved > 120:
             raise HushwaveError("The agent under test hears nothing. Run `hushwave agent` to see why.")
 
 
 def long_replay(home: Home, replay: Path, hours: float) -> Iterator[Figure]:
-    with running(home, f"replay:{replay}?speed=max&loop=yes") as pid:
-        samples = np.array(list(progress(home, pid, 3600 * hours, 0.25)))
+    with running(home, f"replay:{replay}?speed=max&loop=yes") as agent:
+        samples = np.array(list(progress(home, agent, 3600 * hours, 0.25)))
     heard, processor, _ = samples[-1] - samples[0]
     quarters = [float(np.median(part)) for part in np.array_split(samples[:, 2], 4)]
     growth, load = quarters[3] - quarters[1], 100 * processor / heard
@@ -129,9 +129,9 @@ def long_replay(home: Home, replay: Path, hours: float) -> Iterator[Figure]:
 
 def real_time(home: Home, seconds: float) -> Figure:
     """Also counts what a replay at full speed hides: waiting on the port, and following the settings."""
-    with SimulatedRadio(ROOM) as radio, running(home, radio.source) as pid:
+    with SimulatedRadio(ROOM) as radio, running(home, radio.source) as agent:
         radio.show([Body.of(RESIDENTS[0])])
-        samples = np.array(list(progress(home, pid, seconds, seconds / 5)))
+        samples = np.array(list(progress(home, agent, seconds, seconds / 5)))
     heard, processor, _ = samples[-1] - samples[0]
     load = 100 * processor / heard
     return Figure("% of a core in real time, on a serial port", load, most=5)

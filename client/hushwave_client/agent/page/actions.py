@@ -18,7 +18,7 @@ from hushwave_client.home import enrolling
 from hushwave_client.home.folder import Home
 from hushwave_client.home.names import known_name
 from hushwave_client.home.rooms import choose_room, residents, room_names, source_of
-from hushwave_client.home.settings_file import Value, change_settings
+from hushwave_client.home.settings_file import Keys, Value, change_settings
 from hushwave_client.privacy import grants
 from hushwave_common.errors import HushwaveError
 
@@ -192,7 +192,7 @@ async def leave(desk: Desk) -> None:
 async def set_broker(desk: Desk, host: str, port: int = 1883, username: str = "", password: str = "") -> None:
     """The password is always given anew, so that a kept one can never be sent to another host."""
     values: dict[str, Value] = {"host": host.strip(), "port": port, "username": username, "password": password}
-    changes = {("mqtt", key): value for key, value in values.items()}
+    changes: dict[Keys, Value] = {("mqtt", key): value for key, value in values.items()}
     await asyncio.to_thread(change_settings, desk.home.settings_path, changes)
     _require_in_force(desk.home.settings().mqtt.host == values["host"])
 

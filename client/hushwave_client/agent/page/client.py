@@ -6,9 +6,10 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
+
 from hushwave_client.agent.page.address import addresses, link
 from hushwave_client.capture.live.health import Health
-from hushwave_client.capture.recording import Radio
 from hushwave_client.home.folder import Home
 from hushwave_common.errors import HushwaveError
 
@@ -27,13 +28,8 @@ def agent_status(home: Home) -> dict[str, Any] | None:
 
 def agent_healths(home: Home) -> dict[str, Health]:
     """For each room whose radio a running agent holds."""
-    status, found = agent_status(home), {}
-    for room in status["rooms"] if status else ():
-        if room["source"]:
-            facts = room["health"]["radio"]
-            radio = facts and Radio(**facts | {"tags": tuple(facts["tags"])})
-            found[room["room"]] = Health(**room["health"] | {"radio": radio})
-    return found
+    rooms = status["rooms"] if (status := agent_status(home)) else []
+    return {room["room"]: msgspec.convert(room["health"], Health) for room in rooms if room["source"]}
 
 
 def ask(home: Home, route: str, order: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import { privacy } from "./privacy.js";
 import { setup } from "./setup.js";
 
 const TABS = { now, setup, privacy, health };
-const SECONDS = { now: 0.3, setup: 2, privacy: 2, health: 600 };
+const SECONDS = { now: 0.3, setup: 2, privacy: 5, health: 600 };
 const views = {};
 let trouble = "";
 let asked = -Infinity;
