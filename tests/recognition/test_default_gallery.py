@@ -144,3 +144,18 @@ gallery.judge(windows), gallery.features(windows, Chance())
 assert not {"torch", "scipy", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_among_more_residents_than_the_trial_compares_in_full_each_is_named_and_a_stranger_is_not():
+    random = np.random.default_rng(0)
+    stranger, *bodies = random.normal(size=(61, 20))
+
+    def seen(body, windows):
+        return random.normal(body, 0.1, (windows, 20)).astype(np.float32)
+
+    takes = [Take(str(number), seen(body, 10)) for number, body in enumerate(bodies) for _ in range(40)]
+    gallery = RECIPE.enroll(Enrollment(RADIO, takes, b"secret"), None)
+
+    assert np.mean([gallery.judge(seen(body, 6)).name == str(number) for number, body in enumerate(bodies)]) >= 0.8
+    assert all(np.isfinite(matcher.housemates).all() for matcher in gallery.matchers)
+    assert gallery.judge(seen(stranger, 6)).kind == "unknown"

@@ -73,7 +73,7 @@ def calibrated(
     usual, scale = _usual(trial, distances), log(np.linalg.norm(matcher.whitening))
     if smaller:
         usual = np.minimum(usual, smaller[0].usual + scale + BEYOND_GLIMPSE)
-    others = [column[trial.owner != template] for template, column in enumerate(distances.T)]
+    others = [column[trial.crossed & (trial.owner != template)] for template, column in enumerate(distances.T)]
     housemates = np.array([np.quantile(column, CONFUSED) if len(column) else np.inf for column in others], np.float32)
     matcher = replace(
         matcher,
@@ -89,7 +89,7 @@ def named_later(matcher: Matcher, trial: Trial, distances: Windows, margin: floa
     """For each example from the later half of a resident's takes, whether it gets the right name."""
     rival = np.where(trial.owner[:, None] == np.arange(distances.shape[1]), np.inf, distances).min(axis=1)
     named = trial.to_owner(distances) < np.minimum(matcher.reach()[trial.owner], rival - margin)
-    return np.asarray(named[trial.later & (trial.owner < trial.residents)])
+    return np.asarray(named[trial.later & trial.crossed & (trial.owner < trial.residents)])
 
 
 def no_worse(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> bool:

@@ -11,8 +11,8 @@ from hushwave_client.recognition.default.pooling import thinned
 from hushwave_client.recognition.default.spread import APART, close_in_time, nearest, squared_distances, whitening
 from hushwave_client.recognition.recipe import Windows
 
-TRIED = 1024
-"""About how many examples are judged."""
+TRIED, FEWEST_TRIED = 1024, 32
+"""About how many examples are judged, and the fewest of each template."""
 FOLDS = 4
 
 
@@ -27,29 +27,31 @@ class Trial:
     fold: NDArray[np.intp]
     later: NDArray[np.bool_]
     """Whether it is from the later half of its owner's."""
+    crossed: NDArray[np.bool_]
+    """Whether it is measured from the other templates too. Of very many residents, only a sample is."""
 
     @classmethod
     def of(cls, matcher: Matcher, residents: int) -> Self:
         trusted = matcher.trusted
-        places = [thinned(np.arange(count), max(32, TRIED // max(4, len(trusted)))) for count in trusted]
+        places = [thinned(np.arange(count), max(FEWEST_TRIED, TRIED // max(4, len(trusted)))) for count in trusted]
         owner = np.repeat(np.arange(len(trusted)), [len(chosen) for chosen in places])
         place = np.concatenate(places)
         fold = np.concatenate([_folds(count)[chosen] for count, chosen in zip(trusted, places, strict=True)])
-        return cls(residents, owner, matcher.edges[owner] + place, fold, 2 * place + 1 >= trusted[owner])
+        later, crossed = 2 * place + 1 >= trusted[owner], np.zeros(len(owner), np.bool_)
+        crossed[thinned(np.arange(len(owner)), TRIED)] = True
+        return cls(residents, owner, matcher.edges[owner] + place, fold, later, crossed)
 
     def own_distances(self, matcher: Matcher, centred: Windows) -> Windows:
         """Each fold under a metric made without it. A metric flatters the very examples that it was made from."""
         spans = [slice(first, first + count) for first, count in zip(matcher.edges, matcher.trusted, strict=False)]
         residents = [centred[span] for span in spans[: self.residents]]
-        distances = np.empty((len(self.row), len(spans)), np.float32)
+        distances = np.full((len(self.row), len(spans)), np.inf, np.float32)
         for fold in np.unique(self.fold):
             points = centred @ whitening([rows[_folds(len(rows)) != fold] for rows in residents])
-            now = self.fold == fold
-            owner, row = self.owner[now], self.row[now]
-            tried = points[row]
             for template, span in enumerate(spans):
-                squares = squared_distances(tried, points[span]) / matcher.looseness[span]
-                own, count = owner == template, squares.shape[1]
+                now = (self.fold == fold) & (self.crossed | (self.owner == template))
+                row, own, count = self.row[now], self.owner[now] == template, span.stop - span.start
+                squares = squared_distances(points[row], points[span]) / matcher.looseness[span]
                 squares[own] = np.where(close_in_time(row[own] - span.start, count), np.inf, squares[own])
                 distances[now, template] = nearest(squares, count)
         return distances
