@@ -94,7 +94,7 @@ def grants(only: str, folder: Path) -> None:
     from hushwave_provider.client import Provider
 
     with Provider.from_folder(folder) as client:
-        for home, grant in client.grants(only).items():
+        for home, grant in client.grants(only.strip().lower()).items():
             click.echo(json.dumps({"home": home, "grant": grant and _as_dict(grant)}))
 
 
@@ -114,7 +114,7 @@ def query(home: str, pseudonym: str | None, watch: bool, features: bool, as_json
     home = home.strip().lower()
     with Provider.from_folder(folder) as client:
         if pseudonym is not None:
-            reply = client.verify(home, pseudonym)
+            reply = client.verify(home, pseudonym.strip().lower())
             click.echo(_as_json(reply) if as_json else "yes" if reply.findings.verified else "no")
             return
         for reply in client.watch(home) if watch else [(client.features if features else client.identify)(home)]:

@@ -1,6 +1,7 @@
 """Whom the coordinator lets in, and what it refuses from them."""
 
 import queue
+import signal
 import time
 from dataclasses import replace
 from datetime import timedelta
@@ -23,9 +24,10 @@ from hushwave.v1.round_pb2 import MaskedUpdate, RoundReply
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_common.wire import MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, family_id
+from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, family_id
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_provider.client import NotAnswered
+from hushwave_server.coordinator.bus import BEAT_SECONDS
 from hushwave_server.limits import Rate
 from hushwave_server.registrar.authority import Authority
 from tests.federation import NUMBERS, channel, staged, status_of
@@ -125,12 +127,35 @@ def test_without_redis_nobody_is_let_in(tmp_path):
         assert provider.identify(home.name).residents
 
 
+def test_a_provider_is_not_let_in_on_old_news_while_redis_hangs(tmp_path):
+    with staged(tmp_path) as stage:
+        provider = stage.provider()
+        (home,) = stage.homes(1, granting=[provider])
+        provider.identify(home.name)
+        stage.federation.redis.process.send_signal(signal.SIGSTOP)
+        time.sleep(2 * BEAT_SECONDS)
+        with pytest.raises(NotAnswered, match=r"UNAVAILABLE.*Redis"):
+            provider.identify(home.name)
+
+
+def test_a_home_may_name_its_recipe_by_module_and_object(stage):
+    blueprint = counting_blueprint(1, 9)
+    blueprint.recipe = "my_lab.recipes:Wavelets"
+    (home,) = stage.homes(1, [blueprint])
+    stage.wait_for(lambda: blueprint.recipe in [each.recipe for each in stage.operator.training().families], "it")
+    assert not home.endings
+
+
 @pytest.mark.parametrize("replica", [0, 1])
 def test_a_newer_stream_ends_the_older(stage, replica):
     (home,) = stage.homes(1, at=stage.federation.addresses[:1])
     twin = replace(home.credentials, coordinator=stage.federation.addresses[replica])
     assert ending(twin, HELLO).code() == StatusCode.ABORTED  # as the first comes back in turn
     assert home.endings[0] == StatusCode.ABORTED
+
+
+def replies(count, size):
+    return wire.ConnectRequest(replies=wire.Replies(replies=[wire.QueryReply(id="x" * size)] * count))
 
 
 def update(size):
@@ -149,6 +174,8 @@ def update(size):
         ([HELLO, standing(*(counting_blueprint(1, n) for n in range(1, 18)))], "INVALID_ARGUMENT", "16 families"),
         ([HELLO, standing(providers=["Not a name"])], "INVALID_ARGUMENT", "provider's name"),
         ([HELLO, standing(providers=["x" * 2**19])], "RESOURCE_EXHAUSTED", "Only an update"),
+        ([HELLO, replies(MAX_BATCH + 1, 1)], "RESOURCE_EXHAUSTED", "at most 32 replies"),
+        ([HELLO, replies(2, 2**18)], "RESOURCE_EXHAUSTED", "Only an update"),
         ([HELLO, update(MAX_MESSAGE_BYTES)], "RESOURCE_EXHAUSTED", "larger than max"),
         ([HELLO, *[update(1)] * 20_000], "RESOURCE_EXHAUSTED", "too many messages"),
         ([HELLO], "UNAVAILABLE", "fell silent"),

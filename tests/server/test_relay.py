@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from grpc import StatusCode
@@ -13,6 +14,7 @@ from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave_common.certificates import Role
 from hushwave_common.pairing import code_of, sign_offer
+from hushwave_common.wire import MAX_BATCH
 from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider.client import NotAnswered
 from hushwave_server.limits import MAX_OPEN_QUERIES, PAGE
@@ -57,6 +59,23 @@ def test_every_kind_of_query_reaches_the_home_and_its_answer_checks_out(stage, r
     assert [query.kind for query in home.seen[:4]] == kinds
     watch.close()
     stage.wait_for(lambda: not home.watching, "the home to learn that the provider has gone")
+
+
+@pytest.mark.parametrize("replica", [0, 1])
+def test_queries_that_overlap_travel_together_and_each_gets_its_own_answer(stage, replica):
+    class Slow(LightHome):
+        largest = 0
+
+        def send_replies(self, replies):
+            self.largest = max(self.largest, len(replies))
+            asyncio.get_running_loop().call_later(0.05, super().send_replies, replies)
+
+    provider = stage.provider()
+    (home,) = stage.homes(1, granting=[provider], kind=Slow, at=[stage.federation.addresses[replica]])
+    with ThreadPoolExecutor(MAX_OPEN_QUERIES) as callers:
+        replies = list(callers.map(provider.identify, [home.name] * 300))  # the client checks each nonce
+    assert {reply.residents[0].pseudonym for reply in replies} == {home.name}
+    assert 1 < home.largest <= MAX_BATCH
 
 
 def test_without_a_grant_online_offline_and_unknown_homes_look_alike(stage):

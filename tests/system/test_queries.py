@@ -3,6 +3,8 @@
 import json
 import re
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
@@ -11,6 +13,8 @@ import pytest
 
 from hushwave.v1 import home_pb2
 from hushwave.v1 import identity_pb2 as api
+from hushwave_client.agent.federation.answering import MAX_WATCHES
+from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import approve, grants
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_common.certificates import Role, Untrusted
@@ -157,6 +161,33 @@ def test_the_rate_limit_outlasts_a_restart_of_the_agent(town):
     federation.child("alder").process.kill()
     federation.restart(federation.child("alder"))
     federation.wait_for(lambda: status(provider.identify, "alder") == "RESOURCE_EXHAUSTED", "the agent")
+
+
+def test_queries_that_come_together_are_each_rationed_and_each_logged(town):
+    provider = town.granted(per_day=100)
+
+    def outcome(_):
+        try:
+            return provider.identify("alder").home
+        except NotAnswered as denial:
+            return denial.status.name
+
+    with ThreadPoolExecutor(32) as callers:
+        assert Counter(callers.map(outcome, range(150))) == {"alder": 100, "RESOURCE_EXHAUSTED": 50}
+    logged = {
+        each.kind: each.messages for each in audit.totals(audit.entries(town.home)) if each.to == name_of(provider)
+    }
+    assert (logged["identify answer"], logged["denial"]) == (100, 50)
+
+
+def test_a_provider_may_hold_only_so_many_watches(town):
+    provider = town.granted()
+    streams = [provider.watch("alder") for _ in range(MAX_WATCHES + 1)]
+    for stream in streams[:-1] * 2:
+        next(stream)
+    assert status(next, streams.pop()) == "RESOURCE_EXHAUSTED"
+    for stream in streams:
+        stream.close()
 
 
 def test_a_paused_home_answers_nothing(town):

@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hushwave_client.home.folder import Home
 
 HOUR = 3600
-KEPT_HOURS = 90 * 24
+DAY_HOURS = 24
+KEPT_HOURS = 90 * DAY_HOURS
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,12 @@ def note_together(home: Home, messages: Iterable[tuple[str, str, int]], now: flo
             home.log.keep_newest("hour", KEPT_HOURS)
 
 
-def entries(home: Home) -> list[Entry]:
-    """Oldest hour first."""
-    return [Entry(**row) for record in home.log.all("hour") for row in json.loads(record)]
+def entries(home: Home, hours: int = KEPT_HOURS) -> Iterator[Entry]:
+    """Of the last so many hours in which anything left, oldest first."""
+    return (Entry(**row) for record in home.log.all("hour", newest=hours) for row in json.loads(record))
 
 
-def totals(hourly: list[Entry]) -> list[Entry]:
+def totals(hourly: Iterable[Entry]) -> list[Entry]:
     """One entry for each kind and recipient."""
     merged: dict[tuple[str, str], Entry] = {}
     for entry in hourly:
@@ -61,15 +62,15 @@ def totals(hourly: list[Entry]) -> list[Entry]:
 class Allowance:
     """Each provider's answered queries of the last day, starting from the log so that a restart forgives none."""
 
-    def __init__(self, logged: list[Entry], kinds: set[str]) -> None:
+    def __init__(self, home: Home, kinds: set[str]) -> None:
         self._asked: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-        for entry in logged:
+        for entry in entries(home, hours=2 * DAY_HOURS):  # with room for a clock that was wrong
             if entry.kind in kinds:
                 self._asked[entry.to][int(entry.last // HOUR)] += entry.messages
 
     def take(self, provider: str, per_day: int, now: float) -> bool:
         asked, hour = self._asked[provider], int(now // HOUR)
-        for other in [other for other in asked if abs(other - hour) > 24]:
+        for other in [other for other in asked if abs(other - hour) > DAY_HOURS]:
             del asked[other]
         if sum(asked.values()) >= per_day:
             return False

@@ -3,9 +3,10 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 import grpc
+from google.protobuf.message import Message
 from grpc import StatusCode
 
 from hushwave.v1 import home_pb2 as wire
@@ -96,8 +97,8 @@ async def _write(stream: Stream, call: Call) -> None:
 def _check_size(message: wire.ConnectRequest) -> None:
     if len(replies := message.replies.replies) > MAX_BATCH:
         raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"A message may hold at most {MAX_BATCH} replies.")
-    allowed = limits.MAX_ANSWER_BYTES * max(1, len(replies))
-    if not message.round.HasField("update") and message.ByteSize() > allowed:
+    parts: Sequence[Message] = replies or [message]
+    if not message.round.HasField("update") and any(part.ByteSize() > limits.MAX_ANSWER_BYTES for part in parts):
         raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"Only an update may be over {limits.MAX_ANSWER_BYTES} bytes.")
 
 

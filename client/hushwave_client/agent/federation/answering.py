@@ -88,7 +88,7 @@ class Answering:
     ) -> None:
         self._home, self._credentials, self._scenes, self._send = home, credentials, scenes, send
         self._consent = Remembered(home, lambda: (grants(home), home.switches().paused), TICK_SECONDS)
-        self._allowance = audit.Allowance(audit.entries(home), set(RATIONED.values()))
+        self._allowance = audit.Allowance(home, set(RATIONED.values()))
         self._watches: dict[str, OpenWatch] = {}
         self._watched = asyncio.Event()
 
