@@ -3,7 +3,12 @@
 import shutil
 from dataclasses import replace
 
+import pytest
+
+from hushwave_client.recognition.wipin import WiPin
 from hushwave_common.manifest import manifest_text, read_manifest
+from hushwave_lab.sets.recordings import Recordings
+from hushwave_lab.studies.wipin import WiPinStudies
 from tests.command import hushwave
 from tests.needs import ROOT
 
@@ -46,8 +51,14 @@ def test_updating_helps_on_later_days_only_with_what_came_before(own_set):
     once, updated = map(float, row(summary, "day 10 ")[2:])
     assert once < 0.2 < 0.8 < updated
 
-    (own_set / "manifest.csv").write_text(manifest_text(entries).replace("day ", "1.3.202"))
-    assert "order is unclear" in hushwave("reproduce", own_set, "--study", "later-days")
+
+@pytest.mark.parametrize("sessions", [("2.3.2026", "1.4.2026"), ("March 2026", "April 2026")])
+def test_sessions_whose_order_could_be_mistaken_are_not_compared(wifi_set, sessions):
+    manifest = read_manifest(wifi_set)
+    entries = tuple(replace(entry, session=sessions[entry.split == "test"]) for entry in manifest.entries)
+    studies = WiPinStudies(Recordings(replace(manifest, entries=entries), WiPin()), repeats=1, seed=0, bodies=None)
+
+    assert "order is unclear" in studies.later_days().note
 
 
 def test_rfbp_studies_put_the_papers_rfid_figures_beside_ours(rfid_set):
@@ -64,8 +75,9 @@ def test_rfbp_studies_put_the_papers_rfid_figures_beside_ours(rfid_set):
 
 
 def test_the_example_recipe_runs_from_a_folder_outside_the_checkout(wifi_set, tmp_path):
-    shutil.copy(ROOT / "examples/recipe/nearest_mean.py", tmp_path)
-    options = wifi_set, "--recipe", "nearest_mean:NearestMean"
+    """Under the name of one of Python's own packages, too."""
+    shutil.copy(ROOT / "examples/recipe/nearest_mean.py", tmp_path / "test.py")
+    options = wifi_set, "--recipe", "test:NearestMean"
 
     scored = hushwave("evaluate", *options, "--households", wifi_set / "households.csv", cwd=tmp_path)
     audited = hushwave("audit", *options, cwd=tmp_path)
@@ -75,12 +87,11 @@ def test_the_example_recipe_runs_from_a_folder_outside_the_checkout(wifi_set, tm
     assert "shares no model" in audited
 
 
-def test_the_python_example_in_the_docs_runs(wifi_set, tmp_path, monkeypatch, capsys):
-    example = (ROOT / "docs/research.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
-    (tmp_path / "study").symlink_to(wifi_set)
+def test_the_python_examples_in_the_docs_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
-    exec(example, {})
+    for example in (ROOT / "docs/research.md").read_text(encoding="utf-8").split("```python")[1:]:
+        exec(example.split("```")[0], {})
 
     printed = capsys.readouterr().out
     assert "federated {'rank1': " in printed

@@ -27,7 +27,7 @@ def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) 
     """Seconds since the first record. A step back, as after a reboot, counts as one usual step."""
     steps = steps_of(clock, wrap)
     if len(steps) and steps.min() > 0 and steps.max() <= LONGEST_GAP:  # the usual case, with nothing to mend
-        return np.concatenate([[0], steps.cumsum()]) / SECOND
+        return np.asarray(np.concatenate([[0], steps.cumsum()]) / SECOND)
     forward = steps > 0
     if not forward.any():
         return np.asarray(np.arange(len(clock)) / (rate or NOMINAL_RATE), np.float64)

@@ -22,15 +22,20 @@ SHORT, LONG = 280, 10_000
 
 
 @dataclass(frozen=True)
+class Peer:
+    name: str
+    read: Callable[[Path], int]
+    """Gives the number of packets."""
+    least: float
+    """How many times its speed is the goal."""
+
+
+@dataclass(frozen=True)
 class Contest:
     name: str
     header: bytes
     records: list[bytes]
-    peer: str
-    read_with_peer: Callable[[Path], int]
-    """Gives the number of packets."""
-    least: float
-    """How many times the peer's speed is the goal."""
+    peers: list[Peer]
 
     def write(self, folder: Path, packets: int) -> Path:
         with (path := folder / f"{self.name}-{packets}").open("wb") as file:
@@ -45,10 +50,14 @@ def contests() -> list[Contest]:
     pcap_header, *packets = captures.pcap_records(frames, clock)
     rows = captures.esp32_rows(captures.channel_state(DISTINCT, 64), clock)
     entries = captures.intel_records(captures.channel_state(DISTINCT, 3, 1, 30), clock)
+    csiread = [
+        Peer("csiread, parsing alone", with_csiread, 1 / 1.5),
+        Peer("csiread, scaling too", partial(with_csiread, scaled=True), 1 / 1.5),
+    ]
     return [
-        Contest("ESP32", captures.TOOL_HEADER.encode(), rows, "CSIKit", partial(with_csikit, "CSV"), 5),
-        Contest("Nexmon", pcap_header, packets, "CSIKit", partial(with_csikit, "NEX"), 5),
-        Contest("Intel", b"", entries, "csiread", with_csiread, 1 / 1.5),
+        Contest("ESP32", captures.TOOL_HEADER.encode(), rows, [Peer("CSIKit", partial(with_csikit, "CSV"), 5)]),
+        Contest("Nexmon", pcap_header, packets, [Peer("CSIKit", partial(with_csikit, "NEX"), 5)]),
+        Contest("Intel", b"", entries, csiread),
     ]
 
 
@@ -64,29 +73,25 @@ def with_csikit(kind: str, path: Path) -> int:
     return len(pkgutil.resolve_name(f"CSIKit.reader:{kind}BeamformReader")().read_file(str(path)).frames)
 
 
-def with_csiread(path: Path) -> int:
-    """Told the exact antennas and streams, which is its fastest, and without its scaling."""
+def with_csiread(path: Path, scaled: bool = False) -> int:
+    """Told the exact antennas and streams, which is its fastest. Only with its scaling does it give our values."""
     log = pkgutil.resolve_name("csiread:Intel")(str(path), nrxnum=3, ntxnum=1, if_report=False)
     log.read()
-    return int(log.count)
+    return len(log.get_scaled_csi()) if scaled else int(log.count)
 
 
-def against_peer(contest: Contest, path: Path, packets: int, reads: int = 1) -> Figure:
-    """A short file is read many times in each turn, as a set of them is."""
+def against(peer: Peer, contest: Contest, path: Path, packets: int) -> Figure:
+    """Each turn reads a short file several times, as a set of them is read."""
     try:
-        counts = with_hushwave(path), contest.read_with_peer(path)
-    except ImportError:
-        raise HushwaveError(f"{contest.peer} is not installed. Install Hushwave with its `dev` extra.") from None
+        counts = with_hushwave(path), peer.read(path)
+    except ImportError as error:
+        raise HushwaveError(f"{error.name} is not installed. Install Hushwave with its `dev` extra.") from None
     if min(counts) < 0.9 * packets:
-        raise HushwaveError(
-            f"Of {packets} packets, Hushwave read {counts[0]} and {contest.peer} {counts[1]}. Reinstall."
-        )
-    ours, theirs = least_times(
-        lambda: [with_hushwave(path) for _ in range(reads)],
-        lambda: [contest.read_with_peer(path) for _ in range(reads)],
-    )
-    what = f"{contest.name}, {packets:,} packets: speed over {contest.peer}'s"
-    return speedup(what, ours / reads, theirs / reads, contest.least)
+        raise HushwaveError(f"The readers found {counts} of {packets} packets. Install the `dev` extra's versions.")
+    paths = [path] * max(1, 10 * SHORT // packets)
+    ours, theirs = least_times(lambda: sum(map(with_hushwave, paths)), lambda: sum(map(peer.read, paths)), turns=5)
+    what = f"{contest.name}, {packets:,} packets: times as fast as {peer.name}"
+    return speedup(what, ours / len(paths), theirs / len(paths), peer.least)
 
 
 def huge_log(contest: Contest, folder: Path, megabytes: int) -> Figure:
@@ -103,8 +108,9 @@ def measure(log_megabytes: int) -> Iterator[Figure]:
         folder = Path(name)
         for contest in contests():
             short, long, tenfold = (contest.write(folder, packets) for packets in (SHORT, LONG, 10 * LONG))
-            yield against_peer(contest, short, SHORT, reads=LONG // SHORT)
-            yield against_peer(contest, long, LONG)
+            for peer in contest.peers:
+                yield against(peer, contest, short, SHORT)
+                yield against(peer, contest, long, LONG)
             times = least_times(partial(with_hushwave, long), partial(with_hushwave, tenfold))
             yield growth(f"{contest.name}: cost of ten times the length", *times)
             if log_megabytes:
