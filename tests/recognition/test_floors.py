@@ -121,3 +121,12 @@ def test_takes_from_a_room_that_changed_meanwhile_do_not_widen_a_residents_reach
 
 def test_after_a_short_enrollment_housemates_who_look_alike_keep_their_own_names(recordings):
     assert identity_figures(evaluate(recordings("wifall")))["wrong_name"] <= 0.01
+
+
+def test_a_housemates_long_enrollment_does_not_excuse_a_short_one(recordings):
+    wiar, residents = recordings("wiar"), ["p07", "p08"]
+    home = wiar.enrollment(residents, b"secret")
+    once = {take.activity: take for take in reversed(home.takes) if take.person == "p08"}
+    takes = [*(take for take in home.takes if take.person == "p07"), *reversed(once.values())]
+
+    assert share_named(wiar, RECIPE.enroll(replace(home, takes=takes), None), residents, ["p09"]) <= 0.05

@@ -39,31 +39,32 @@ SURE = log(1.15)
 
 @dataclass(frozen=True)
 class Amount:
-    """How much the usual resident has enrolled."""
+    """How much each resident has enrolled. A long enrollment of one says nothing of another."""
 
-    windows: float
-    takes: float
+    windows: Windows
+    takes: Windows
 
     @classmethod
     def of(cls, residents: Sequence[Template]) -> Self:
-        lengths = np.concatenate([resident.lengths for resident in residents])
-        return cls(int(lengths.sum()) / len(residents), len(lengths) / len(residents))
+        lengths = [resident.lengths for resident in residents]
+        return cls(np.array([each.sum() for each in lengths], "f4"), np.array([len(each) for each in lengths], "f4"))
 
     @property
-    def shortness(self) -> float:
-        return min(1, SHORT / self.windows) ** 3
-
-    @property
-    def caution(self) -> float:
-        return max(CAUTION * self.shortness, UNREPEATED * min(1, FEW / self.takes))
+    def shortness(self) -> Windows:
+        return np.minimum(1, SHORT / self.windows) ** 2
 
     @property
     def margin(self) -> float:
-        return MARGIN + (SHORT_MARGIN - MARGIN) * self.shortness
+        return MARGIN + (SHORT_MARGIN - MARGIN) * float(self.shortness.max())
 
     @property
     def drift(self) -> float:
-        return DRIFT * sqrt(DRIFT_WINDOWS / (DRIFT_WINDOWS + self.windows))
+        return DRIFT * sqrt(DRIFT_WINDOWS / (DRIFT_WINDOWS + self.windows.mean()))
+
+    def caution(self, templates: int) -> Windows:
+        """The empty room takes the residents' mean."""
+        caution = np.maximum(CAUTION * self.shortness, UNREPEATED * np.minimum(1, FEW / self.takes))
+        return np.pad(caution, (0, templates - len(caution)), "mean")
 
 
 def calibrated(
@@ -78,7 +79,7 @@ def calibrated(
     matcher = replace(
         matcher,
         usual=usual - scale,
-        measured=usual + SLACK - amount.caution,
+        measured=usual + SLACK - amount.caution(len(usual)),
         housemates=housemates,
         assumed=np.minimum(log(amount.drift) + scale, housemates + CLEARANCE),
     )
