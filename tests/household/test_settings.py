@@ -32,6 +32,8 @@ def test_windows_capitals_and_quoted_numbers(tmp_path):
         ('[privacy]\ntrain = "perhaps"', "privacy.train"),
         ("[privacy]\nmin_cohort = 2", "privacy.min_cohort"),
         ('mqtt = "pi.local"', "mqtt"),
+        ("[Privacy]\ntrain = false\n[privacy]\nepsilon = 2", "'privacy' is there twice"),
+        ("[rooms.Hall]\n[rooms.hall]", "'hall' is there twice"),
         ("format = 2\n[novelty]", "has format 2.*Upgrade"),
     ],
 )
@@ -53,6 +55,10 @@ def test_variables_override_the_file_in_any_spelling(tmp_path, monkeypatch):
 )
 def test_no_password_goes_to_the_port_for_tls_in_the_clear_unasked(tmp_path, text, encrypted):
     assert read(tmp_path, f"[mqtt]\n{text}").mqtt.encrypted == encrypted
+
+
+def test_a_blank_value_is_the_default(tmp_path):
+    assert read(tmp_path, 'recipe = ""\n[page]\nhost = ""\ningress = ""') == read(tmp_path, "")
 
 
 def test_a_new_file_says_its_format(tmp_path):

@@ -3,7 +3,8 @@
 import difflib
 import json
 import os
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import is_dataclass
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -73,14 +74,20 @@ def _checked(document: tomlkit.TOMLDocument, path: Path) -> Settings:
         raise HushwaveError(
             f"{path} has format {version}, and this release reads {FORMAT}. Upgrade Hushwave, or correct that line."
         )
-    for variable, value in os.environ.items():
-        keys = variable.removeprefix(PREFIX).lower().split("__")
-        if value and variable.startswith(PREFIX) and keys[0] in get_type_hints(Settings):
-            _set(typed, keys, value, path)
     try:
+        typed = _tidied(typed, Settings)
+        for keys, value in _overrides():
+            _set(typed, keys, value, path)
         return msgspec.convert(_tidied(typed, Settings), Settings, strict=False, dec_hook=_address)
     except ValueError as error:
         raise _wrong(str(error).replace("$.", ""), path) from None
+
+
+def _overrides() -> Iterator[tuple[list[str], str]]:
+    for variable, value in os.environ.items():
+        keys = variable.removeprefix(PREFIX).lower().split("__")
+        if value and variable.startswith(PREFIX) and keys[0] in get_type_hints(Settings):
+            yield keys, value
 
 
 def _tidied(typed: Any, kind: Any) -> Any:
@@ -88,8 +95,8 @@ def _tidied(typed: Any, kind: Any) -> Any:
     if isinstance(typed, dict) and is_dataclass(kind):
         return _section(typed, get_type_hints(kind))
     if isinstance(typed, dict) and get_origin(kind) is dict:
-        names = [tidy_name(name) for name in typed]
-        return {tidy_name(name, names): _tidied(each, get_args(kind)[1]) for name, each in typed.items()}
+        _require_distinct([tidy_name(name).casefold() for name in typed])
+        return {tidy_name(name): _tidied(each, get_args(kind)[1]) for name, each in typed.items()}
     if isinstance(typed, str) and get_origin(kind) is list:
         return json.loads(typed) if typed.startswith("[") else [typed]
     if isinstance(typed, str) and kind in (bool, bool | None):
@@ -99,13 +106,21 @@ def _tidied(typed: Any, kind: Any) -> Any:
 
 def _section(typed: dict[str, Any], kinds: dict[str, Any]) -> dict[str, Any]:
     """An unknown key is refused, since a mistyped one would be silently unset. Spaces in a password count."""
+    _require_distinct(keys := [spelling.lower().replace("-", "_") for spelling in typed])
     section = {}
-    for spelling, value in typed.items():
-        if (key := spelling.lower().replace("-", "_")) not in kinds:
+    for key, value in zip(keys, typed.values(), strict=True):
+        if key not in kinds:
             choices = difflib.get_close_matches(key, kinds, 1) or kinds
             raise ValueError(f"there is no setting {key!r}; try {' or '.join(choices)}")
-        section[key] = str(value) if key == "password" else _tidied(value, kinds[key])
+        if value != "":
+            section[key] = str(value) if key == "password" else _tidied(value, kinds[key])
     return section
+
+
+def _require_distinct(keys: list[str]) -> None:
+    for key, count in Counter(keys).items():
+        if count > 1:
+            raise ValueError(f"{key!r} is there twice, in different spellings")
 
 
 def _address(_kind: type, typed: Any) -> IPv4Address:
