@@ -169,7 +169,8 @@ def test_esp32_columns_of_ones_own_are_read_by_their_header(tmp_path, header, ro
     text = esp32_text(row, map(captures.esp32_values, csi))
     recording, tally = read(tmp_path, f"{header}\n{text}{text[:150]}".encode())
     assert (tally.format, tally.skipped) == ("esp32", 1)
-    assert_same(recording, read(tmp_path, captures.esp32_rows(csi, ticks()))[0])
+    sender = captures.SENDER if "mac" in header else bytes(6)
+    assert_same(recording, read(tmp_path, captures.esp32_rows(csi, ticks(), sender))[0])
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,19 @@
 import pytest
 
 from hushwave_client.capture.files import radio_of
+from hushwave_client.capture.formats import saved
 from hushwave_client.capture.radio import WrongRadio, conform, settle_radio
 from hushwave_client.capture.recording import Radio
+from hushwave_client.home.describing import describe_files
+from hushwave_client.home.enrolling import enroll
+from hushwave_client.home.rooms import rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.captures import channel_state, esp32_rows
+from hushwave_lab.simulator.room import Room
 from tests.capture.samples import LOGS, read, ticks
+from tests.home.simulated import enrolled_home
+
+OWN = b"1a:00:00:00:00:00"
 
 
 def take(*tags):
@@ -46,6 +54,32 @@ def test_reads_move_to_the_rooms_tags_and_foreign_ones_go(tmp_path):
 def test_another_radio_is_refused_saying_what_differs(tmp_path, name, room, difference):
     with pytest.raises(WrongRadio, match=difference):
         conform(read(tmp_path, LOGS[name][1])[0], room)
+
+
+def test_a_neighbours_transmitter_cannot_stand_in_for_a_resident(tmp_path):
+    """Its path does not cross the spot, so what it sends while Ben enrolls is what it sends when nobody is there."""
+
+    def from_next_door(take, sender):
+        (path := tmp_path / f"{sender}-{take}.csv").write_bytes(Room(2).capture(take=take).replace(OWN, sender))
+        return path
+
+    def name_with_nobody_there(folder, sender):
+        with enrolled_home(folder, "Ada") as home:
+            enroll(home, "Ben", describe_files(home, "main", [from_next_door(take, sender) for take in range(10)]))
+            [visit] = describe_files(home, "main", [from_next_door(10, sender)]).recordings
+            return rooms(home)["main"].judge(visit.windows).name
+
+    assert name_with_nobody_there(tmp_path / "control", OWN) == "Ben"
+    with pytest.raises(WrongRadio, match="its transmitter is 3c:00:00:00:00:00, not 1a:"):
+        name_with_nobody_there(tmp_path / "home", b"3c:00:00:00:00:00")
+
+
+def test_a_saved_recording_keeps_its_transmitter_and_a_table_that_names_none_fits_any(tmp_path):
+    heard = read(tmp_path, Room(1).capture())[0]
+    assert read(tmp_path, saved.to_bytes(heard))[0].radio.transmitter == OWN.decode()
+    rows = [f'-50,{tick},"[{",".join(["9"] * 128)}]"' for tick in ticks()]
+    unnamed = read(tmp_path, "\n".join(["rssi,local_timestamp,data", *rows]).encode())[0]
+    assert conform(unnamed, heard.radio).radio == heard.radio
 
 
 def test_silence_fits_any_room_but_settles_none(tmp_path):

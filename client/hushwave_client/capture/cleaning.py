@@ -67,7 +67,7 @@ def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) ->
     gain = 10 ** (raw.level[places] / 20) / np.sqrt(power)
     csi *= np.where(np.isfinite(gain), gain, 1)[:, None, None, None]
     signal: NDArray[Any] = csi.view(np.complex64) if csi.shape[3] == 2 else csi
-    radio = Radio(raw.family, csi.shape[1], csi.shape[2], layout.channel or None)
+    radio = Radio(raw.family, csi.shape[1], csi.shape[2], layout.channel or None, transmitter=layout.sender)
     return Cleaned(Packets(radio, elapsed(clock, raw.wrap, rate), signal[..., 0]), +dropped, layout)
 
 

@@ -56,9 +56,11 @@ def conform(recording: Recording, radio: Radio) -> Recording:
     if not len(recording.time):
         return silence(radio)
     if found := differences(recording.radio, radio):
+        other_sender = radio.transmitter and recording.radio.transmitter not in ("", radio.transmitter)
+        how = f" (?transmitter={radio.transmitter} in its source shuts others out)" if other_sender else ""
         raise WrongRadio(
             f"This recording comes from another radio than the room's other recordings: {'; '.join(found)}. "
-            "Use the room's radio as it was set up, or enroll in a new room with this one."
+            f"Use the room's radio as it was set up{how}, or enroll in a new room with this one."
         )
     if isinstance(recording, Packets):
         return replace(recording, radio=radio)
@@ -78,6 +80,7 @@ def differences(found: Radio, room: Radio) -> list[str]:
         ("its antenna count is", found.antennas, room.antennas),
         ("its tone count is", found.tones, room.tones),
         ("it is on channel", found.channel, room.channel),
+        ("its transmitter is", found.transmitter, room.transmitter),
     )
     return [f"{fact} {its}, not {ours}" for fact, its, ours in facts if its and ours and its != ours]
 

@@ -17,6 +17,8 @@ class Radio:
     channel: int | None = None
     tags: tuple[str, ...] = ()
     """For RFID: each tag as one reader antenna sees it, sorted."""
+    transmitter: str = ""
+    """Its MAC address, where the format gives one. Each transmitter's signal takes another path through the room."""
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         tones=radio.tones,
         channel=radio.channel,
         tags=sorted(tags),
-        transmitter=(layout.sender or None) if layout else None,
+        transmitter=radio.transmitter or None,
         layout=(layout.kind or None) if layout else None,
     )
     return summary, first

@@ -44,11 +44,12 @@ def refuse_overwriting(manifest: Path, *inputs: Path | None, outputs: list[Path 
     """No output may replace the manifest, a recording that it lists, another input or another output."""
     from hushwave_common.errors import HushwaveError
     from hushwave_common.manifest import read_manifest
+    from hushwave_lab.sets.patterns import TABLES
 
     kept = [manifest / "manifest.csv" if manifest.is_dir() else manifest, *filter(None, inputs)]
     if any(path and path.exists() for path in outputs):
         listed = read_manifest(manifest)
-        kept += [listed.folder / "households.csv", listed.folder / "bodies.csv", *map(listed.file, listed.entries)]
+        kept += [*(listed.folder / name for name in TABLES), *map(listed.file, listed.entries)]
     taken = {path.resolve() for path in kept}
     for path in filter(None, outputs):
         if path.resolve() in taken:

@@ -10,6 +10,8 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry
 
 FIELDS = {"person": "[^/]+", "activity": "[^/]+", "session": "[^/]+", "take": "[0-9]+", "split": "(?:enroll|test)+"}
+TABLES = ("manifest.csv", "households.csv", "bodies.csv")
+"""The files of a set that are no recordings."""
 MAX_WILDCARDS = 4
 EXAMPLE = "{person}/{activity}_{take}.dat"
 
@@ -21,7 +23,7 @@ def natural(text: str) -> list[str | int]:
 
 def files_in(folder: Path) -> list[str]:
     names = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
-    return sorted((name for name in names if "/." not in f"/{name}" and name != "manifest.csv"), key=natural)
+    return sorted((name for name in names if "/." not in f"/{name}" and name not in TABLES), key=natural)
 
 
 def entries_in(folder: Path, pattern: str, test_share: float, test_sessions: Collection[str] = ()) -> list[Entry]:

@@ -17,6 +17,7 @@ ROW = re.compile(rb" *([,;\t|])[^\n\[]*?(\w\w:\w\w:\w\w:\w\w:\w\w:\w\w) *\1([^\n
 ROW_START = re.compile(rb"[^\n]{0,80}?\d")
 ROW_END = re.compile(rb"\d[ ,]+-?\d{1,3} ?\]")
 CHANNEL_AND_MODE = re.compile(rb"\d{1,3}(?:(?:,[0-3]){4},[01])?")
+NO_ADDRESS = "00:00:00:00:00:00"
 MIN_VALUES, MAX_VALUES = 16, 2048
 
 
@@ -99,7 +100,8 @@ def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[
         sender, columns, channel, *mode = groups[number]
         rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[whole][places]]
         kind = describe(*map(int, mode)) if mode else ""
-        batches += decode(rows, places, sender.decode().lower(), int(channel), kind, columns == NEWER_CHIPS)
+        address = sender.decode().lower().removeprefix(NO_ADDRESS)
+        batches += decode(rows, places, address, int(channel), kind, columns == NEWER_CHIPS)
     return RawPackets.of("esp32", clock[whole], rssi[whole] - NOISE_DBM, batches, wrap=2**32)
 
 

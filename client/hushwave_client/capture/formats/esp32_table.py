@@ -67,4 +67,4 @@ def usual_row(cells: Mapping[str, str], values: str) -> str:
     if "real_timestamp" in cells:  # ESP32-CSI-Tool gives the length of more values than it prints
         numbers["len"] = min(numbers["len"], max(128, len(values.split())))
     row = NEWER_ROW if "fft_gain" in cells and "sig_mode" not in cells else CLASSIC_ROW
-    return row.format(mac=cells.get("mac", "00:00:00:00:00:00").strip(), data=values, **numbers)
+    return row.format(mac=cells.get("mac", esp32.NO_ADDRESS).strip(), data=values, **numbers)

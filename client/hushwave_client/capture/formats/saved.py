@@ -43,6 +43,6 @@ def from_variables(variables: Mapping[str, Variable]) -> Raw:
         packets, antennas, tones = csi.shape
         if packets != count or (count and not csi.size):
             raise ValueError("its values do not fit its times")
-        layout = Layout("", antennas, tuple(range(tones)), int(label["channel"] or 0))
+        layout = Layout(str(label["transmitter"]), antennas, tuple(range(tones)), int(label["channel"] or 0))
         batches = [Batch(layout, np.arange(count), as_parts(csi[..., None]))] if count else []
         return RawPackets.of(str(label["family"]), clock, np.nan, batches)
