@@ -1,0 +1,197 @@
+"""Providers' queries, from the real client through a real coordinator to a real agent that is naming a resident.
+
+A query counts once the client has checked its signature, opened it, and found the resident in it.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from statistics import median, quantiles
+from tempfile import TemporaryDirectory
+
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from hushwave.v1.identity_pb2 import KIND_IDENTIFY, KIND_WATCH, Terms
+from hushwave_client.agent.federation.answering import MAX_WATCHES
+from hushwave_client.agent.federation.uplink import fetch_offer
+from hushwave_client.home.describing import describe_files
+from hushwave_client.home.enrolling import enroll
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import DEFAULT_ROOM
+from hushwave_client.privacy.grants import approve, proposed
+from hushwave_common.certificates import Role
+from hushwave_lab.bench.echo import SERVERS, echo
+from hushwave_lab.bench.figure import Figure, duration, growth
+from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent
+from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.simulator.body import Body
+from hushwave_provider.client import NotAnswered, Provider
+from hushwave_server.registrar.authority import COORDINATOR_INVITE_FILE
+
+RESIDENTS = ("Ada", "Ben")
+TERMS = Terms(kinds=[KIND_IDENTIFY, KIND_WATCH], per_day=10**8, watch_seconds=1, days=1, occupancy=True)
+MANY_CALLERS = 32
+PAUSE_SECONDS = 0.003
+"""Between the queries whose times are taken."""
+IDLE_QUERIES = 400
+WATCHING_PROVIDERS = 2
+
+
+@dataclass
+class Street:
+    """Three homes on the first replica. The first is the one that is asked."""
+
+    federation: Federation
+    homes: list[Home]
+    stack: ExitStack
+
+    def provider(self, name: str, replica: int = 0) -> Provider:
+        """Paired with the first home."""
+        home, credentials = self.homes[0], self.federation.join(Role.PROVIDER, name)
+        credentials = replace(credentials, coordinator=self.federation.addresses[replica])
+        provider = self.stack.enter_context(Provider(credentials, X25519PrivateKey.generate()))
+        code = provider.pair(TERMS)
+        approve(home, replace(proposed(*fetch_offer(home, code), code, time.time()), residents=RESIDENTS))
+        return provider
+
+    def identify(self, provider: Provider) -> Callable[[], None]:
+        """One query, ready to be called once the home names someone."""
+
+        def names_someone() -> bool:
+            with suppress(NotAnswered):
+                return bool(provider.identify(home).residents)
+            return False
+
+        def call() -> None:
+            assert provider.identify(home).residents
+
+        home = self.homes[0].folder.name
+        self.federation.wait_for(names_someone, "a name")
+        return call
+
+
+def measure(quick: bool) -> Iterator[Figure]:
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        street = move_in(Path(folder), stack, takes=1 if quick else 3)
+        yield from throughput(street, turns=1 if quick else 5)
+        yield during_training(street, runs=1 if quick else 5)
+        yield watching(street, ticks=1 if quick else 3)
+
+
+def move_in(folder: Path, stack: ExitStack, takes: int) -> Street:
+    """A run's share of the budget is small, so that every recording takes part in each of five runs."""
+    federation = stack.enter_context(Federation(folder, 2, paused=True, calls_per_second=10**6, share=0.1, settle=0))
+    homes = [stack.enter_context(simulated_home(folder / f"home-{n}", RESIDENTS, takes)) for n in range(3)]
+    (folder / "visit.csv").write_bytes(ROOM.capture([Body.of(RESIDENTS[0])], "stand", 20, take=100))
+    homes[0].change_setting("rooms", DEFAULT_ROOM, "source", to=f"replay:{folder / 'visit.csv'}?loop=yes")
+    for home in homes:
+        start_agent(federation, home)
+    return Street(federation, homes, stack)
+
+
+def throughput(street: Street, turns: int) -> Iterator[Figure]:
+    federation, near, far = street.federation, street.provider("near"), street.provider("far", replica=1)
+    invite = (federation.secret / COORDINATOR_INVITE_FILE).read_text()
+    with ExitStack() as stack:
+        echoes = [stack.enter_context(echo(federation, invite, near.credentials, server)) for server in SERVERS]
+        calls = [street.identify(near), street.identify(far), *echoes]
+        for callers in (MANY_CALLERS, 1):
+            rates = [[per_second(call, callers) for call in calls] for _ in range(turns)]
+            same, other, *peers = map(median, zip(*rates, strict=True))
+            for where, ours in (("the same", same), ("another", other)):
+                what = f"Identify, {callers} at once, home on {where} replica: % of a bare echo's rate"
+                yield Figure(what, 100 * ours / max(peers), 30, detail=f"{ours:,.0f}/s beside {max(peers):,.0f}/s")
+
+
+def per_second(call: Callable[[], None], callers: int, seconds: float = 0.5) -> float:
+    """Each caller is a thread that calls again as soon as it has its answer."""
+
+    def keep_calling(_: int) -> int:
+        calls = 0
+        while time.monotonic() < start + seconds:
+            call()
+            calls += 1
+        return calls
+
+    start = time.monotonic()
+    with ThreadPoolExecutor(callers) as threads:
+        return sum(threads.map(keep_calling, range(callers))) / (time.monotonic() - start)
+
+
+def during_training(street: Street, runs: int) -> Figure:
+    identify = street.identify(street.provider("lock"))
+    pairs = [_slowest_of_a_run(street, identify, run) for run in range(runs)]
+    busy, idle = map(median, zip(*pairs, strict=True))
+    what = f"Identify's 99th percentile in training over that when idle, median of {runs}"
+    return Figure(what, median(a / b for a, b in pairs), most=3, detail=f"{duration(busy)} beside {duration(idle)}")
+
+
+def _slowest_of_a_run(street: Street, identify: Callable[[], None], run: int) -> tuple[float, float]:
+    """The 99th percentile from the start of a run to its last round, and that of the queries just before."""
+    federation, operator = street.federation, street.federation.operator
+
+    def logged(event: str) -> list[float]:
+        lines = [line for replica in federation.replicas for line in replica.events(event)]
+        return sorted(datetime.fromisoformat(line["time"]).timestamp() for line in lines)[run:]
+
+    def ask_and_see_the_end() -> bool:
+        busy.update(_time_queries(identify, IDLE_QUERIES // 2))
+        return bool(logged("model published"))
+
+    _record_something_new(street, take=200 + run)
+    idle, busy = _time_queries(identify, IDLE_QUERIES), dict[float, float]()
+    operator.resume()
+    federation.wait_for(ask_and_see_the_end, "the run")
+    operator.pause()
+    [model] = [family.model for family in operator.training().families]
+    federation.wait_for(lambda: all(model in home.models.values() for home in operator.homes()), "the homes' models")
+    [start], [end] = logged("run started"), logged("model published")
+    return _slowest(seconds for at, seconds in busy.items() if start <= at < end), _slowest(idle.values())
+
+
+def _time_queries(identify: Callable[[], None], count: int) -> dict[float, float]:
+    """The seconds that each took, by its Unix time."""
+    timed = {}
+    for _ in range(count):
+        time.sleep(PAUSE_SECONDS)
+        start = time.time()
+        identify()
+        timed[start] = time.time() - start
+    return timed
+
+
+def _slowest(times: Iterable[float]) -> float:
+    return quantiles(times, n=100, method="inclusive")[-1]
+
+
+def _record_something_new(street: Street, take: int) -> None:
+    file = street.federation.folder / "new.csv"
+    file.write_bytes(ROOM.capture([Body.of(RESIDENTS[1])], "stand", take=take))
+    for home in street.homes:
+        enroll(home, RESIDENTS[1], describe_files(home, DEFAULT_ROOM, [file]))
+    time.sleep(0.5)  # for the agents to notice, which is no part of being idle
+
+
+def watching(street: Street, ticks: int) -> Figure:
+    providers = [street.provider(f"watcher-{number}") for number in range(10 * WATCHING_PROVIDERS)]
+    street.identify(providers[-1])
+    usual, tenfold = (_tick_seconds(street, some, ticks) for some in (providers[:WATCHING_PROVIDERS], providers))
+    streams = MAX_WATCHES * WATCHING_PROVIDERS
+    return growth(f"Watch: one answer on each of {10 * streams} streams over that on {streams}", usual, tenfold)
+
+
+def _tick_seconds(street: Street, providers: list[Provider], ticks: int) -> float:
+    """From the home's signing the first answer of a tick until the last is opened."""
+    with ExitStack() as stack:
+        home, seconds = street.homes[0].folder.name, []
+        streams = [stack.enter_context(closing(each.watch(home))) for each in providers * MAX_WATCHES]
+        opened = max(next(stream).time for stream in streams)
+        for _ in range(1 + ticks):  # the first brings streams that opened in different seconds into step
+            signed = [next(reply.time for reply in stream if reply.time > opened) for stream in streams]
+            seconds.append(time.time() - min(signed))
+    time.sleep(0.2)  # for the home to hear that they are closed
+    return median(seconds[1:])
