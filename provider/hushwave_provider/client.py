@@ -150,4 +150,7 @@ def _statuses() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:
-        raise NotAnswered(error.code(), error.details() or "") from None
+        details = error.details() or ""
+        if not details.endswith("."):  # the coordinator refuses in whole sentences, so this is gRPC's own
+            details = f"The coordinator gave no answer ({details}). Check the network and your certificate's date."
+        raise NotAnswered(error.code(), details) from None

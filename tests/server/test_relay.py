@@ -16,6 +16,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.pairing import code_of, sign_offer
 from hushwave_common.wire import MAX_BATCH
 from hushwave_lab.loopback.light_home import LightHome
+from hushwave_lab.loopback.processes import free_addresses
 from hushwave_provider.client import NotAnswered
 from hushwave_server.limits import MAX_OPEN_QUERIES, PAGE
 from tests.federation import SEALING_KEY, channel, status_of
@@ -132,6 +133,11 @@ def test_a_mute_home_holds_up_only_its_own_queries_and_only_so_many(stage):
         calls = [identify.future(api.IdentifyRequest(home=mute.name)) for _ in range(2 * MAX_OPEN_QUERIES)]
         assert provider.identify(other.name).residents
         assert {call.code() for call in calls} == {StatusCode.DEADLINE_EXCEEDED, StatusCode.RESOURCE_EXHAUSTED}
+
+
+def test_a_coordinator_that_is_not_there_is_named_with_a_remedy(stage):
+    error = refused(lambda: stage.provider(*free_addresses(1)).identify("elm"))
+    assert (error.status, "Check the network" in str(error)) == (StatusCode.UNAVAILABLE, True)
 
 
 def test_malformed_queries_are_refused_and_an_empty_nonce_is_not(stage):
