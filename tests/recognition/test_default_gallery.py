@@ -159,3 +159,11 @@ def test_among_more_residents_than_the_trial_compares_in_full_each_is_named_and_
     assert np.mean([gallery.judge(seen(body, 6)).name == str(number) for number, body in enumerate(bodies)]) >= 0.8
     assert all(np.isfinite(matcher.housemates).all() for matcher in gallery.matchers)
     assert gallery.judge(seen(stranger, 6)).kind == "unknown"
+
+
+def test_a_recording_of_hours_is_judged_by_all_its_parts():
+    gallery = RECIPE.enroll(enrollment(ADA, BEN), None)
+    ada, cleo = (np.tile(np.concatenate(visits(body)), (200, 1)) for body in (ADA, CLEO))
+
+    assert gallery.judge(ada).name == "Ada"
+    assert gallery.judge(np.concatenate([ada[:1000], cleo])).kind == "unknown"

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hushwave_client.recognition.default.matcher import Matcher
-from hushwave_client.recognition.default.pooling import POOLS, fills
+from hushwave_client.recognition.default.pooling import POOLS, excerpts, fills
 from hushwave_client.recognition.default.release import release
 from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.recognition.default.thresholds import SURE
@@ -38,6 +38,7 @@ class DefaultGallery:
 
     def judge(self, windows: Windows) -> Verdict:
         """The score is the logarithm of the factor by which a visit passes its closest test. Above 0 it is named."""
+        windows = excerpts(windows)
         distances = self._distances(windows)
         best, room = self._closest(windows, distances), len(self.names)
         lean = self.matchers[0].lean(windows, best) if self.tests_lean else 0
@@ -48,6 +49,7 @@ class DefaultGallery:
         return Verdict("nobody" if empty else "unknown", self.names[best], score)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
+        windows = excerpts(windows)
         best, matcher = self._closest(windows, self._distances(windows)), self.matchers[0]
         residual = matcher.whitened(windows).mean(axis=0) - matcher.examples[matcher.span(best)].mean(axis=0)
         return release(self.codes[best], residual, chance)
