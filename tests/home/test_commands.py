@@ -234,3 +234,14 @@ def test_a_slip_in_the_settings_cannot_stop_a_pause(folder):
 
 def test_a_backup_to_a_drive_that_is_not_mounted_is_refused(folder, tmp_path):
     assert "Is the drive mounted" in refusal("backup", tmp_path / "stick")
+
+
+def test_commands_load_only_what_they_need(folder, tmp_path):
+    def loaded(*words):
+        report = call(words, {"PYTHONPROFILEIMPORTTIME": 1}).stderr
+        heavy = ("numpy", "torch", "scipy", "sklearn", "grpc", "aiohttp", "pydantic", "rich")
+        return [name for name in heavy if f" {name}\n" in report]
+
+    assert loaded("--help") == []
+    assert loaded("identify", recording(tmp_path, "Ada", take=9)) == ["numpy"]
+    assert loaded("enroll", "Ada", recording(tmp_path, "Ada", take=9)) == ["numpy"]
