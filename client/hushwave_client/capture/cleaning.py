@@ -73,7 +73,8 @@ def clean_packets(raw: RawPackets, layout: Layout | None, rate: float | None) ->
 
 def in_layout(batches: Sequence[Batch], layout: Layout | None) -> tuple[list[Batch], Counter[str]]:
     """Those that have this layout, and how many packets the others hold."""
-    mine, dropped = [], Counter[str]()
+    mine = []
+    dropped: Counter[str] = Counter()
     for batch in batches:
         if batch.layout == layout:
             mine.append(batch)

@@ -104,7 +104,11 @@ class WiPinStudies:
             rows.append((sessions[today], len(set(probes.person)), len(probes), once, updated))
         if not rows:
             return Finding(title, note="Not repeated: nobody in this set was recorded in two sessions.")
-        note = "Enrolled on each person's first session. The paper: 0.90 after ten days, and higher with updating."
+        once, updated = np.average([row[3:] for row in rows], axis=0, weights=[row[2] for row in rows])
+        note = (
+            f"Enrolled on each person's first session. Over all recordings: {once:.2f}, and {updated:.2f} with "
+            "updating. The paper: 0.90 after ten days, and higher with updating."
+        )
         columns = ("session", "people", "recordings", "without updating", "with updating")
         return Finding(title, columns, rows, note, columns[3:])
 
