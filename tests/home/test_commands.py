@@ -110,7 +110,9 @@ def test_forgetting_leaves_the_home_of_someone_who_was_never_there(folder, tmp_p
     never = tmp_path / "never"
     never.mkdir()
     shutil.copy(folder / "key", never)
-    with Home(folder) as home, enrolled_home(never, "Ada") as other:
+    hushwave("enroll", "Ada", *enrollment_files(tmp_path, "Ada"), "--home", never)
+    hushwave("room", "empty", recording(tmp_path, None, seconds=6), "--home", never)
+    with Home(folder) as home, Home(never) as other:
         ours, theirs = (rooms(each)["main"].gallery.arrays() for each in (home, other))
         assert {key: value.tobytes() for key, value in ours.items()} == {k: v.tobytes() for k, v in theirs.items()}
         assert {take.person for take in takes(home, "main").values()} == {"Ada"}
