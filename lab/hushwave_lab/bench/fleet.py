@@ -1,6 +1,7 @@
 """What a fleet costs the coordinator: light homes connect to two replicas at once, and train while they are asked."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -36,6 +37,7 @@ class Figures:
     weights: int
     connect_seconds: float
     reconnections: int
+    """Zero unless the machine is busy: all homes share one process, and fall silent together if that is starved."""
     rounds_finished: int
     """By the home that finished fewest."""
     right_models: int
@@ -72,8 +74,11 @@ def metrics(address: str) -> dict[str, float]:
         families = text_string_to_metric_families(connection.getresponse().read().decode())
     finally:
         connection.close()
-    samples = [sample for family in families for sample in family.samples]
-    return {name: sum(each.value for each in samples if each.name == name) for name in {s.name for s in samples}}
+    sums = defaultdict[str, float](float)
+    for family in families:
+        for sample in family.samples:
+            sums[sample.name] += sample.value
+    return dict(sums)
 
 
 def measure(homes: int) -> Figures:

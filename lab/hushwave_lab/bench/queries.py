@@ -1,6 +1,6 @@
 """Providers' queries, from the real client through a real coordinator to a real agent that is naming a resident.
 
-A query counts once the client has checked its signature, opened it, and found the resident in it.
+A query counts once the client has checked its signature, opened it, and found the room's sighting in it.
 """
 
 import time
@@ -67,7 +67,7 @@ class Street:
             return False
 
         def call() -> None:
-            assert provider.identify(home).residents
+            assert provider.identify(home).findings.sightings
 
         home = self.homes[0].folder.name
         self.federation.wait_for(names_someone, "a name")

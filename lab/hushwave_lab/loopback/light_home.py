@@ -167,7 +167,8 @@ class LightHome:
             if reply := await asyncio.get_running_loop().run_in_executor(TRAINER, self.take_step, message.round):
                 self.send(request := wire.ConnectRequest(round=reply))
                 self.round_bytes[reply.serial] += message.ByteSize() + request.ByteSize()
-                self.finished += [reply.serial] * reply.HasField("revealed")
+                if reply.HasField("revealed"):
+                    self.finished.append(reply.serial)
 
     async def _write(self, call: Call) -> None:
         try:
@@ -182,6 +183,7 @@ class LightHome:
             await asyncio.sleep(1)
             self._silent_seconds += 1
             if self._silent_seconds >= SILENCE_SECONDS:
+                self.endings.append(grpc.StatusCode.DEADLINE_EXCEEDED)
                 return
             if second % HEARTBEAT_SECONDS == 0:
                 self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
