@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hushwave.v1.home_pb2 import Welcome
-from hushwave_client.agent.federation.link import check_ledger
+from hushwave_client.agent.federation.link import notice_restore
 from hushwave_client.agent.page.address import replace_token, token
 from hushwave_client.agent.page.client import page_url
 from hushwave_client.home import enrolling
@@ -69,7 +69,7 @@ def test_control_without_the_stamp_only_the_coordinator_can_tell(folder, monkeyp
     monkeypatch.setattr(Stamp, "_fits", lambda *_: True)
     with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
         assert (list(grants(home)), home.switches().paused) == (["lock", "care"], False)
-        check_ledger(home, Welcome(last_update_serial=1))
+        notice_restore(home, Welcome(last_update_serial=1))
         assert (grants(home), home.switches().paused) == ({}, False)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from hushwave.v1 import home_pb2
 from hushwave.v1 import round_pb2 as wire
-from hushwave_client.agent.federation.link import check_ledger
+from hushwave_client.agent.federation.link import notice_restore
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.home import enrolling
 from hushwave_client.home.describing import describe_live
@@ -114,7 +114,7 @@ def test_control_a_copy_that_keeps_the_stamp_is_caught_only_by_the_coordinator(r
     with Home(restored) as home:
         monkeypatch.setattr(home.stamp, "_fits", lambda _: True)
         assert [each.most for each in spending(home)] == [0]
-        check_ledger(home, home_pb2.Welcome(last_update_serial=1))
+        notice_restore(home, home_pb2.Welcome(last_update_serial=1))
     assert most_used(restored) == {"Ada": 1}
 
 

@@ -105,6 +105,8 @@ class Home:
             kept = dict(self._kept_switches())
             if paused is not None:
                 kept |= {"paused": paused, "restores": self.stamp.restores()}
+            if paused:
+                self.stamp.note_withdrawal()
             if guest is not None:
                 kept["guest"] = guest
             self.store.put("switches", "", json.dumps(kept).encode())

@@ -41,6 +41,14 @@ class Stamp:
             self._store.put("stamp", "", json.dumps(imprint._asdict()).encode())
             self._store.once_committed(self._sweep)
 
+    def withdrawals(self) -> int:
+        """A disk image keeps the stamp, so the coordinator is told this count, and reminds the home of it."""
+        return self._store.cached("withdrawals", lambda found: int(found[0]) if found else 0)
+
+    def note_withdrawal(self, known_elsewhere: int = 0) -> None:
+        """Call it in a transaction that takes something away from providers."""
+        self._store.put("withdrawals", "", b"%d" % max(self.withdrawals() + 1, known_elsewhere))
+
     def _imprint(self) -> Imprint | None:
         return self._store.cached("stamp", lambda found: Imprint(**json.loads(found[0])) if found else None)
 

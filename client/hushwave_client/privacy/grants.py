@@ -103,6 +103,8 @@ def approve(home: Home, grant: Grant) -> Grant:
     with home.store.transaction():
         names = [known_name(name, residents(home), "resident") for name in grant.residents]
         grant = replace(grant, residents=list(dict.fromkeys(names)), restores=home.stamp.restores())
+        if grant.provider in grants(home):
+            home.stamp.note_withdrawal()
         _keep(home, grant)
         home.stamp.renew()
     return grant
@@ -126,6 +128,7 @@ def revoke(home: Home, provider: str, resident: str | None = None) -> None:
     with home.store.transaction():
         if resident is None:
             home.store.delete("grant", provider)
+            home.stamp.note_withdrawal()
         elif grant := _kept(home).get(provider):
             _without(home, grant, known_name(resident, grant.residents, "resident in this grant"))
         home.stamp.renew()
@@ -154,6 +157,7 @@ def _without(home: Home, grant: Grant, resident: str) -> None:
         _keep(home, replace(grant, residents=others))
     else:
         home.store.delete("grant", grant.provider)
+    home.stamp.note_withdrawal()
 
 
 def _keep(home: Home, grant: Grant) -> None:

@@ -165,21 +165,25 @@ class Welcome(_message.Message):
 
     LAST_UPDATE_SERIAL_FIELD_NUMBER: _builtins.int
     TIME_MS_FIELD_NUMBER: _builtins.int
+    WITHDRAWALS_FIELD_NUMBER: _builtins.int
     last_update_serial: _builtins.int
     """The serial of the newest round to which this home sent an update. A home that does not remember that round was
     restored from an older copy.
     """
     time_ms: _builtins.int
     """Unix time in milliseconds, for checking the home's clock."""
+    withdrawals: _builtins.int
+    """`Standing.withdrawals`, as this home last told it. A home that now counts fewer was restored from an older copy."""
     def __init__(
         self,
         *,
         last_update_serial: _builtins.int = ...,
         time_ms: _builtins.int = ...,
+        withdrawals: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_update_serial", b"last_update_serial", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_update_serial", b"last_update_serial", "time_ms", b"time_ms", "withdrawals", b"withdrawals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -210,6 +214,9 @@ class Standing(_message.Message):
 
     FAMILIES_FIELD_NUMBER: _builtins.int
     PROVIDERS_FIELD_NUMBER: _builtins.int
+    WITHDRAWALS_FIELD_NUMBER: _builtins.int
+    withdrawals: _builtins.int
+    """How often the household has paused sharing, or replaced, narrowed or revoked a grant."""
     @_builtins.property
     def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___Family]: ...
     @_builtins.property
@@ -221,10 +228,11 @@ class Standing(_message.Message):
         *,
         families: _abc.Iterable[Global___Family] | None = ...,
         providers: _abc.Iterable[_builtins.str] | None = ...,
+        withdrawals: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "providers", b"providers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "providers", b"providers", "withdrawals", b"withdrawals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -260,9 +260,11 @@ class HomeRecord(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     LAST_CONTACT_MS_FIELD_NUMBER: _builtins.int
     PROVIDERS_FIELD_NUMBER: _builtins.int
+    WITHDRAWALS_FIELD_NUMBER: _builtins.int
     key: _builtins.bytes
     version: _builtins.str
     last_contact_ms: _builtins.int
+    withdrawals: _builtins.int
     @_builtins.property
     def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -272,10 +274,11 @@ class HomeRecord(_message.Message):
         version: _builtins.str = ...,
         last_contact_ms: _builtins.int = ...,
         providers: _abc.Iterable[_builtins.str] | None = ...,
+        withdrawals: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "version", b"version", "withdrawals", b"withdrawals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,8 +33,8 @@ class Homes(HomeServiceServicer):
     async def Connect(self, _: AsyncIterator[wire.ConnectRequest], context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Connect", context, Role.HOME) as caller:
             hello = await _hello(context)
-            serial = await self._store.last_update_serial(caller.key)
-            welcome = wire.Welcome(last_update_serial=serial, time_ms=int(time.time() * 1000))
+            welcome = await self._store.welcome(caller.name, caller.key)
+            welcome.time_ms = int(time.time() * 1000)
             await context.write(wire.ConnectResponse(welcome=welcome))
             stream = self._streams.open(caller, hello.version)
             try:

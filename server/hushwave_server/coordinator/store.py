@@ -7,6 +7,7 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from hushwave.v1.home_pb2 import Welcome
 from hushwave.v1.identity_pb2 import SignedOffer
 from hushwave.v1.registrar_pb2 import Revocation
 from hushwave.v1.replica_pb2 import HomeRecord
@@ -79,9 +80,12 @@ class Store:
         async for home, record in self._redis.hscan_iter(HOMES, count=1000):
             yield home.decode(), HomeRecord.FromString(record)
 
-    async def last_update_serial(self, key: bytes) -> int:
-        """By key, because a new home under a name that was used before has spent nothing."""
-        return int(await self._redis.hget(UPDATES, key) or 0)
+    async def welcome(self, home: str, key: bytes) -> Welcome:
+        """By key, because a new home under a name that was used before has spent and withdrawn nothing."""
+        async with self._redis.pipeline() as together:
+            serial, stored = await together.hget(UPDATES, key).hget(HOMES, home).execute()
+        record = HomeRecord.FromString(stored or b"")
+        return Welcome(last_update_serial=int(serial or 0), withdrawals=record.withdrawals if record.key == key else 0)
 
     async def has_granted(self, home: str, provider: str) -> bool:
         return await self._redis.zscore(_granted(provider), home) is not None

@@ -103,7 +103,7 @@ class Streams:
 
     def take_standing(self, stream: Stream, standing: Standing) -> None:
         before, stream.standing = stream.standing, standing
-        if before is None or before.providers != standing.providers:
+        if before is None or (before.providers, before.withdrawals) != (standing.providers, standing.withdrawals):
             self._save(stream)
         self._announce(EVERYONE, [stream])
         self._offer_models(stream)
@@ -159,6 +159,7 @@ class Streams:
                     version=stream.version,
                     last_contact_ms=int((time.time() - stream.silent_seconds) * 1000),
                     providers=stream.standing.providers,
+                    withdrawals=stream.standing.withdrawals,
                 )
                 for home, stream in streams.items()
                 if stream.standing is not None and not self._gate.is_revoked(stream.caller.key)

@@ -51,7 +51,7 @@ class Link:
     async def _converse(self, credentials: Credentials) -> None:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
             tasks.create_task(stream.keep_alive())
-            await asyncio.to_thread(check_ledger, self._home, (await stream.receive()).welcome)
+            await asyncio.to_thread(notice_restore, self._home, (await stream.receive()).welcome)
             self._report(f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
             tasks.create_task(self._keep_informed(stream, credentials))
 
@@ -79,7 +79,7 @@ class Link:
             with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
                 latest = families.now(home.settings())
             providers = [name for name, grant in grants(home).items() if grant.in_force(time.time())]
-            current = wire.Standing(families=latest, providers=providers)
+            current = wire.Standing(families=latest, providers=providers, withdrawals=home.stamp.withdrawals())
             if current != told:
                 stream.send(wire.ConnectRequest(standing=current))
                 told = current
@@ -116,10 +116,14 @@ class Link:
         self._household.link = state
 
 
-def check_ledger(home: Home, welcome: wire.Welcome) -> None:
+def notice_restore(home: Home, welcome: wire.Welcome) -> None:
     """A disk image keeps the folder's stamp, so the coordinator's memory is a second way to notice a restore."""
     if welcome.last_update_serial > read_ledger(home).update_serial:
         with editing_ledger(home) as ledger:
             ledger.mark_restored()
             ledger.update_serial = welcome.last_update_serial
             hold_grants(home)
+    if welcome.withdrawals > home.stamp.withdrawals():
+        with home.store.transaction():
+            hold_grants(home)
+            home.stamp.note_withdrawal(welcome.withdrawals)
