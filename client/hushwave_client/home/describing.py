@@ -11,7 +11,7 @@ from hushwave_client.capture.recording import Packets, Radio, Recording
 from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import Setup, rooms
 from hushwave_client.recognition.catalog import find_recipe
-from hushwave_client.recognition.recipe import Windows
+from hushwave_client.recognition.recipe import Recipe, Windows
 from hushwave_client.recognition.verdicts import describe_pieces
 from hushwave_common.errors import HushwaveError
 
@@ -57,12 +57,16 @@ def _describe(
     recipe_name = kept.setup.recipe_name if kept else home.settings().recipe
     recipe, described = find_recipe(recipe_name), []
     for label, activity, pieces in sources:
-        digest = hashlib.sha256()
-        windows = describe_pieces(recipe, _digested(pieces, digest), radio, label)
-        if not len(windows):
+        described.append(describe_one(recipe, pieces, radio, label, activity))
+        if not len(described[-1].windows):
             raise HushwaveError(f"{label} has too little signal to learn from, so nothing was kept. Record for longer.")
-        described.append(Described(label, digest.hexdigest()[:24], windows, activity))
     return Batch(Setup(room, radio, recipe_name, described[0].windows.shape[1:]), described, live)
+
+
+def describe_one(recipe: Recipe, pieces: Iterable[Recording], radio: Radio, label: str, activity: str) -> Described:
+    digest = hashlib.sha256()
+    windows = describe_pieces(recipe, _digested(pieces, digest), radio, label)
+    return Described(label, digest.hexdigest()[:24], windows, activity)
 
 
 def _digested(pieces: Iterable[Recording], digest: "hashlib._Hash") -> Iterator[Recording]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
 from hushwave_client.capture.recording import Radio
+from hushwave_client.home.describing import describe_one
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.recognition.recipe import Enrollment, Recipe, Take, Windows
-from hushwave_client.recognition.verdicts import describe_file
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Manifest, read_manifest
@@ -42,6 +42,8 @@ class Recordings:
         self.manifest, self.recipe, self.arrays, self.track = manifest, recipe, arrays, track
         self.unusable: dict[str, str] = {}
         """For each path that gave some home no window, the reason."""
+        self.fingerprints: dict[str, str] = {}
+        """For each path that has been described, the digest of its signal by which a home would know it."""
         self._described: dict[tuple[str, Radio], Windows] = {}
         self._radios: dict[frozenset[str], Radio] = {}
 
@@ -74,10 +76,11 @@ class Recordings:
         """From these people's enroll rows alone. As in a home, a repeated recording counts once."""
         entries = [entry for entry in self.manifest.enroll if entry.person in residents]
         radio = self.radio(residents)
-        takes: dict[tuple[str, bytes], Take] = {}
+        takes: dict[tuple[str, str], Take] = {}
         for entry, windows in zip(entries, self.describe(entries, radio), strict=True):
             if len(windows):
-                takes.setdefault((entry.person, windows.tobytes()), Take(entry.person, windows, entry.activity))
+                take = Take(entry.person, windows, entry.activity)
+                takes.setdefault((entry.person, self.fingerprints[entry.path]), take)
         enrolled = {take.person for take in takes.values()}
         if lost := next((entry for entry in entries if entry.person not in enrolled), None):
             raise HushwaveError(f"No enroll recording of {lost.person!r} can be used. {self.unusable[lost.path]}")
@@ -86,13 +89,14 @@ class Recordings:
     def _describe(self, entry: Entry, radio: Radio) -> Windows:
         file = self.manifest.file(entry)
         try:
-            windows = describe_file(self.recipe, file, radio, self.arrays)
+            described = describe_one(self.recipe, read_pieces(file, self.arrays), radio, str(file), entry.activity)
         except HushwaveError as error:
             self.unusable[entry.path] = str(error)
             return np.empty((0, 0), np.float32)
-        if not len(windows):
+        self.fingerprints[entry.path] = described.fingerprint
+        if not len(described.windows):
             self.unusable[entry.path] = f"{file}: It holds too little signal. Record it again."
-        return windows
+        return described.windows
 
     def _settle(self, files: list[Path]) -> Radio:
         try:
