@@ -11,8 +11,6 @@ RUN /opt/hushwave/bin/pip install --no-cache-dir --no-deps .
 FROM python:3.11-slim
 COPY --from=build /opt/hushwave /opt/hushwave
 ENV PATH=/opt/hushwave/bin:$PATH OPENBLAS_NUM_THREADS=1
-# glibc then keeps the memory of one round's updates for the next, where it would fetch each page anew.
-ENV MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=67108864
 USER 10001:10001
 EXPOSE 7443 7444 9090
 CMD ["hushwave", "coordinator"]

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 from hushwave_client.agent.household import TICK_SECONDS, Household
 from hushwave_client.agent.lock import only_agent
-from hushwave_client.agent.memory import keep_memory_low
 from hushwave_client.agent.mqtt.announcer import announce
 from hushwave_client.agent.page.server import serve_page
 from hushwave_client.home.folder import RESTORED, Home
 from hushwave_client.home.rooms import room_names
 from hushwave_common.errors import HushwaveError
+from hushwave_common.heap import keep_memory_low
 
 RESTART_SECONDS = 5
 GOODBYE_SECONDS = 3

@@ -17,12 +17,14 @@ from hushwave.v1.home_pb2 import ConnectResponse
 from hushwave_client.training.app import app, home_of
 from hushwave_client.training.families import take_model
 from hushwave_common.errors import HushwaveError
+from hushwave_common.heap import reuse_freed_memory
 
 NODE = 1
 
 
 def main(folder: str) -> None:
     os.nice(10)
+    reuse_freed_memory()
     logging.basicConfig(format="trainer: %(message)s")
     flower.stand_in_for_runtime()
     context = Context(run_id=1, node_id=NODE, node_config={"home": folder}, state=RecordDict(), run_config={})

@@ -17,6 +17,7 @@ from hushwave.v1.identity_pb2_grpc import add_IdentityServiceServicer_to_server
 from hushwave.v1.operator_pb2_grpc import add_OperatorServiceServicer_to_server
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
+from hushwave_common.heap import reuse_freed_memory
 from hushwave_common.wire import MAX_MESSAGE_BYTES
 from hushwave_server.coordinator.bus import Bus
 from hushwave_server.coordinator.gate import Gate
@@ -53,6 +54,7 @@ class Replica:
 
     async def run(self) -> None:
         sys.setswitchinterval(0.0001)  # so that opening a sum in its thread holds up no query
+        reuse_freed_memory()
         stop = stop_signal()
         async with self._calls, self._control, status_page(self._settings.status, self._ready):
             credentials = await first_of(self._start(), stop.wait())

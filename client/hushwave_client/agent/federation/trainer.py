@@ -16,8 +16,6 @@ from hushwave.v1.round_pb2 import REFUSAL_UNAVAILABLE, RoundReply
 IDLE_SECONDS = 300
 MAX_WAITING = 64
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
-"""Or glibc gives each model-sized array back to the kernel, and the next one pays for its pages again."""
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +69,7 @@ class Worker:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "hushwave_client.training.worker", folder],
                 stdin=theirs.fileno(),
-                env=ONE_THREAD | KEEP_MEMORY | dict(os.environ),
+                env=ONE_THREAD | dict(os.environ),
             )
 
     def ask(self, order: ConnectResponse) -> RoundReply:
