@@ -5,6 +5,7 @@ A round lasts from the ServerApp's first message until it holds the new model. N
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,8 +14,8 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure, speedup
 from hushwave_lab.bench.meter import Meter
-from hushwave_lab.bench.tunnel import TunnelFederation
-from hushwave_lab.bench.wide_recipe import ROUNDS, WEIGHTS
+from hushwave_lab.bench.tunnel import PROGRAM, TunnelFederation
+from hushwave_lab.bench.wide_recipe import WEIGHTS
 from hushwave_lab.loopback.agents import simulated_home, start_agent, train
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.stock_flower import StockFlower
@@ -29,28 +30,26 @@ class Cost:
 
 def measure(quick: bool) -> Iterator[Figure]:
     for homes in (3,) if quick else (3, 10):
-        ours, on_our_grid, stock = our_round(homes), secaggplus_on_our_grid(homes), secaggplus_on_stock(homes)
-        what = f"round of {homes} homes"
-        yield speedup(f"{what}: speed over SecAgg+ on stock Flower", ours.seconds, stock.seconds, 100)
-        sizes = f"{ours.upload / 1000:,.0f} kB beside {stock.upload / 1000:,.0f} kB"
-        yield Figure(f"{what}: upload over that of stock Flower", ours.upload / stock.upload, most=0.5, detail=sizes)
-        yield speedup(f"{what}: speed over SecAgg+ on our Grid", ours.seconds, on_our_grid.seconds, 2)
+        agents, stock = _on_our_grid(Federation, homes, _start_agent), secaggplus_on_stock(homes)
+        light = _on_our_grid(Federation, homes, partial(_start_light_home, "ours"))
+        peer = _on_our_grid(TunnelFederation, homes, partial(_start_light_home, "secaggplus"))
+        sizes = f"{agents.upload / 1000:,.0f} kB beside {stock.upload / 1000:,.0f} kB"
+        yield speedup(f"{homes} agents: speed over SecAgg+ on stock Flower", agents.seconds, stock.seconds, 100)
+        yield Figure(
+            f"{homes} agents: upload over stock Flower's", agents.upload / stock.upload, most=0.5, detail=sizes
+        )
+        yield speedup(f"{homes} agents: speed over SecAgg+ in light homes on our Grid", agents.seconds, peer.seconds, 2)
+        yield speedup(f"{homes} light homes: speed over the same", light.seconds, peer.seconds, 2)
 
 
-def our_round(homes: int) -> Cost:
-    def start(federation: Federation, name: str) -> None:
-        recipe = "hushwave_lab.bench.wide_recipe:WideRecipe"
-        with simulated_home(federation.folder / name, [name], recipe=recipe) as home:
-            start_agent(federation, home)
-
-    return _on_our_grid(Federation, homes, start)
+def _start_agent(federation: Federation, name: str) -> None:
+    with simulated_home(federation.folder / name, [name], recipe="hushwave_lab.bench.wide_recipe:WideRecipe") as home:
+        start_agent(federation, home)
 
 
-def secaggplus_on_our_grid(homes: int) -> Cost:
-    def start(federation: Federation, name: str) -> None:
-        federation.spawn(name, "home", federation.invite(Role.HOME, name), ROUNDS, WEIGHTS)
-
-    return _on_our_grid(TunnelFederation, homes, start)
+def _start_light_home(protocol: str, federation: Federation, name: str) -> None:
+    """Unlike an agent it adds no noise, keeps no ledger or audit log, and needs no second process."""
+    federation.start(name, [*PROGRAM, "home", protocol, federation.invite(Role.HOME, name)])
 
 
 def _on_our_grid(kind: type[Federation], homes: int, start: Callable[[Federation, str], None]) -> Cost:

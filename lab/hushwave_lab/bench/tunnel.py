@@ -1,6 +1,6 @@
 """SecAgg+ on our own Grid: a coordinator and homes whose closed messages carry Flower's free-form ones.
 
-Run as a program, it is `hushwave coordinator` with that ServerApp, or a home with that ClientApp.
+Run as a program, it is `hushwave coordinator` with that ServerApp, or a light home that speaks either protocol.
 """
 
 import hushwave_common.flower as flower  # isort: skip  # first, to switch Flower's telemetry off
@@ -23,6 +23,7 @@ from hushwave_common.cli import main
 from hushwave_common.membership import join
 from hushwave_common.wire import plan_of
 from hushwave_lab.bench import secaggplus
+from hushwave_lab.bench.wide_recipe import ROUNDS, WEIGHTS
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_lab.loopback.processes import Child
@@ -59,8 +60,6 @@ def serve_round(grid: Grid, context: Context) -> None:
 
 
 class TunnelHome(LightHome):
-    """Unlike a real agent it keeps no ledger or audit log, adds no noise, and trains in its own process."""
-
     context = Context(1, 1, {}, RecordDict(), {})
 
     def take_step(self, step: RoundStep) -> RoundReply:
@@ -78,9 +77,10 @@ def _unpack(content: bytes) -> Message:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["home", invite, rounds, weights]:
+        case ["home", protocol, invite]:
             flower.stand_in_for_runtime()
-            home = TunnelHome(join(invite, Role.HOME), [counting_blueprint(int(rounds), int(weights))], {})
+            kind = {"secaggplus": TunnelHome, "ours": LightHome}[protocol]
+            home = kind(join(invite, Role.HOME), [counting_blueprint(ROUNDS, WEIGHTS)], {})
             asyncio.run(home.live([home.credentials.coordinator]))
         case _:
             with patch("hushwave_server.training.runs.app", serve_round):
