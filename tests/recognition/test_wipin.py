@@ -11,7 +11,7 @@ from hushwave_client.capture.recording import Packets, Radio
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_client.recognition.wipin import Matcher, WiPin, cut, low_pass, mitigate, profile_features
 from hushwave_common.manifest import read_households, read_manifest
-from hushwave_lab.bench.plain_wipin import PlainWiPin
+from hushwave_lab.bench.peers.plain_wipin import PlainWiPin
 from hushwave_lab.bench.verdicts import ESP32
 from hushwave_lab.evaluation.figures import identity_figures
 from hushwave_lab.evaluation.judging import evaluate

@@ -24,8 +24,8 @@ from hushwave_client.home.folder import Home
 from hushwave_client.home.rooms import DEFAULT_ROOM
 from hushwave_client.privacy.grants import approve, proposed
 from hushwave_common.certificates import Role
-from hushwave_lab.bench.echo import SERVERS, echo
 from hushwave_lab.bench.figure import Figure, duration, growth
+from hushwave_lab.bench.peers.echo import SERVERS, echo
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.simulator.body import Body

@@ -14,7 +14,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure, speedup
 from hushwave_lab.bench.meter import Meter
-from hushwave_lab.bench.tunnel import PROGRAM, TunnelFederation
+from hushwave_lab.bench.peers.tunnel import PROGRAM, TunnelFederation
 from hushwave_lab.bench.wide_recipe import WEIGHTS
 from hushwave_lab.loopback.agents import simulated_home, start_agent, train
 from hushwave_lab.loopback.federation import Federation
@@ -76,7 +76,7 @@ def secaggplus_on_stock(homes: int) -> Cost:
         meter.target = stock.address
         for node in [stock.start_node(f"home-{number}", Path(folder), meter.address) for number in range(homes)]:
             stock.node_id(node)
-        before, apps = meter.uploaded, "hushwave_lab.bench.secaggplus"
+        before, apps = meter.uploaded, "hushwave_lab.bench.peers.secaggplus"
         stock.submit(f"{apps}:client", f"{apps}:server", {"weights": WEIGHTS})
         result = stock.wait_for(stock.result, "Flower's round", 900)
         _require_all([result["homes"]], homes)

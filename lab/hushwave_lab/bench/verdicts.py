@@ -16,7 +16,7 @@ from hushwave_client.recognition.wipin import WiPin
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
 from hushwave_lab.bench.figure import Figure, duration, growth, speedup
-from hushwave_lab.bench.plain_wipin import PlainWiPin
+from hushwave_lab.bench.peers.plain_wipin import PlainWiPin
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.simulator.body import seeded
 
@@ -92,9 +92,7 @@ def _verdicts(spot: Spot, residents: int, takes: int, turns: int) -> Iterator[Fi
         partial(verdicts, RECIPE, _adopting(home)),
     ]
     if packets := [visit for visit in visits if isinstance(visit, Packets)]:
-        theirs = spot.enrollment(
-            WiPin(), residents, min(takes, USUAL_TAKES)
-        )  # more takes would cost its verdict nothing
+        theirs = spot.enrollment(WiPin(), residents, USUAL_TAKES)  # more takes would cost its verdict nothing
         plain = PlainWiPin(theirs.takes, spot.rate)
         sides.append(lambda: [plain.closest(visit)[0] for visit in packets])
         sides.append(partial(verdicts, WiPin(), WiPin().enroll(theirs, None)))

@@ -1,4 +1,4 @@
-"""What ten times the usual size costs: a household's commands, then its page, then a researcher's commands."""
+"""A household's commands, through the life of a home."""
 
 import shutil
 import time
@@ -10,7 +10,6 @@ from click.testing import CliRunner
 
 from hushwave_common.cli import hushwave
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.bench import page, research
 from hushwave_lab.bench.figure import Figure, growth
 from hushwave_lab.loopback.agents import ROOM
 from hushwave_lab.simulator.body import ACTIVITIES, Body
@@ -20,13 +19,8 @@ SECONDS = 1.0
 
 
 def measure(quick: bool) -> Iterator[Figure]:
-    yield from of_commands(10 if quick else 50, turns=2 if quick else 3)
-    yield from page.measure(quick)
-    yield from research.measure(quick)
-
-
-def of_commands(usual: int, turns: int) -> Iterator[Figure]:
     """They run in this process, because the start of Python and its imports would hide their growth."""
+    usual, turns = (10, 2) if quick else (50, 3)
     with TemporaryDirectory() as name:
         folder, sizes = Path(name), (usual, 10 * usual)
         files = {who: _recordings(folder, who, 5 if who == "Cleo" else max(sizes)) for who in ("Ada", "Ben", "Cleo")}

@@ -22,13 +22,13 @@ from hushwave_common.certificates import Role
 from hushwave_common.cli import main
 from hushwave_common.membership import join
 from hushwave_common.wire import plan_of
-from hushwave_lab.bench import secaggplus
+from hushwave_lab.bench.peers import secaggplus
 from hushwave_lab.bench.wide_recipe import ROUNDS, WEIGHTS
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_lab.loopback.processes import Child
 
-PROGRAM = [sys.executable, "-m", "hushwave_lab.bench.tunnel"]
+PROGRAM = [sys.executable, "-m", "hushwave_lab.bench.peers.tunnel"]
 
 
 class TunnelFederation(Federation):

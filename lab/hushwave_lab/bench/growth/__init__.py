@@ -1,0 +1,11 @@
+"""What ten times the usual size costs: a household's commands, then its page, then a researcher's commands."""
+
+from collections.abc import Iterator
+
+from hushwave_lab.bench.figure import Figure
+from hushwave_lab.bench.growth import commands, page, research
+
+
+def measure(quick: bool) -> Iterator[Figure]:
+    for part in (commands, page, research):
+        yield from part.measure(quick)

@@ -1,0 +1,1 @@
+"""What Hushwave is measured beside, each written as its own users would."""
