@@ -16,6 +16,7 @@ MAX_UNREAD_ANSWERS = 16
 MAX_UNSENT_MESSAGES = 1024
 MAX_ROUND_BYTES = 2**28
 """Of all updates in a round, which the leader holds at once. A large model is trained by fewer homes at a time."""
+MAX_SKEW_SECONDS = 300
 MAX_INVITES = 10_000
 HELLO_SECONDS = 10
 ANSWER_SECONDS = 5

@@ -27,19 +27,18 @@ class Operator:
             pages = registrar.ListMembers(ListMembersRequest(proof=prove(self.credentials)), timeout=CALL_SECONDS)
             return [member for page in pages for member in page.members]
 
-    def revoke(self, role: str, name: str) -> None:
+    def revoke(self, role: str, name: str, unlisted: bool = False) -> None:
         with registrar_of(self.credentials) as registrar:
-            request = RevokeMemberRequest(proof=prove(self.credentials), role=role, name=name)
+            request = RevokeMemberRequest(proof=prove(self.credentials), role=role, name=name, unlisted=unlisted)
             answer = registrar.RevokeMember(request, timeout=CALL_SECONDS)
-        if answer.HasField("revocation"):
-            try:
-                with self._coordinator() as coordinator:
-                    coordinator.Revoke(wire.RevokeRequest(revocation=answer.revocation), timeout=CALL_SECONDS)
-            except HushwaveError as error:
-                raise HushwaveError(
-                    f"The registrar has revoked {name}, and coordinators will fetch that from it. "
-                    f"They could not be told at once: {error}"
-                ) from None
+        try:
+            with self._coordinator() as coordinator:
+                coordinator.Revoke(wire.RevokeRequest(revocation=answer.revocation), timeout=CALL_SECONDS)
+        except HushwaveError as error:
+            raise HushwaveError(
+                f"The registrar has revoked {name}, and coordinators will fetch that from it. "
+                f"They could not be told at once: {error}"
+            ) from None
 
     def homes(self) -> list[wire.HomeStatus]:
         with self._coordinator() as coordinator:

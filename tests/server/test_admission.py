@@ -107,7 +107,7 @@ def test_a_revocation_that_redis_has_lost_comes_back_from_the_registrar(tmp_path
         credentials = stage.federation.join(Role.HOME, "stolen")
         stage.operator.revoke("home", "stolen")
         redis.flushall()
-        stage.wait_for(lambda: redis.scard("hushwave:revoked"), "the revocation to be put back")
+        stage.wait_for(lambda: redis.zcard("hushwave:revocations"), "the revocation to be put back")
         assert ending(credentials, HELLO).code() == StatusCode.UNAUTHENTICATED
 
 

@@ -95,7 +95,7 @@ class OperatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Revoke(self, request, context):
-        """Refuses a key from now on, and ends its open streams.
+        """Refuses the revoked certificates from now on, and ends their open streams.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -42,7 +42,7 @@ class OperatorServiceStub:
     RollBack: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RollBackRequest, _operator_pb2.RollBackResponse]
     """Makes a kept model the current one, and discards the family's run in progress."""
     Revoke: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RevokeRequest, _operator_pb2.RevokeResponse]
-    """Refuses a key from now on, and ends its open streams."""
+    """Refuses the revoked certificates from now on, and ends their open streams."""
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
@@ -58,7 +58,7 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     RollBack: _aio.UnaryUnaryMultiCallable[_operator_pb2.RollBackRequest, _operator_pb2.RollBackResponse]  # type: ignore[assignment]
     """Makes a kept model the current one, and discards the family's run in progress."""
     Revoke: _aio.UnaryUnaryMultiCallable[_operator_pb2.RevokeRequest, _operator_pb2.RevokeResponse]  # type: ignore[assignment]
-    """Refuses a key from now on, and ends its open streams."""
+    """Refuses the revoked certificates from now on, and ends their open streams."""
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by the coordinator to clients with an operator's certificate."""
@@ -101,6 +101,6 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _operator_pb2.RevokeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.RevokeResponse, _abc.Awaitable[_operator_pb2.RevokeResponse]]:
-        """Refuses a key from now on, and ends its open streams."""
+        """Refuses the revoked certificates from now on, and ends their open streams."""
 
 def add_OperatorServiceServicer_to_server(servicer: OperatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

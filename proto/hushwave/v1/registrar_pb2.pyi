@@ -351,27 +351,31 @@ Global___ListMembersResponse: _TypeAlias = ListMembersResponse  # noqa: Y015
 
 @_typing.final
 class Revocation(_message.Message):
-    """A key that is no longer to be trusted."""
+    """Ends all certificates of one key, and all that were issued to a role and name up to a moment, whatever their key."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     ROLE_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
+    UNTIL_MS_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     name: _builtins.str
     key: _builtins.bytes
-    """SHA-256 of its SubjectPublicKeyInfo."""
+    """SHA-256 of the key's SubjectPublicKeyInfo. Empty if the ledger knows none."""
+    until_ms: _builtins.int
+    """The registrar's Unix time in milliseconds. A certificate's time of issue is its serial number without the last 96 bits."""
     def __init__(
         self,
         *,
         role: _builtins.str = ...,
         name: _builtins.str = ...,
         key: _builtins.bytes = ...,
+        until_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "name", b"name", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "name", b"name", "role", b"role", "until_ms", b"until_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -386,8 +390,11 @@ class RevokeMemberRequest(_message.Message):
     PROOF_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    UNLISTED_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     name: _builtins.str
+    unlisted: _builtins.bool
+    """Revokes even a name that the ledger lacks, as after a restore. Otherwise that is NOT_FOUND."""
     @_builtins.property
     def proof(self) -> Global___Proof: ...
     def __init__(
@@ -396,10 +403,11 @@ class RevokeMemberRequest(_message.Message):
         proof: Global___Proof | None = ...,
         role: _builtins.str = ...,
         name: _builtins.str = ...,
+        unlisted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "proof", b"proof", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "proof", b"proof", "role", b"role", "unlisted", b"unlisted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -413,9 +421,7 @@ class RevokeMemberResponse(_message.Message):
 
     REVOCATION_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def revocation(self) -> Global___Revocation:
-        """Absent if the invite was never used."""
-
+    def revocation(self) -> Global___Revocation: ...
     def __init__(
         self,
         *,

@@ -46,7 +46,7 @@ class Envelope(_message.Message):
     roll_call: _builtins.bool
     """Asks for the receiver's whole Attendance."""
     changed: _builtins.str
-    """Something in Redis is to be read again: "revoked", "models", "paused" or "lease"."""
+    """Something in Redis is to be read or written again: "revoked", "models", "paused", "lease" or "everything"."""
     given_up: _builtins.bool
     """The sender has given the receiver's address up for lost, so the receiver must take a new one."""
     @_builtins.property
@@ -261,10 +261,13 @@ class HomeRecord(_message.Message):
     LAST_CONTACT_MS_FIELD_NUMBER: _builtins.int
     PROVIDERS_FIELD_NUMBER: _builtins.int
     WITHDRAWALS_FIELD_NUMBER: _builtins.int
+    ISSUED_MS_FIELD_NUMBER: _builtins.int
     key: _builtins.bytes
     version: _builtins.str
     last_contact_ms: _builtins.int
     withdrawals: _builtins.int
+    issued_ms: _builtins.int
+    """When its certificate was issued, as Unix time in milliseconds."""
     @_builtins.property
     def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -275,10 +278,11 @@ class HomeRecord(_message.Message):
         last_contact_ms: _builtins.int = ...,
         providers: _abc.Iterable[_builtins.str] | None = ...,
         withdrawals: _builtins.int = ...,
+        issued_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "version", b"version", "withdrawals", b"withdrawals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["issued_ms", b"issued_ms", "key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "version", b"version", "withdrawals", b"withdrawals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -120,8 +120,11 @@ def list_(role: str | None, as_json: bool, folder: Path) -> None:
 @operator.command()
 @click.argument("role", type=ROLES)
 @click.argument("name")
+@click.option(
+    "--unlisted", is_flag=True, help="Even if the ledger lacks the name, as after a restore. Mind its spelling."
+)
 @folder_option
-def revoke(role: str, name: str, folder: Path) -> None:
+def revoke(role: str, name: str, unlisted: bool, folder: Path) -> None:
     """End a membership and its open streams, or withdraw an invite. The name can then be invited again."""
     from hushwave_common.errors import HushwaveError
     from hushwave_common.invite import tidy_name
@@ -129,7 +132,7 @@ def revoke(role: str, name: str, folder: Path) -> None:
     client = _operator(folder)
     if (role, tidy_name(name)) == ("operator", client.credentials.holder.name):
         raise HushwaveError("That is your own membership. Let another operator revoke it.")
-    client.revoke(role, name)
+    client.revoke(role, name, unlisted)
     click.echo(f"The {role} {tidy_name(name)} is revoked.")
 
 

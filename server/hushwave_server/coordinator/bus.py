@@ -22,6 +22,8 @@ from hushwave_server.logs import log
 from hushwave_server.tasks import first_of
 
 HERE, EVERYONE = "", "everyone"
+EVERYTHING = "everything"
+"""The change that stands for all others: Redis was emptied."""
 BEAT_SECONDS = 1.0
 SILENT_BEATS = 5
 BULKY_BYTES = 2**15
@@ -63,7 +65,7 @@ class Bus:
 
     def on_change(self, topic: str, handler: Callable[[], None]) -> None:
         """Also whenever any replica has connected anew, as word of a change may have been lost before that."""
-        self.on("changed", lambda _, changed: handler() if changed == topic else None)
+        self.on("changed", lambda _, changed: handler() if changed in (topic, EVERYTHING) else None)
         self.on("roll_call", lambda *_: handler())
         self.when_connected.append(handler)
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -18,7 +18,6 @@ from hushwave.v1.registrar_pb2 import Revocation
 from hushwave.v1.replica_pb2 import Envelope
 from hushwave_common.certificates import Credentials, Role, Untrusted, certified, holder_of
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import fingerprint
 from hushwave_common.membership import renewal_due
 from hushwave_server.calls import Call, Denied, answering
 from hushwave_server.coordinator.bus import EVERYONE, Bus
@@ -27,6 +26,7 @@ from hushwave_server.coordinator.store import Store
 from hushwave_server.coordinator.trust import fetch_trust, new_credentials
 from hushwave_server.limits import MAX_OPEN_CALLS, Rate
 from hushwave_server.logs import log
+from hushwave_server.revocation import Cutoffs, Issue, cutoffs_of, later_than
 from hushwave_server.tasks import T, first_of, on_each
 
 REVOKED = "This membership is revoked. Ask the operator for a new invite."
@@ -38,7 +38,7 @@ class Caller:
 
     role: Role
     name: str
-    key: bytes
+    issue: Issue
     certificate: bytes
     expires: float
     ended: asyncio.Future[Any] = field(default_factory=asyncio.Future)
@@ -59,7 +59,7 @@ class Gate:
         self.credentials, self._settings, self._store, self._bus = credentials, settings, store, bus
         self._callers: set[Caller] = set()
         self._open: Counter[bytes] = Counter()
-        self._revoked: set[bytes] = set()
+        self._revoked: dict[bytes, float] = {}
         self._listed: list[Revocation] = []
         self._stale = asyncio.Event()
         self._news, self._news_read = 1, 0
@@ -78,7 +78,7 @@ class Gate:
         async with answering(method, call):
             (pem,) = call.auth_context()["x509_pem_cert"]
             caller = Caller(*_caller_in(pem))
-            key = caller.key
+            key = caller.issue.key
             if caller.role != role:
                 raise Denied(StatusCode.PERMISSION_DENIED, f"{method} is for the role {role}, not {caller.role}.")
             if why := self._distrust(caller):
@@ -89,7 +89,7 @@ class Gate:
             self._open[key] += 1
             try:
                 informed = self._bus.lively and self._news_read == self._news
-                if not (informed and role == Role.PROVIDER) and await self._store.is_revoked(key):
+                if not (informed and role == Role.PROVIDER) and await self._store.is_revoked(caller.issue):
                     raise Denied(StatusCode.UNAUTHENTICATED, REVOKED)
                 yield caller
             finally:
@@ -98,11 +98,11 @@ class Gate:
                 if not self._open[key]:
                     del self._open[key]
 
-    def is_revoked(self, key: bytes) -> bool:
-        return key in self._revoked
+    def is_revoked(self, caller: Caller) -> bool:
+        return caller.issue.revoked_by(self._revoked)
 
     async def revoke(self, revocation: Revocation) -> None:
-        self._refuse([revocation.key])
+        self._refuse(cutoffs_of(revocation))
         await self._store.revoke(revocation)
         self._bus.send(EVERYONE, Envelope(changed="revoked"))
         await self._bus.flush()
@@ -123,12 +123,12 @@ class Gate:
             certified(caller.certificate, caller.role, self.credentials.authorities, time.time())
         except Untrusted as error:
             return f"{error} Renew the certificate."
-        return REVOKED if caller.key in self._revoked else None
+        return REVOKED if caller.issue.revoked_by(self._revoked) else None
 
-    def _refuse(self, keys: Iterable[bytes]) -> None:
-        self._revoked.update(keys)
-        for caller in self._callers:
-            if caller.key in self._revoked:
+    def _refuse(self, cutoffs: Cutoffs) -> None:
+        if news := later_than(self._revoked, cutoffs):
+            self._revoked.update(news)
+            for caller in filter(self.is_revoked, self._callers):
                 caller.end(StatusCode.UNAUTHENTICATED, REVOKED)
 
     async def _read_revocations(self) -> None:
@@ -137,7 +137,7 @@ class Gate:
         self._refuse(stored := await self._store.revoked())
         self._news_read = news
         for revocation in self._listed:
-            if revocation.key not in stored:
+            if later_than(stored, cutoffs_of(revocation)):
                 await self._store.revoke(revocation)
 
     async def _end_expired(self) -> None:
@@ -162,7 +162,8 @@ class Gate:
         try:
             trust = await asyncio.to_thread(fetch_trust, self.credentials)
             self._listed = list(trust.revocations)
-            self._refuse(revocation.key for revocation in self._listed)
+            for revocation in self._listed:
+                self._refuse(cutoffs_of(revocation))
             self._stale.set()
         except HushwaveError as error:
             log("could not fetch revocations", logging.WARNING, why=str(error))
@@ -177,7 +178,7 @@ class Gate:
 
 
 @lru_cache(maxsize=4096)
-def _caller_in(pem: bytes) -> tuple[Role, str, bytes, bytes, float]:
+def _caller_in(pem: bytes) -> tuple[Role, str, Issue, bytes, float]:
     certificate = x509.load_pem_x509_certificate(pem)
     holder = holder_of(certificate)
-    return holder.role, holder.name, fingerprint(holder.key), certificate.public_bytes(Encoding.DER), holder.lifetime[1]
+    return holder.role, holder.name, Issue.of(holder), certificate.public_bytes(Encoding.DER), holder.lifetime[1]

@@ -6,14 +6,16 @@ import time
 from collections.abc import AsyncIterator, Sequence
 
 import grpc
+from cryptography import x509
 from google.protobuf.message import Message
 from grpc import StatusCode
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.home_pb2_grpc import HomeServiceServicer
-from hushwave_common.certificates import Role
+from hushwave.v1.identity_pb2 import SignedOffer
+from hushwave_common.certificates import Role, holder_of
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import NAME, key_of
+from hushwave_common.invite import NAME
 from hushwave_common.pairing import tidy_code
 from hushwave_common.wire import MAX_BATCH, family_id, plan_of
 from hushwave_server import limits
@@ -21,6 +23,7 @@ from hushwave_server.calls import Call, Denied
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.store import Store
 from hushwave_server.coordinator.streams import Stream, Streams
+from hushwave_server.revocation import Issue
 
 HEARTBEAT = wire.ConnectResponse(heartbeat=wire.Heartbeat())
 LABEL = re.compile(r"[\w.:+!-]{0,64}", re.ASCII)
@@ -33,7 +36,7 @@ class Homes(HomeServiceServicer):
     async def Connect(self, _: AsyncIterator[wire.ConnectRequest], context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Connect", context, Role.HOME) as caller:
             hello = await _hello(context)
-            welcome = await self._store.welcome(caller.name, caller.key)
+            welcome = await self._store.welcome(caller.name, caller.issue.key)
             welcome.time_ms = int(time.time() * 1000)
             await context.write(wire.ConnectResponse(welcome=welcome))
             stream = self._streams.open(caller, hello.version)
@@ -45,7 +48,7 @@ class Homes(HomeServiceServicer):
     async def GetOffer(self, request: wire.GetOfferRequest, context: Call) -> wire.GetOfferResponse:
         async with self._gate.admitting("GetOffer", context, Role.HOME):
             offer = await self._store.offer(tidy_code(request.code[:100]))
-            if offer is None or await self._store.is_revoked(key_of(offer.certificate)):
+            if offer is None or await self._store.is_revoked(_issue_of(offer)):
                 raise Denied(StatusCode.NOT_FOUND, "No offer waits under that code. Ask the provider for a new one.")
             return wire.GetOfferResponse(offer=offer)
 
@@ -72,6 +75,10 @@ class Homes(HomeServiceServicer):
             case _:
                 raise HushwaveError("The message is empty, of an unknown kind, or a second Hello.")
         return False
+
+
+def _issue_of(offer: SignedOffer) -> Issue:
+    return Issue.of(holder_of(x509.load_der_x509_certificate(offer.certificate)))
 
 
 async def _hello(call: Call) -> wire.Hello:

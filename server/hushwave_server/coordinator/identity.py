@@ -67,7 +67,9 @@ class Identity(IdentityServiceServicer):
 
     async def Watch(self, request: wire.WatchRequest, context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Watch", context, Role.PROVIDER) as caller:
-            query = Query(provider=caller.name, provider_key=caller.key, kind=wire.KIND_WATCH, nonce=request.nonce)
+            query = Query(
+                provider=caller.name, provider_key=caller.issue.key, kind=wire.KIND_WATCH, nonce=request.nonce
+            )
             await self._check(request.home, query)
             with self._relay.asking(request.home, query) as opened:
                 await context.write(wire.WatchResponse(answer=await opened.answer()))
@@ -75,7 +77,7 @@ class Identity(IdentityServiceServicer):
 
     async def _ask(self, method: str, call: Call, home: str, query: Query) -> wire.Answer:
         async with self._gate.admitting(method, call, Role.PROVIDER) as caller:
-            query.provider, query.provider_key = caller.name, caller.key
+            query.provider, query.provider_key = caller.name, caller.issue.key
             await self._check(home, query)
             with self._relay.asking(home, query) as opened:
                 asked, answer = time.monotonic(), await opened.answer()
@@ -102,7 +104,7 @@ class Identity(IdentityServiceServicer):
         return await self._store.has_granted(home, provider)
 
     async def _entry(self, home: str, caller: Caller, nonce: bytes) -> wire.ListGrantsResponse.Entry | None:
-        query = Query(provider=caller.name, provider_key=caller.key, kind=wire.KIND_LIST_GRANTS, nonce=nonce)
+        query = Query(provider=caller.name, provider_key=caller.issue.key, kind=wire.KIND_LIST_GRANTS, nonce=nonce)
         try:
             with self._relay.asking(home, query) as opened:
                 return wire.ListGrantsResponse.Entry(home=home, answer=await opened.answer())

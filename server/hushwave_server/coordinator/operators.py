@@ -16,6 +16,7 @@ from hushwave_server.coordinator.bus import EVERYONE, Bus
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
+from hushwave_server.limits import MAX_SKEW_SECONDS
 from hushwave_server.logs import log
 from hushwave_server.training.archive import Archive
 from hushwave_server.training.runs import PAUSED, too_few
@@ -85,8 +86,9 @@ class Operators(OperatorServiceServicer):
 
     async def Revoke(self, request: wire.RevokeRequest, context: Call) -> wire.RevokeResponse:
         async with self._gate.admitting("Revoke", context, Role.OPERATOR) as caller:
-            if len(request.revocation.key) != 32:
-                raise HushwaveError("The revocation names no key. Pass on what the registrar answered.")
+            latest_ms = (time.time() + MAX_SKEW_SECONDS) * 1000
+            if len(request.revocation.key) not in (0, 32) or not 0 < request.revocation.until_ms < latest_ms:
+                raise HushwaveError("The revocation's key or time is wrong. Pass on what the registrar answered.")
             await self._gate.revoke(request.revocation)
             log("revoked", role=request.revocation.role, name=request.revocation.name, by=caller.name)
             return wire.RevokeResponse()

@@ -15,11 +15,12 @@ from redis import AuthenticationError, RedisError
 from hushwave.v1.home_pb2_grpc import add_HomeServiceServicer_to_server
 from hushwave.v1.identity_pb2_grpc import add_IdentityServiceServicer_to_server
 from hushwave.v1.operator_pb2_grpc import add_OperatorServiceServicer_to_server
+from hushwave.v1.replica_pb2 import Envelope
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
 from hushwave_common.heap import reuse_freed_memory
 from hushwave_common.wire import MAX_MESSAGE_BYTES
-from hushwave_server.coordinator.bus import Bus
+from hushwave_server.coordinator.bus import EVERYONE, EVERYTHING, Bus
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.homes import Homes
 from hushwave_server.coordinator.identity import Identity
@@ -76,6 +77,15 @@ class Replica:
                 log("waiting for Redis", logging.WARNING, why=str(error))
                 await asyncio.sleep(0.5)
 
+    async def _refill_when_emptied(self) -> None:
+        """A flush breaks no connection, so only the missing format tells of it."""
+        while True:
+            await asyncio.sleep(1)
+            with suppress(RedisError):
+                if await self._store.check_format():
+                    log("Redis was emptied", logging.WARNING)
+                    self._bus.send(EVERYONE, Envelope(changed=EVERYTHING))
+
     async def _serve(self, gate: Gate, stop: asyncio.Event) -> None:
         bus, roster, store, archive = self._bus, self._roster, self._store, Archive(self._control)
         streams = Streams(bus, roster, gate, store, archive)
@@ -125,4 +135,5 @@ class Replica:
             await bus.flush()
             log("stopped")
 
-        await first_of(bus.run(), gate.run(), streams.run(), leader.run(), report_health(), serve_and_drain())
+        parts = bus.run(), gate.run(), streams.run(), leader.run()
+        await first_of(*parts, self._refill_when_emptied(), report_health(), serve_and_drain())

@@ -11,11 +11,13 @@ from hushwave.v1.home_pb2 import Welcome
 from hushwave.v1.identity_pb2 import SignedOffer
 from hushwave.v1.registrar_pb2 import Revocation
 from hushwave.v1.replica_pb2 import HomeRecord
+from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
+from hushwave_server.revocation import Cutoffs, Issue, cutoffs_of
 
 FORMAT = 1
 REDIS_SECONDS = 4
-HOMES, UPDATES, REVOKED = "hushwave:homes", "hushwave:updates", "hushwave:revoked"
+HOMES, UPDATES, REVOKED = "hushwave:homes", "hushwave:updates", "hushwave:revocations"
 
 
 def connect(url: str, password: str | None) -> Redis:
@@ -40,24 +42,28 @@ class Store:
     def __init__(self, redis: Redis) -> None:
         self._redis: Any = redis
 
-    async def check_format(self) -> None:
+    async def check_format(self) -> bool:
+        """Whether Redis was empty."""
         found = await self._redis.get("hushwave:format")
         if found is None:
             await self._redis.set("hushwave:format", FORMAT)
         elif int(found) != FORMAT:
             raise HushwaveError(f"Redis holds format {int(found)}, not {FORMAT}. Run the release that wrote it.")
+        return found is None
 
-    async def is_revoked(self, key: bytes) -> bool:
-        return bool(await self._redis.sismember(REVOKED, key))
+    async def is_revoked(self, issue: Issue) -> bool:
+        subjects = [issue.key, issue.member]
+        found = zip(subjects, await self._redis.zmscore(REVOKED, subjects), strict=True)
+        return issue.revoked_by({subject: until for subject, until in found if until is not None})
 
-    async def revoked(self) -> set[bytes]:
-        return set(await self._redis.smembers(REVOKED))
+    async def revoked(self) -> Cutoffs:
+        return dict(await self._redis.zrange(REVOKED, 0, -1, withscores=True))
 
     async def revoke(self, revocation: Revocation) -> None:
-        """A revoked home also drops out of the lists, unless its name has since been given to another key."""
-        await self._redis.sadd(REVOKED, revocation.key)
+        """A revoked home also drops out of the lists, unless its name has since been given to another."""
+        await self._redis.zadd(REVOKED, cutoffs_of(revocation), gt=True)
         record = HomeRecord.FromString(await self._redis.hget(HOMES, revocation.name) or b"")
-        if record.key == revocation.key:
+        if revocation.role == Role.HOME and (record.key == revocation.key or record.issued_ms <= revocation.until_ms):
             async with self._redis.pipeline() as change:
                 for provider in record.providers:
                     change.zrem(_granted(provider), revocation.name)

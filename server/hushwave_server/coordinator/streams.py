@@ -22,7 +22,7 @@ from hushwave.v1.replica_pb2 import (
 )
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_common.wire import SILENCE_SECONDS
-from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.coordinator.bus import EVERYONE, EVERYTHING, Bus
 from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
@@ -77,7 +77,7 @@ class Streams:
         bus.on("step", self._pass_step)
         bus.on_change("models", self._models_stale.set)
         bus.when_lost.append(self._forget_asker)
-        bus.when_connected.append(self._save_all)
+        bus.on_change(EVERYTHING, self._save_all)
         roster.when_changed.append(self._end_if_replaced)
         STREAMS.set_function(lambda: len(self._streams))
 
@@ -129,7 +129,7 @@ class Streams:
             return False
         stream.leader, stream.in_round = None, kind not in ("revealed", "refusal")
         if kind == "update":
-            self._unsaved_updates[stream.caller.key] = reply.serial
+            self._unsaved_updates[stream.caller.issue.key] = reply.serial
             self._save_due.set()
         envelope = Envelope(round_reply=RelayedRoundReply(home=stream.caller.name))
         envelope.round_reply.reply.CopyFrom(reply)  # once, where nested constructors would copy it twice
@@ -155,14 +155,15 @@ class Streams:
             updates, self._unsaved_updates = self._unsaved_updates, {}
             records = {
                 home: HomeRecord(
-                    key=stream.caller.key,
+                    key=stream.caller.issue.key,
+                    issued_ms=stream.caller.issue.time_ms,
                     version=stream.version,
                     last_contact_ms=int((time.time() - stream.silent_seconds) * 1000),
                     providers=stream.standing.providers,
                     withdrawals=stream.standing.withdrawals,
                 )
                 for home, stream in streams.items()
-                if stream.standing is not None and not self._gate.is_revoked(stream.caller.key)
+                if stream.standing is not None and not self._gate.is_revoked(stream.caller)
             }
             try:
                 await self._store.save_homes(records, updates)

@@ -21,6 +21,7 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
 from hushwave_common.invite import fingerprint, host_and_port, write_invite
 from hushwave_common.membership import private_pem
+from hushwave_server.revocation import serial_number
 
 FORMAT = 1
 SECRET_FILE = "authority.json"
@@ -149,7 +150,7 @@ def _draft(
 ) -> x509.CertificateBuilder:
     moment = datetime.fromtimestamp(now, UTC)
     start = moment - min(CLOCK_ALLOWANCE, life / 10)
-    draft = x509.CertificateBuilder(issuer, subject, key, x509.random_serial_number())
+    draft = x509.CertificateBuilder(issuer, subject, key, serial_number(now))
     draft = draft.not_valid_before(start).not_valid_after(moment + life)
     return draft.add_extension(x509.SubjectKeyIdentifier.from_public_key(key), False)
 

@@ -1,4 +1,4 @@
-"""Who was invited, who joined with which key, and which keys are revoked.
+"""Who was invited, who joined with which key, and who is revoked.
 
 It is the registrar's own SQLite file and not Redis, because whoever could write it could make homes.
 """
@@ -22,7 +22,8 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS members (
     role TEXT, name TEXT, state TEXT, token BLOB UNIQUE, key BLOB UNIQUE, expires REAL, bundle TEXT,
     PRIMARY KEY (role, name));
-CREATE TABLE IF NOT EXISTS revoked (key BLOB PRIMARY KEY, role TEXT, name TEXT, expires REAL);
+CREATE TABLE IF NOT EXISTS revocations (role TEXT, name TEXT, key BLOB, until_ms INTEGER);
+CREATE INDEX IF NOT EXISTS revoked_keys ON revocations (key);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -81,7 +82,7 @@ class Ledger:
             if state != "pending" or expires < now:
                 causes = {"joined": "has been used", "revoked": "is unknown or withdrawn", "pending": "has expired"}
                 raise Denied(StatusCode.UNAUTHENTICATED, f"The invite {causes[state]}. Ask the operator for a new one.")
-            known = "SELECT 1 FROM members WHERE key = ? UNION SELECT 1 FROM revoked WHERE key = ?"
+            known = "SELECT 1 FROM members WHERE key = ? UNION SELECT 1 FROM revocations WHERE key = ?"
             if self._db.execute(known, (key, key)).fetchone():
                 raise Denied(StatusCode.ALREADY_EXISTS, "That key has been used before. Join with a new key.")
             self._db.execute("UPDATE members SET state = 'joined', key = ? WHERE token = ?", (key, _digest(token)))
@@ -94,22 +95,28 @@ class Ledger:
         with self._db:
             self._db.execute("UPDATE members SET expires = ?, bundle = ? WHERE key = ?", (expires, bundle, key))
 
-    def revoke(self, role: str, name: str) -> Revocation | None:
+    def revoke(self, role: str, name: str, now: float, unlisted: bool) -> Revocation:
         with self._db:
+            if unlisted:
+                self._db.execute(
+                    "INSERT OR IGNORE INTO members VALUES (?, ?, 'revoked', NULL, NULL, ?, '')", (role, name, now)
+                )
             changed = self._db.execute(
-                "UPDATE members SET state = 'revoked' WHERE role = ? AND name = ? RETURNING key, expires", (role, name)
+                "UPDATE members SET state = 'revoked' WHERE role = ? AND name = ? RETURNING key", (role, name)
             ).fetchall()
             if not changed:
-                raise Denied(StatusCode.NOT_FOUND, f"No {role} is called {name}. See `hushwave operator list`.")
-            ((key, expires),) = changed
-            if key is None:
-                return None
-            self._db.execute("INSERT OR IGNORE INTO revoked VALUES (?, ?, ?, ?)", (key, role, name, expires))
-        return Revocation(role=role, name=name, key=key)
+                raise Denied(
+                    StatusCode.NOT_FOUND,
+                    f"No {role} is called {name}. See `hushwave operator list`, "
+                    "or add --unlisted if it joined after the backup from which the ledger was restored.",
+                )
+            ((key,),), until_ms = changed, int(now * 1000)
+            self._db.execute("INSERT INTO revocations VALUES (?, ?, ?, ?)", (role, name, key, until_ms))
+        return Revocation(role=role, name=name, key=key, until_ms=until_ms)
 
-    def revocations(self, expiring_after: float) -> list[Revocation]:
-        rows = self._db.execute("SELECT role, name, key FROM revoked WHERE expires > ?", (expiring_after,))
-        return [Revocation(role=role, name=name, key=key) for role, name, key in rows]
+    def revocations(self, since: float) -> list[Revocation]:
+        rows = self._db.execute("SELECT role, name, key, until_ms FROM revocations WHERE until_ms > ?", (since * 1000,))
+        return [Revocation(role=role, name=name, key=key, until_ms=until_ms) for role, name, key, until_ms in rows]
 
     def members(self, bundle: str) -> list[ListMembersResponse.Member]:
         rows = self._db.execute("SELECT role, name, state, expires, bundle = ? FROM members ORDER BY 1, 2", (bundle,))

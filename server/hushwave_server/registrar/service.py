@@ -22,21 +22,22 @@ from hushwave_common.invite import fingerprint, tidy_name
 from hushwave_common.membership import PROOF
 from hushwave_common.wire import digest
 from hushwave_server.calls import Call, Denied, answering
-from hushwave_server.limits import MAX_INVITES, Rate
+from hushwave_server.limits import MAX_INVITES, MAX_SKEW_SECONDS, Rate
 from hushwave_server.logs import log
 from hushwave_server.registrar.authority import Authority
 from hushwave_server.registrar.ledger import Ledger
 from hushwave_server.serving import OPTIONS, listen, status_page, stop_signal
 from hushwave_server.tasks import wait_for
 
-PROOF_SECONDS = 300
 INVITED_ROLES = (Role.HOME, Role.PROVIDER, Role.OPERATOR)
 
 
 def make_invites(authority: Authority, ledger: Ledger, role: str, typed: Sequence[str], days: float) -> list[str]:
     names = [tidy_name(name) for name in typed]
-    if role not in INVITED_ROLES or not 0 < days <= 365 or len(names) > MAX_INVITES:
-        raise HushwaveError(f"Invite up to {MAX_INVITES} homes, providers or operators at once, for up to 365 days.")
+    if role not in INVITED_ROLES or len(names) > MAX_INVITES:
+        raise HushwaveError(f"Invite up to {MAX_INVITES} homes, providers or operators at once.")
+    if not 0 < days <= 365:
+        raise HushwaveError(f"An invite cannot last {days:g} days. Give more than 0 and at most 365.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise HushwaveError(f"The name {repeated[0]} is given twice, so no invite was made. Give each name once.")
     tokens = ledger.invite(Role(role), names, time.time() + days * 86400)
@@ -77,7 +78,8 @@ class Registrar(RegistrarServiceServicer):
             if not self._operators_invite:
                 raise Denied(StatusCode.PERMISSION_DENIED, "Operators may not invite. Ask whoever runs the registrar.")
             invites = make_invites(self.authority, self._ledger, request.role, request.names, request.days)
-            log("invited", role=request.role, count=len(invites), by=operator)
+            for name in request.names:
+                log("invited", role=request.role, name=tidy_name(name), by=operator)
             return wire.CreateInvitesResponse(invites=invites)
 
     async def ListMembers(
@@ -92,15 +94,16 @@ class Registrar(RegistrarServiceServicer):
     async def RevokeMember(self, request: wire.RevokeMemberRequest, context: Call) -> wire.RevokeMemberResponse:
         async with answering("RevokeMember", context):
             operator = self._operator(request.proof)
-            revocation = self._ledger.revoke(request.role, tidy_name(request.name))
-            log("revoked", role=request.role, name=request.name, by=operator)
+            if request.role not in INVITED_ROLES:
+                raise HushwaveError("That role cannot be revoked. Name a home, a provider or an operator.")
+            revocation = self._ledger.revoke(request.role, tidy_name(request.name), time.time(), request.unlisted)
+            log("revoked", role=request.role, name=revocation.name, by=operator)
             return wire.RevokeMemberResponse(revocation=revocation)
 
     async def GetTrust(self, request: wire.GetTrustRequest, context: Call) -> wire.GetTrustResponse:
         async with answering("GetTrust", context):
             self._require_role(self._signer(request.proof), request.proof, Role.COORDINATOR)
-            # An earlier certificate may outlast the newest, if their life was shortened in between.
-            revocations = self._ledger.revocations(expiring_after=time.time() - 365 * 86400)
+            revocations = self._ledger.revocations(since=time.time() - 366 * 86400)  # no certificate lasts longer
             return wire.GetTrustResponse(authorities=self.authority.bundle, revocations=revocations)
 
     def _membership(self, role: Role, name: str, key: ec.EllipticCurvePublicKey) -> wire.Membership:
@@ -118,7 +121,7 @@ class Registrar(RegistrarServiceServicer):
         with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
             holder = holder_of(x509.load_der_x509_certificate(proof.certificate))
             if holder.signed(proof.signature, PROOF, b"%d" % proof.time_ms):
-                if (skew := abs(time.time() - proof.time_ms / 1000)) > PROOF_SECONDS:
+                if (skew := abs(time.time() - proof.time_ms / 1000)) > MAX_SKEW_SECONDS:
                     raise Denied(StatusCode.UNAUTHENTICATED, f"This clock is {skew:.0f} s off the registrar's. Set it.")
                 return holder
         raise Denied(StatusCode.UNAUTHENTICATED, "The call is not signed by a member. Join with an invite first.")

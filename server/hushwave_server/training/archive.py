@@ -14,7 +14,9 @@ from hushwave_common.wire import digest
 
 LEASE_SECONDS = 6
 KEPT_MODELS = 20
-LEASE, SERIAL, PAUSED, REASONS = "hushwave:lease", "hushwave:serial", "hushwave:paused", "hushwave:reasons"
+LEASE, SERIAL, REASONS = "hushwave:lease", "hushwave:serial", "hushwave:reasons"
+ORDERS = "hushwave:orders"
+"""When an operator last said "pause", and when "resume". The later one holds."""
 FAMILIES = "hushwave:families"
 
 
@@ -31,6 +33,7 @@ class Archive:
 
     def __init__(self, redis: Redis) -> None:
         self._redis: Any = redis
+        self._orders = {"pause": 0.0, "resume": 0.0}
 
     async def take_lease(self, lease: str) -> bool:
         return bool(await self._redis.set(LEASE, lease, nx=True, px=LEASE_SECONDS * 1000))
@@ -45,16 +48,24 @@ class Archive:
         await self._redis.hset(REASONS, family, why)
 
     async def paused(self) -> bool:
-        return bool(await self._redis.exists(PAUSED))
+        """Also puts back an order that was read before, and that Redis has lost."""
+        for order, stored in zip(self._orders, await self._redis.zmscore(ORDERS, list(self._orders)), strict=True):
+            if self._orders[order] > (stored or 0):
+                await self._redis.zadd(ORDERS, {order: self._orders[order]}, gt=True)
+            self._orders[order] = max(self._orders[order], stored or 0)
+        return self._orders["pause"] > self._orders["resume"]
 
     async def set_paused(self, paused: bool) -> None:
-        await (self._redis.set(PAUSED, 1) if paused else self._redis.delete(PAUSED))
+        """Dated after all earlier orders, even if the replicas' clocks differ."""
+        await self.paused()
+        time_ms = max(int(time.time() * 1000), max(self._orders.values()) + 1)
+        await self._redis.zadd(ORDERS, {"pause" if paused else "resume": time_ms}, gt=True)
 
     async def overview(self) -> tuple[bool, str, dict[str, str], dict[str, FamilyRecord]]:
         """Whether training is paused, who leads, why each family waits, and their records."""
-        paused, lease = await self._redis.mget(PAUSED, LEASE)
+        paused, lease = await self.paused(), await self._redis.get(LEASE)
         reasons = {family.decode(): why.decode() for family, why in (await self._redis.hgetall(REASONS)).items()}
-        return bool(paused), (lease or b"").decode().rpartition("/")[0], reasons, await self.families()
+        return paused, (lease or b"").decode().rpartition("/")[0], reasons, await self.families()
 
     async def families(self) -> dict[str, FamilyRecord]:
         stored = await self._redis.hgetall(FAMILIES)

@@ -41,6 +41,9 @@ class Leader:
         logging.getLogger("flwr").setLevel(logging.ERROR)
 
     async def run(self) -> None:
+        await first_of(self._stand(), on_each(self._pause_stale, self._read_pause))
+
+    async def _stand(self) -> None:
         while not self._retiring.is_set():
             self._vacant.clear()
             lease = f"{self._settings.name}/{secrets.token_hex(8)}"
@@ -59,21 +62,21 @@ class Leader:
         self._vacant.set()
         await self._retired.wait()
 
+    async def _read_pause(self) -> None:
+        """Followers read it too, so that any of them can put it back."""
+        paused = await self._archive.paused()
+        if self._term:
+            self._term.paused = paused
+            self._term.wake()
+
     async def _lead(self, lease: str) -> None:
         paused = await self._archive.paused()
         term = self._term = Term(
             lease, self._settings, self._bus, self._roster, self._archive, self._exchanges, self._authorities, paused
         )
         log("leading")
-
-        async def read_pause() -> None:
-            term.paused = await self._archive.paused()
-            term.wake()
-
         try:
-            await first_of(
-                self._keep_lease(lease), on_each(self._pause_stale, read_pause), self._train(term), self._wind_up(term)
-            )
+            await first_of(self._keep_lease(lease), self._train(term), self._wind_up(term))
             log("no longer leading", why="this replica is stopping")
         except (RedisError, Deposed) as cause:
             log("no longer leading", logging.WARNING, why=type(cause).__name__)
