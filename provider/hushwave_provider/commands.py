@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -94,8 +95,11 @@ def grants(only: str, folder: Path) -> None:
     from hushwave_provider.client import Provider
 
     with Provider.from_folder(folder) as client:
-        for home, grant in client.grants(only.strip().lower()).items():
-            click.echo(json.dumps({"home": home, "grant": grant and _as_dict(grant)}))
+        found = client.grants(only.strip().lower())
+    for home, grant in found.items():
+        click.echo(json.dumps({"home": home, "grant": grant and _as_dict(grant)}))
+    if not found:
+        click.echo("No grant was found. Give a household a code from `hushwave provider pair`.", err=True)
 
 
 @click.command()
@@ -111,10 +115,12 @@ def query(home: str, pseudonym: str | None, watch: bool, features: bool, as_json
 
     if (pseudonym is not None) + watch + features > 1:
         raise click.UsageError("Choose one of --verify, --watch and --features.")
+    if pseudonym is not None and not re.fullmatch("[0-9a-f]{16}", pseudonym := pseudonym.strip().lower()):
+        raise click.UsageError("--verify takes a pseudonym, not a name. `hushwave provider grants` lists them.")
     home = home.strip().lower()
     with Provider.from_folder(folder) as client:
         if pseudonym is not None:
-            reply = client.verify(home, pseudonym.strip().lower())
+            reply = client.verify(home, pseudonym)
             click.echo(_as_json(reply) if as_json else "yes" if reply.findings.verified else "no")
             return
         for reply in client.watch(home) if watch else [(client.features if features else client.identify)(home)]:

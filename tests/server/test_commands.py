@@ -11,7 +11,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.membership import join
 from hushwave_lab.bench.fleet import metrics
 from hushwave_lab.loopback.light_home import counting_blueprint
-from tests.command import HUSHWAVE, hushwave, refusal
+from tests.command import HUSHWAVE, call, hushwave, refusal
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +37,12 @@ def test_members_are_invited_listed_and_revoked(stage, env):
     assert "olga" in hushwave("operator", "list", env=env)
     assert "Renewed until" in hushwave("operator", "renew", env=env)
     assert "No home is called" in refusal("operator", "revoke", "home", "nobody", env=env)
+    assert "is revoked" in hushwave("operator", "revoke", "home", "nobody", "--unlisted", env=env)
+    assert {row["name"]: row["state"] for row in rows(env, "list", "home")}["nobody"] == "revoked"
     assert "your own" in refusal("operator", "revoke", "operator", "olga", env=env)
 
 
-def test_a_sheet_of_names_gives_all_invites_or_none(env, tmp_path):
+def test_a_sheet_of_names_gives_all_invites_or_none(stage, env, tmp_path):
     sheet = tmp_path / "homes.csv"
     for last, cause in (("Elm 2", "line 5"), ("ELM-1", "twice")):
         sheet.write_text(f"Pilot homes\n\nStreet;Name\nElm Road;Elm-1\nElm Road;{last}\n")
@@ -50,6 +52,7 @@ def test_a_sheet_of_names_gives_all_invites_or_none(env, tmp_path):
     invites = csv.DictReader(hushwave("operator", "invite", "home", "--csv", sheet, env=env).splitlines())
     joined = {row["name"]: join(row["invite"], Role.HOME).holder.name for row in invites}
     assert joined == {"elm-1": "elm-1", "elm-2": "elm-2"}
+    assert joined.keys() <= {line["name"] for line in stage.federation.registrar.events("invited")}
 
 
 def test_training_is_paused_resumed_and_rolled_back(stage, env):
@@ -77,6 +80,17 @@ def test_the_ledger_is_backed_up_while_the_registrar_runs(stage, env, tmp_path):
     assert ("olga", "joined") in sqlite3.connect(tmp_path / "copy").execute("SELECT name, state FROM members")
 
 
+def test_a_provider_without_grants_is_told_so(stage, tmp_path):
+    hushwave("provider", "join", stage.federation.invite(Role.PROVIDER, "unpaired"), "--provider", tmp_path)
+    done = call(["provider", "grants", "--provider", tmp_path], None)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "No grant" in done.stderr
+
+
+def test_the_coordinators_help_shows_no_python():
+    assert "function" not in hushwave("coordinator", "--help")
+
+
 def test_mistakes_are_named(stage, env, tmp_path):
     secret, addresses = stage.federation.secret, ["--coordinator-address", "a:1", "--registrar-address", "b:1"]
     coordinator = ["coordinator", "--invite-file", secret / "coordinator.invite"]
@@ -85,6 +99,8 @@ def test_mistakes_are_named(stage, env, tmp_path):
         (["registrar", "init", "--secret", secret, *addresses], "already holds a CA"),
         (["registrar", "init", "--secret", tmp_path, *addresses[:3], "https://b"], "HOST:PORT"),
         (["registrar", "serve", "--secret", tmp_path], "holds no CA"),
+        (["registrar", "invite", "home", "z", "--days", "-1"], "cannot last -1 days"),
+        (["query", "elm", "--verify", "Ada"], "takes a pseudonym"),
         (["operator", "list", "--folder", tmp_path], "holds no membership"),
         (["operator", "join", "hw1.x"], "already holds a key"),
         (["coordinator", "--invite-file", secret / "ledger.sqlite"], "not an invite"),

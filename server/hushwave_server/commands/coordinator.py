@@ -23,7 +23,7 @@ PART = click.FloatRange(0, 1, min_open=True)
 @click.option("--redis-password", help="Better given as HUSHWAVE_REDIS_PASSWORD.")
 @click.option("--listen", default="127.0.0.1:7443", metavar="HOST:PORT", help="For members, over mutual TLS.")
 @click.option("--status", metavar="HOST:PORT", help="For /healthz, /readyz and /metrics, in plain HTTP.")
-@click.option("--name", default=socket.gethostname, help="This replica's name.  [default: the host's]")
+@click.option("--name", default=socket.gethostname, show_default="the host's", help="This replica's name.")
 @click.option(
     "--share",
     type=click.FloatRange(0.01, 1),

@@ -21,7 +21,7 @@ from hushwave_server.limits import ANSWER_SECONDS, MAX_OPEN_QUERIES, MAX_UNREAD_
 
 GATHER_SECONDS = 0.01
 """The longest that a query waits for others, which it does only while the home is busy with earlier ones."""
-OFFLINE = StatusCode.UNAVAILABLE, "The home is offline. Try again shortly."
+OFFLINE = StatusCode.UNAVAILABLE, "The home is offline, or the coordinator lost its route there. Ask again shortly."
 NOT_GRANTED = StatusCode.PERMISSION_DENIED, "No grant of that home covers this query. Pair with the household."
 DENIALS = {
     DENIAL_NOT_GRANTED: NOT_GRANTED,
