@@ -73,14 +73,19 @@ async def _federate(household: Household) -> None:
 
 
 class _Repeats(logging.Filter):
-    """Lets each line through once in QUIET_SECONDS, so that a loose cable does not fill the log."""
+    """Lets each line through once in QUIET_SECONDS, so that a loose cable does not fill the log.
+
+    A connection that is back is always told, and so is its next trouble: the log ends on what is true.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: dict[str, float] = {}
+        self._said: dict[tuple[str, str], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        now, line = time.monotonic(), record.getMessage()
+        now, line = time.monotonic(), (record.name, record.getMessage())
+        if record.getMessage().startswith("Connected"):
+            self._said = {said: then for said, then in self._said.items() if said[0] != record.name}
         self._said = {said: then for said, then in self._said.items() if now - then < QUIET_SECONDS}
         new = line not in self._said
         self._said.setdefault(line, now)

@@ -17,7 +17,7 @@ from hushwave_client.doctor.findings import (
     check_enrollment,
     check_radio,
 )
-from hushwave_client.home.folder import RESTORED, Home
+from hushwave_client.home.folder import RESTORED, Home, Switches
 from hushwave_client.home.names import tidy_name
 from hushwave_client.home.rooms import Room, rooms
 from hushwave_common.errors import HushwaveError
@@ -35,7 +35,7 @@ async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> li
     except (HushwaveError, OSError) as error:
         findings.append(Finding.problem("store", error))
     else:
-        findings += [Finding.problem("restore", RESTORED)] if home.switches().restored else []
+        findings += _check_sharing(home.switches())
     try:
         sources = {tidy_name(name, kept or ()): room.source for name, room in home.settings().rooms.items()}
     except (HushwaveError, OSError) as error:
@@ -70,6 +70,14 @@ def _check_folder(folder: Path) -> list[Finding]:
     else:
         finding = Finding("folder", True, f"{folder} is private.")
     return [finding, check_disk(shutil.disk_usage(nearest).free)]
+
+
+def _check_sharing(switches: Switches) -> list[Finding]:
+    """A pause that the household chose is no problem, but it explains why nobody gets an answer."""
+    if switches.restored:
+        return [Finding.problem("restore", RESTORED)]
+    paused = "Sharing is paused, so no provider gets an answer. `hushwave privacy --resume` ends the pause."
+    return [Finding("sharing", True, paused)] if switches.paused else []
 
 
 async def _sound_out(source: str) -> Health:

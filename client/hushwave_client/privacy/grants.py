@@ -15,7 +15,7 @@ MAX_DAYS = 3650
 KINDS = {
     "identify": "ask who is there now",
     "verify": "ask whether one resident is there now",
-    "watch": "be told who is there every {watch_seconds} seconds, which shows your comings and goings",
+    "watch": "be told who is there every {interval}, which shows your comings and goings",
     "features": "get a noised vector that recognises a resident, once for each visit",
 }
 EXTRAS = {
@@ -54,7 +54,8 @@ class Grant:
 
     def in_words(self) -> list[str]:
         wording = KINDS | EXTRAS
-        return [wording[allowed].format(watch_seconds=self.watch_seconds) for allowed in self.allows]
+        interval = "second" if self.watch_seconds == 1 else f"{self.watch_seconds} seconds"
+        return [wording[allowed].format(interval=interval) for allowed in self.allows]
 
 
 def kind_of(word: str) -> Kind.ValueType:

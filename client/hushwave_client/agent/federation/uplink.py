@@ -150,6 +150,11 @@ def _look_up(home: Home, code: str, kind: str) -> tuple[Credentials, SignedOffer
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.NOT_FOUND:
                 return credentials, None
+            if error.code() == grpc.StatusCode.UNAUTHENTICATED and "is revoked" in (error.details() or ""):
+                raise HushwaveError(
+                    "The operator has revoked this home. "
+                    "Run `hushwave leave`, join with a new invite, and pair with your providers again."
+                ) from None
             raise HushwaveError(
                 f"The coordinator at {credentials.coordinator} did not answer ({error.code().name}: {error.details()})."
                 " Check the network, or ask the operator."
