@@ -211,10 +211,6 @@ def test_enrolling_a_resident_under_a_second_name_warns(folder, tmp_path):
     assert (done.returncode, "Adele and Ada look too alike" in done.stderr) == (0, True)
 
 
-def test_recording_a_resident_as_the_empty_room_warns(folder, tmp_path):
-    assert "looked like Ada" in call(["room", "empty", recording(tmp_path, "Ada", take=9)], None).stderr
-
-
 def test_ending_the_links_of_a_mistyped_home_reassures_nobody(tmp_path):
     assert "There is no home" in refusal("page", "--close", "--new-token", "--home", tmp_path / "typo")
 

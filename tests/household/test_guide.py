@@ -11,7 +11,7 @@ from hushwave_client.agent.page.client import ask
 from hushwave_client.home.describing import describe_files
 from hushwave_client.home.folder import Home
 from hushwave_client.home.quality import check_empty, check_enrollment
-from hushwave_client.home.rooms import residents, takes
+from hushwave_client.home.rooms import residents, rooms, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
@@ -74,6 +74,18 @@ def test_the_terminal_through_a_running_agent(tmp_path):
         assert ask(home, "guide")["guide"] is None
 
 
+def test_the_wrong_person_at_the_spot_changes_nothing(tmp_path):
+    with lived_in(tmp_path / "home", "Ada", "Ben") as (home, radio), agent(home):
+        before = rooms(home)["main"].record
+        radio.show([Body.of("Ben")])
+        assert "for Ben, not Ada" in refusal("enroll", "Ada", "--home", home.folder)
+        assert "looked like Ben" in refusal("room", "empty", "--home", home.folder)
+        assert ask(home, "guide")["guide"]["may_insist"]
+        assert rooms(home)["main"].record == before
+        hushwave("room", "empty", "--anyway", "--home", home.folder)
+        assert rooms(home)["main"].record != before
+
+
 def test_what_the_checks_warn_of(tmp_path):
     def batch(who):
         return describe_files(home, "main", [recording(tmp_path, who, activity, 9, 11) for activity in PROMPTS])
@@ -83,7 +95,7 @@ def test_what_the_checks_warn_of(tmp_path):
         assert check_enrollment(home, "Ada", batch("Ada")).warnings == []
         assert "Twin and Ada look too alike" in check_enrollment(home, "Twin", batch("Ada")).warnings[0]
         assert check_empty(home, batch(None)).warnings == []
-        assert "looked like Ada" in check_empty(home, batch("Ada")).warnings[0]
+        assert "looked like Ada" in check_empty(home, batch("Ada"), anyway=True).warnings[0]
 
 
 def test_an_rfid_room_is_guided_and_pictured_too(tmp_path):

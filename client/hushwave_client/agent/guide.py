@@ -13,7 +13,7 @@ from hushwave_client.capture.recording import Recording
 from hushwave_client.home.describing import describe_live
 from hushwave_client.home.enrolling import enroll, keep_empty
 from hushwave_client.home.names import known_name, resident_name
-from hushwave_client.home.quality import Report, check_empty, check_enrollment
+from hushwave_client.home.quality import Mistaken, Report, check_empty, check_enrollment, way_back
 from hushwave_client.home.rooms import residents
 from hushwave_client.recognition.presence import BLINK_SECONDS
 from hushwave_common.errors import HushwaveError
@@ -48,6 +48,8 @@ class Progress:
     part: float = 0.0
     """Of the whole."""
     warnings: list[str] = field(default_factory=list)
+    may_insist: bool = False
+    """It failed on a check that can be set aside by starting it again with `anyway`."""
 
     @property
     def over(self) -> bool:
@@ -57,7 +59,7 @@ class Progress:
 class Guide:
     """Its seconds are those of the signal, so the prompts wait for a radio that falters."""
 
-    def __init__(self, watch: Watch, task: Task, name: str = "") -> None:
+    def __init__(self, watch: Watch, task: Task, name: str = "", *, anyway: bool = False) -> None:
         if not watch.source:
             raise HushwaveError(
                 f"The room {watch.name} has no radio. Give it one with `hushwave room set NAME SOURCE`, or give files."
@@ -69,7 +71,7 @@ class Guide:
         self.progress = Progress(task, watch.name, name)
         self.residents = residents(watch.home)
         """All whom the progress may mention."""
-        self._watch, self._home = watch, watch.home
+        self._watch, self._home, self._anyway = watch, watch.home, anyway
         self._planned = self._passed = 0.0
         self._task = asyncio.create_task(
             self._run({"empty": self._empty, "enroll": self._enroll, "test": self._test}[task])
@@ -87,7 +89,8 @@ class Guide:
                 report = await steps()
             self._show(state="done", say=report.outcome, warnings=report.warnings)
         except (HushwaveError, OSError) as error:
-            self._show(state="failed", say=str(error))
+            may_insist = isinstance(error, Mistaken) and self.progress.task == "empty"
+            self._show(state="failed", say=str(error), may_insist=may_insist)
         except Exception:
             log.exception("A guided recording failed.")
             self._show(state="failed", say="The recording failed, and nothing was kept. See the agent's log.")
@@ -99,7 +102,7 @@ class Guide:
 
         def keep() -> Report:
             batch = describe_live(self._home, self._watch.name, [("", pieces)])
-            report = check_empty(self._home, batch)
+            report = check_empty(self._home, batch, anyway=self._anyway)
             keep_empty(self._home, batch)
             return report
 
@@ -117,7 +120,8 @@ class Guide:
             batch = describe_live(self._home, self._watch.name, recorded)
             report = check_enrollment(self._home, name, batch)
             self.residents.append(enroll(self._home, name, batch)[0])
-            return report
+            doubts = [f"{report.doubt} {way_back(name)}"] if report.doubt else []
+            return replace(report, warnings=[*doubts, *report.warnings])
 
         return await self._keep(keep)
 

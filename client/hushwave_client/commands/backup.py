@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,8 +51,10 @@ def restore(home: Home, file: Path, code: str | None, replace: bool) -> None:
     if home.store.path.exists():
         if not replace:
             raise HushwaveError(f"There is a home in {home.folder}. Add --replace to replace what is enrolled there.")
-        with suppress(HushwaveError):  # its key may be what was lost
+        try:
             code = code or recovery_code(home)
+        except HushwaveError as error:
+            raise restoring.shut_out(home.folder, error) from error
     if not (code or sys.stdin.isatty()):
         raise HushwaveError("A backup opens only with its recovery code. Give it with --code.")
     content = read_backup(file, code or click.prompt("Recovery code"))
@@ -67,6 +68,13 @@ def restore(home: Home, file: Path, code: str | None, replace: bool) -> None:
         )
     if done.dropped:
         click.echo(f"The backup does not know {', '.join(done.dropped)}, who must enroll again.")
+    if done.replaced:
+        click.echo(
+            f"The home had recordings that the backup lacks, so it was first saved as {done.replaced}. "
+            "Restore that file to go back, or delete it."
+        )
+    if done.key_written:
+        click.echo(f"The backup's key was written to {done.key_written}.")
     if done.ungranted:
         click.echo(f"Grants are never restored. If you still want them, pair again with {', '.join(done.ungranted)}.")
     if not done.budget_kept:

@@ -32,8 +32,8 @@ def enroll_live(home: Home, room: str, name: str) -> None:
     click.echo("To try it, walk away, come back to the spot, and run `hushwave identify`.")
 
 
-def record_empty_live(home: Home, room: str) -> None:
-    _guided(home, "empty", room)
+def record_empty_live(home: Home, room: str, *, anyway: bool) -> None:
+    _guided(home, "empty", room, anyway=anyway)
 
 
 def identify_live(home: Home, room: str) -> Verdict:
@@ -60,29 +60,35 @@ def identify_live(home: Home, room: str) -> Verdict:
     return asyncio.run(look())
 
 
-def _guided(home: Home, task: Task, room: str, name: str = "") -> str:
+def _guided(home: Home, task: Task, room: str, name: str = "", *, anyway: bool = False) -> str:
+    """After Ctrl-C it follows the guide to its end, since it may have been too late to stop it."""
 
     async def follow() -> dict[str, Any]:
         async with _agent(home, room) as ask:
-            started, shown = await ask("start_guide", {"task": task, "room": room, "name": name}), ""
+            started = await ask("start_guide", {"task": task, "room": room, "name": name, "anyway": anyway})
             try:
-                while (progress := (await ask("guide"))["guide"]) and progress["id"] == started["id"]:
-                    if progress["state"] in ("done", "failed"):
-                        return dict(progress)
-                    shown = _show(progress, shown)
-                    await asyncio.sleep(LOOK_SECONDS)
+                return await _follow(ask, started["id"])
             except asyncio.CancelledError:
                 await ask("end_guide", {})
-                raise
+                return await _follow(ask, started["id"])
             finally:
                 click.echo(nl=sys.stdout.isatty())
-        raise HushwaveError("The agent lost track of the recording. Check with `hushwave residents`, and try again.")
 
     ended = asyncio.run(follow())
     if ended["state"] == "failed":
         raise HushwaveError(ended["say"])
     warn(ended["warnings"])
     return str(ended["say"])
+
+
+async def _follow(ask: Ask, guide: str) -> dict[str, Any]:
+    shown = ""
+    while (progress := (await ask("guide"))["guide"]) and progress["id"] == guide:
+        if progress["state"] in ("done", "failed"):
+            return dict(progress)
+        shown = _show(progress, shown)
+        await asyncio.sleep(LOOK_SECONDS)
+    raise HushwaveError("The agent lost track of the recording. Check with `hushwave residents`, and try again.")
 
 
 def _show(progress: dict[str, Any], shown: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,14 +29,24 @@ def room() -> None:
 def set_source(home: Home, name: str, source: str) -> None:
     """Add a room, or change where its signal comes from, such as serial:/dev/ttyUSB0."""
     from hushwave_client.capture.live.setting import parse_source
-    from hushwave_client.home.rooms import choose_room, room_names
+    from hushwave_client.home.rooms import choose_room, room_names, rooms, source_of
 
     parsed = parse_source(source)
     if not parsed.port and not Path(parsed.place).is_absolute():  # the agent may run in another folder
         source = f"{parsed.kind}:{Path(parsed.place).absolute()}{''.join(source.strip().partition('?')[1:])}"
-    name = choose_room(name, room_names(home), may_be_new=True)
+    others = room_names(home)
+    name = choose_room(name, others, may_be_new=True)
     home.change_setting("rooms", name, "source", to=source)
     click.echo(f"The room {name} listens to {source}.")
+    if name in others or not others:
+        return
+    click.echo(f"It is a new room beside {', '.join(others)}, and nobody is enrolled in it.")
+    for other, kept in rooms(home).items():
+        if kept.takes:
+            click.echo(f"Enrolled in the room {other}: {', '.join(kept.takes)}.")
+        if kept.takes and not source_of(home, other):
+            undo, redo = shlex.join(["remove", name]), shlex.join(["set", other, source])
+            click.echo(f"If this radio is for that room, run `hushwave room {undo}` and `hushwave room {redo}`.")
 
 
 @room.command("list")
@@ -76,10 +87,11 @@ def _in_words(value: object) -> str:
 
 @room.command()
 @files_argument
+@click.option("--anyway", is_flag=True, help="Keep it even if it looks like a resident, as a changed room may.")
 @room_option
 @home_option
 @array_options
-def empty(home: Home, files: list[Path], room: str | None, arrays: ArrayOptions) -> None:
+def empty(home: Home, files: list[Path], anyway: bool, room: str | None, arrays: ArrayOptions) -> None:
     """Record the room with nobody in it, from files or live, so that it can be told from a stranger."""
     from hushwave_client.home.describing import describe_files
     from hushwave_client.home.enrolling import keep_empty
@@ -89,12 +101,12 @@ def empty(home: Home, files: list[Path], room: str | None, arrays: ArrayOptions)
     room = choose_room(room, room_names(home), may_be_new=bool(files))
     if files:
         batch = describe_files(home, room, files, arrays=arrays)
-        warn(check_empty(home, batch).warnings)
+        warn(check_empty(home, batch, anyway=anyway).warnings)
         keep_empty(home, batch)
     else:
         from hushwave_client.commands.live import record_empty_live
 
-        record_empty_live(home, room)
+        record_empty_live(home, room, anyway=anyway)
     click.echo(f"The room {room} now knows what empty looks like.")
 
 

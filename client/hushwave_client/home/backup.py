@@ -34,6 +34,7 @@ from hushwave_common.files import write_atomically
 MAGIC, FORMAT = b"hushwave backup ", 1
 MAX_BYTES = 2**30
 KEPT_IDS = 5000
+ASKED_FOR, BY_RESTORE = b"made here", b"set aside"
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ def recovery_code(home: Home) -> str:
 
 
 def backed_up(home: Home) -> bool:
-    return bool(home.store.all("backup"))
+    """By the household, which was then shown the recovery code."""
+    return ASKED_FOR in home.store.all("backup")
 
 
-def write_backup(home: Home, path: Path) -> None:
+def write_backup(home: Home, path: Path, occasion: bytes = ASKED_FOR) -> None:
     if not home.store.path.exists():
         raise HushwaveError(f"There is no home in {home.folder}, so there is nothing to back up. Check --home.")
     if path.exists():
@@ -62,7 +64,7 @@ def write_backup(home: Home, path: Path) -> None:
     if len(content) > MAX_BYTES - 1024:
         raise HushwaveError(f"A backup holds at most {MAX_BYTES >> 20} MB. Stop the agent and copy the folder instead.")
     with suppress(HushwaveError):  # a home on a full disk is still backed up
-        home.store.put("backup", backup.facts["id"], b"made here")
+        home.store.put("backup", backup.facts["id"], occasion)
         home.store.keep_newest("backup", KEPT_IDS)
     heading, nonce = MAGIC + b"%d\n" % FORMAT, os.urandom(12)
     write_atomically(path, heading + nonce + _cipher(recovery_code(home)).encrypt(nonce, content, heading))
@@ -93,7 +95,10 @@ def _gather(home: Home) -> Backup:
             arrays[f"takes {number}"] = np.concatenate([take.windows for take in kept.values()])
         if (empty := empty_windows(home, name)) is not None:
             arrays[f"empty {number}"] = empty
-        listed = [(found, take.person, len(take.windows), take.activity, take.origin) for found, take in kept.items()]
+        listed = [
+            (found, take.person, len(take.windows), take.activity, take.origin, take.batch)
+            for found, take in kept.items()
+        ]
         described.append({"setup": asdict(room.setup), "takes": listed})
     facts = {
         "id": os.urandom(16).hex(),

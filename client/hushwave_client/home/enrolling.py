@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import dropwhile
 from typing import Literal
 
 import numpy as np
@@ -80,9 +81,19 @@ def _keep_new(home: Home, name: str, batch: Batch, owners: Mapping[str, tuple[st
                 "Leave it out, or forget that resident first."
             )
     new = {each.fingerprint: each for each in batch.recordings if each.fingerprint not in owners}
+    number = 1 + max(_latest_batches(home, name).values(), default=0)
     for fingerprint, each in new.items():
-        keep_take(home, room, fingerprint, Take(name, each.windows, each.activity))
+        keep_take(home, room, fingerprint, Take(name, each.windows, each.activity, batch=number))
     return list(new)
+
+
+def _latest_batches(home: Home, name: str) -> dict[str, int]:
+    """The number of the resident's latest enrollment in each of their rooms."""
+    return {
+        where: max(take.batch for take in takes(home, where).values() if take.person == name)
+        for where, room in rooms(home).items()
+        if name in room.takes
+    }
 
 
 def keep_empty(home: Home, batch: Batch) -> None:
@@ -129,12 +140,28 @@ def unlearn(home: Home, name: str) -> None:
 
 def forget(home: Home, typed_name: str) -> str:
     """Galleries are rebuilt from the takes that remain, so nothing trained at home keeps a trace of the person."""
+    home.require_existing()
     name = known_name(typed_name, residents(home), "resident")
     with erasing(home):
         for room in rooms(home).values():
             if name in room.takes:
                 _drop_takes(home, room.setup, room.enrolled[name] + room.lessons[name])
     return name
+
+
+def forget_last(home: Home, typed_name: str) -> tuple[str, str, int]:
+    """Undo a resident's latest enrollment. The lessons since go too, as it may have let another pass for them.
+
+    Gives the resident's name, the room, and how many recordings went.
+    """
+    home.require_existing()
+    with erasing(home):
+        name = known_name(typed_name, residents(home), "resident")
+        room, number = max(_latest_batches(home, name).items(), key=lambda pair: pair[1])
+        theirs = {found: take for found, take in takes(home, room).items() if take.person == name}
+        since = list(dropwhile(lambda found: theirs[found].batch != number, theirs))
+        _drop_takes(home, rooms(home)[room].setup, since)
+    return name, room, sum(theirs[found].origin == "enrolled" for found in since)
 
 
 def clear_room(home: Home, room: str) -> None:

@@ -1,5 +1,6 @@
 """Checking a recording before it is kept."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +9,9 @@ import numpy as np
 
 from hushwave_client.home.describing import Batch
 from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import empty_windows, enrollment, rooms, takes
+from hushwave_client.home.rooms import empty_windows, enrollment, residents, rooms, takes
 from hushwave_client.recognition.presence import POOL
-from hushwave_client.recognition.recipe import Gallery, Take, Windows
+from hushwave_client.recognition.recipe import Gallery, Take, Verdict, Windows
 from hushwave_common.errors import HushwaveError
 
 GOOD_SHARE = 0.6
@@ -19,28 +20,44 @@ ALIKE_SHARE = 0.2
 """Someone who is given another's name this often looks too much like them."""
 MOST_TAKES = 40
 """Of one person, that a check judges."""
+UNLIKE_SHARE = 0.6
+"""An addition is doubted if more of its recordings than this do not resemble the resident."""
+
+
+class Mistaken(HushwaveError):
+    """A recording seems to be of someone else than it is said to be. The household may know better."""
 
 
 @dataclass(frozen=True)
 class Report:
     outcome: str
     warnings: list[str]
+    doubt: str = ""
+    """Why the recordings may be someone else's. They may as well be of another day, so they are not refused."""
 
 
-def check_empty(home: Home, batch: Batch) -> Report:
-    """Only warns: it is just when a changed room looks like a resident that the new record is needed."""
-    named = _names_given(home, batch)
-    warnings = [
-        f"The room looked like {name}. If someone was at the spot, record the empty room again."
-        for name, share in named.items()
-        if share >= ALIKE_SHARE
-    ]
+def check_empty(home: Home, batch: Batch, *, anyway: bool = False) -> Report:
+    """Raises if a resident seems to be at the spot. `anyway` is for a room that has changed to look like one."""
+    seen = [name for name, share in _names_given(home, batch).items() if share >= ALIKE_SHARE]
+    if seen and not anyway:
+        raise Mistaken(
+            f"The room looked like {' and '.join(seen)}, so nothing was changed. Record it with nobody at the spot. "
+            "If it really was empty, use `hushwave room empty --anyway`."
+        )
+    warnings = [f"The room looked like {name}. If someone was at the spot, record it again." for name in seen]
     return Report("The empty room is recorded.", warnings)
 
 
-def check_enrollment(home: Home, name: str, batch: Batch) -> Report:
-    """Raises if nobody was at the spot. A trial gallery then judges the last third of each take, which it never saw."""
+def check_enrollment(home: Home, name: str, batch: Batch, *, anyway: bool = False) -> Report:
+    """Raises if nobody was at the spot or, unless `anyway`, if a housemate was there in a resident's place.
+
+    A trial gallery then judges the last third of each take, which it never saw.
+    """
     _require_someone(home, batch)
+    verdicts = _judge_addition(home, name, batch)
+    if not anyway:
+        _require_no_housemate(name, verdicts, live=batch.live)
+    doubt = _doubt(name, verdicts) if verdicts and name in rooms(home)[batch.setup.name].takes else ""
     known = list(takes(home, batch.setup.name).values())
     new = [Take(name, each.windows, each.activity) for each in batch.recordings]
     early = [replace(take, windows=take.windows[: _cut(take)]) for take in new]
@@ -53,11 +70,47 @@ def check_enrollment(home: Home, name: str, batch: Batch) -> Report:
         theirs = _shares(trial, [take.windows for take in known if take.person == other])
         if max(held_out.get(other, 0), before.get(other, 0), theirs.get(name, 0)) >= ALIKE_SHARE:
             warnings.append(_too_alike(name, other))
+    if len(new) == 1 and not any(take.person == name for take in known):
+        warnings.append(f"{name} may never be named from one recording. Enroll several more, of different movements.")
     if not late:
-        return Report(f"{name} is enrolled. The recordings are too short for a check.", warnings)
+        return Report(f"{name} is enrolled. The recordings are too short for a check.", warnings, doubt)
     if (recognised := held_out.get(name, 0)) < GOOD_SHARE and not warnings:
         warnings.append(f"{name} may often be missed. Enroll once more, with nobody else moving nearby.")
-    return Report(f"{name} is enrolled, and was recognised in {recognised:.0%} of a check.", warnings)
+    return Report(f"{name} is enrolled, and was recognised in {recognised:.0%} of a check.", warnings, doubt)
+
+
+def way_back(name: str) -> str:
+    return f"If they are someone else's, `hushwave forget {shlex.quote(name)} --last` takes them out again."
+
+
+def _judge_addition(home: Home, name: str, batch: Batch) -> list[Verdict]:
+    """What the present gallery makes of each new recording. Nothing for a new name, whom it cannot know."""
+    room = rooms(home).get(batch.setup.name)
+    if room is None or name not in residents(home):
+        return []
+    enrolled = set(room.recordings)
+    new = {each.fingerprint: each.windows for each in batch.recordings if each.fingerprint not in enrolled}
+    return [room.judge(windows) for windows in new.values()]
+
+
+def _require_no_housemate(name: str, verdicts: Sequence[Verdict], *, live: bool) -> None:
+    others = Counter(verdict.name for verdict in verdicts if verdict.name and verdict.name != name)
+    if 2 * others.total() > len(verdicts):
+        remedy = f"forget {name} and enroll afresh" if live else "add --anyway"
+        raise Mistaken(
+            f"The home takes {others.total()} of {len(verdicts)} new recordings for {' or '.join(others)}, not {name}, "
+            f"so nothing was kept. Check the name. If they really are of {name}, {remedy}."
+        )
+
+
+def _doubt(name: str, verdicts: Sequence[Verdict]) -> str:
+    unlike = sum(not (verdict.best == name and (verdict.name or verdict.near)) for verdict in verdicts)
+    if unlike <= UNLIKE_SHARE * len(verdicts):
+        return ""
+    return (
+        f"The home does not recognise {name} in {unlike} of {len(verdicts)} new recordings. That is usual for another "
+        f"day or new movements, but whoever is in them will be named {name}."
+    )
 
 
 def _require_someone(home: Home, batch: Batch) -> None:

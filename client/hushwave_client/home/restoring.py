@@ -3,8 +3,8 @@
 import json
 import os
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from hushwave_client.agent.page.address import replace_token
-from hushwave_client.home.backup import Backup
+from hushwave_client.home.backup import BY_RESTORE, Backup, write_backup
 from hushwave_client.home.enrolling import erasing
 from hushwave_client.home.folder import Home
 from hushwave_client.home.key import KEY_FILE, find_key, key_path
@@ -26,6 +26,8 @@ from hushwave_client.home.rooms import (
     rooms,
     takes,
 )
+from hushwave_client.home.set_aside import REPLACED, UNREADABLE
+from hushwave_client.home.store import Damaged
 from hushwave_client.privacy.grants import grants
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.recipe import Take
@@ -45,6 +47,10 @@ class Restored:
     ungranted: list[str]
     """Providers that had a grant when the backup was made, and have none now."""
     set_aside: Path | None
+    """The folder with a home that was damaged."""
+    replaced: Path | None
+    """A backup of the home as it was, if it had recordings that the restored one lacks."""
+    key_written: Path | None
     other_settings: Path | None
     """The backup's settings, where the home had others of its own."""
 
@@ -53,7 +59,8 @@ def restore(folder: Path, backup: Backup) -> Restored:
     """Over a home that opens, only what was enrolled is replaced. The agent must not be running."""
     set_aside = _set_aside_if_broken(folder)
     with Home(folder) as home:
-        _offer_key(home, backup.facts["key"])
+        key_written = _offer_key(home, backup.facts["key"])
+        replaced = _save_if_newer(home, backup)
         before = residents(home)
         with erasing(home), editing_ledger(home) as ledger:
             if home.store.get("backup", backup.facts["id"]) is None:  # this ledger may not know what it has spent
@@ -72,17 +79,30 @@ def restore(folder: Path, backup: Backup) -> Restored:
             same_key=find_key(folder, new_home=False).hex() == backup.facts["key"],
             ungranted=[provider for provider in backup.facts["providers"] if provider not in grants(home)],
             set_aside=set_aside,
+            replaced=replaced,
+            key_written=key_written,
             other_settings=_offer_settings(home, bytes.fromhex(backup.facts["settings"])),
         )
 
 
-def _offer_key(home: Home, key: str) -> None:
+def _offer_key(home: Home, key: str) -> Path | None:
     """It takes the place only of a key in the folder that has locked nothing yet."""
     home.make_folder()
     path = key_path(home.folder)
     unused = path == home.folder / KEY_FILE and not (home.store.path.exists() or home.log.path.exists())
-    if not os.environ.get("HUSHWAVE_KEY") and (unused or not path.exists()):
-        write_atomically(path, key.encode() + b"\n")
+    if os.environ.get("HUSHWAVE_KEY") or (path.exists() and not unused):
+        return None
+    write_atomically(path, key.encode() + b"\n")
+    return path
+
+
+def _save_if_newer(home: Home, backup: Backup) -> Path | None:
+    coming = {(room["setup"]["name"], *take[:2]) for room in backup.facts["rooms"] for take in room["takes"]}
+    if all((room, found, take.person) in coming for room in rooms(home) for found, take in takes(home, room).items()):
+        return None
+    path = home.folder / f"{REPLACED}{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}.backup"
+    write_backup(home, path, BY_RESTORE)
+    return path
 
 
 def _replace_rooms(home: Home, backup: Backup) -> None:
@@ -99,8 +119,8 @@ def _replace_rooms(home: Home, backup: Backup) -> None:
 
 def _takes(listed: list[Any], windows: Any) -> Iterator[tuple[str, Take]]:
     start = 0
-    for fingerprint, person, length, activity, origin in listed:
-        yield fingerprint, Take(person, windows[start : start + length], activity, origin)
+    for fingerprint, person, length, *facts in listed:
+        yield fingerprint, Take(person, windows[start : start + length], *facts)
         start += length
 
 
@@ -122,12 +142,21 @@ def _offer_settings(home: Home, settings: bytes) -> Path | None:
 
 
 def _set_aside_if_broken(folder: Path) -> Path | None:
-    with suppress(HushwaveError), Home(folder) as home:
-        for name in rooms(home):
-            takes(home, name)
-        home.log.all("hour")
-        return None
-    aside = Path(tempfile.mkdtemp(prefix="unreadable-", dir=folder))
-    for file in [*folder.glob("*.db*"), *folder.glob(KEY_FILE)]:
-        file.rename(aside / file.name)
-    return aside
+    """A home that only lacks its key is not broken, and is left as it is."""
+    try:
+        with Home(folder) as home:
+            for name in rooms(home):
+                takes(home, name)
+            home.log.all("hour")
+    except Damaged:
+        aside = Path(tempfile.mkdtemp(prefix=UNREADABLE, dir=folder))
+        for file in [*folder.glob("*.db*"), *folder.glob(KEY_FILE)]:
+            file.rename(aside / file.name)
+        return aside
+    except HushwaveError as error:
+        raise shut_out(folder, error) from error
+    return None
+
+
+def shut_out(folder: Path, error: HushwaveError) -> HushwaveError:
+    return HushwaveError(f"{error} If that cannot be put right, move {folder} away and restore again.")

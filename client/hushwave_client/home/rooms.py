@@ -108,8 +108,9 @@ def takes(home: Home, room: str) -> dict[str, Take]:
 
 
 def keep_take(home: Home, room: str, fingerprint: str, take: Take) -> None:
-    facts = {"fingerprint": fingerprint, "person": take.person, "activity": take.activity, "origin": take.origin}
-    home.store.put(f"take {room}", fingerprint, pack(facts, {"windows": take.windows}))
+    facts = {"fingerprint": fingerprint, **vars(take)}
+    arrays = {"windows": facts.pop("windows")}
+    home.store.put(f"take {room}", fingerprint, pack(facts, arrays))
 
 
 def drop_take(home: Home, room: str, fingerprint: str) -> None:

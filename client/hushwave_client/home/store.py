@@ -30,6 +30,10 @@ SCHEMA = (
 T = TypeVar("T")
 
 
+class Damaged(HushwaveError):
+    """No other key, release or disk would make the store readable."""
+
+
 class Store:
     """Records by kind and id, both of which are stored as keyed hashes. Reading never creates the file."""
 
@@ -178,4 +182,4 @@ class Store:
                 f"{self.path} cannot be used: {error}. Nothing was changed. Check that the disk has room and that "
                 "the folder is yours."
             )
-        return HushwaveError(f"{self.path} is damaged. Restore a backup with `hushwave restore`.")
+        return Damaged(f"{self.path} is damaged. Restore a backup with `hushwave restore`.")

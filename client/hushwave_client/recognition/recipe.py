@@ -26,6 +26,8 @@ class Take:
     activity: str = ""
     origin: Literal["enrolled", "confirmed", "refreshed"] = "enrolled"
     """From enrollment, from a visit that a resident said was theirs, or from a confident visit."""
+    batch: int = 0
+    """Which of the resident's enrollments it came with, counted from 1. It plays no part in recognition."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Verdict:
     """Higher means more surely `best`."""
     teaches: bool = False
     """Whether these windows are sure enough, and close enough to the enrollment, to be kept as a refreshed take."""
+    near: bool = False
+    """Whether these windows only just missed being named `best`."""
 
     @property
     def name(self) -> str | None:

@@ -18,6 +18,7 @@ from hushwave_client.home import enrolling
 from hushwave_client.home.folder import Home
 from hushwave_client.home.names import known_name
 from hushwave_client.home.rooms import choose_room, residents, room_names, source_of
+from hushwave_client.home.set_aside import reminders
 from hushwave_client.home.settings_file import Keys, Value, change_settings
 from hushwave_client.privacy import grants
 from hushwave_common.errors import HushwaveError
@@ -107,10 +108,10 @@ async def remove_room(desk: Desk, room: str) -> None:
 
 
 @action
-async def start_guide(desk: Desk, task: Task, room: str, name: str = "") -> Answer:
+async def start_guide(desk: Desk, task: Task, room: str, name: str = "", anyway: bool = False) -> Answer:
     if desk.guide and not desk.guide.progress.over:
         raise HushwaveError(f"A recording is under way in the room {desk.guide.progress.room}. Wait for it to end.")
-    desk.guide = Guide(desk.watch(room), task, name)
+    desk.guide = Guide(desk.watch(room), task, name, anyway=anyway)
     return {"id": desk.guide.progress.id}
 
 
@@ -136,7 +137,7 @@ async def undo_lessons(desk: Desk, name: str) -> None:
 @action
 async def forget(desk: Desk, name: str) -> Answer:
     name = await asyncio.to_thread(enrolling.forget, desk.home, name)
-    return {"said": f"Forgot {name}. {enrolling.WHAT_FORGETTING_DOES}"}
+    return {"said": " ".join([f"Forgot {name}.", enrolling.WHAT_FORGETTING_DOES, *reminders(desk.home.folder)])}
 
 
 @action

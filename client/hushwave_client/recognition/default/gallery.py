@@ -18,6 +18,8 @@ from hushwave_common.plan import Vector
 
 SHORTLIST, CONTENTION = 5, log(2.5)
 """At most so many residents get a second look, and only those within this much of the closest."""
+NEAR = 0.07
+"""A visit that falls no further short of a name is more often the resident's than a stranger's."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class DefaultGallery:
             teaches = score > SURE and self._teaches(windows, distances, best)
             return Verdict("resident", self.names[best], score, teaches)
         empty = len(distances) > room and self._score(distances, room, self._reach(windows, 0)) > 0
-        return Verdict("nobody" if empty else "unknown", self.names[best], score)
+        return Verdict("nobody" if empty else "unknown", self.names[best], score, near=score > -NEAR)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
         windows = excerpts(windows)

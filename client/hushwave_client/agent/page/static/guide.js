@@ -10,9 +10,9 @@ let followed, said, sound;
 
 dialog.oncancel = (event) => event.preventDefault();
 
-export function startGuide(task, room, name = "") {
+export function startGuide(task, room, name = "", anyway = false) {
   sound ??= new AudioContext();
-  return act("start_guide", { task, room, name }).then((started) => (followed = started?.id ?? followed, started));
+  return act("start_guide", { task, room, name, anyway }).then((started) => (followed = started?.id ?? followed, started));
 }
 
 /** A recording that is under way shows in every browser. Its outcome shows only in those that followed it. */
@@ -38,14 +38,17 @@ const prompt = (guide) => [
   h(".actions", { key: "stop" }, guide.state !== "keeping" && button("Stop", () => act("end_guide"))),
 ];
 
-function outcome({ task, room, name, state, say, warnings }) {
+function outcome({ task, room, name, state, say, warnings, may_insist }) {
   const close = () => ((followed = null), showGuide(null));
   const next = state === "failed" ? ["Try again", task] : task === "enroll" && ["Test it", "test"];
   return [
     h(".count", h("strong", state === "done" ? "✓" : "!")),
     h("p.say", { "aria-live": "assertive" }, say),
     warnings.map((words) => h("p.notice", words)),
-    h(".actions", button("Close", close, next ? "quiet" : "main"), next && button(next[0], () => startGuide(next[1], room, name), "main")),
+    h(".actions",
+      button("Close", close, next ? "quiet" : "main"),
+      may_insist && button("It is empty: record anyway", () => startGuide(task, room, name, true), "quiet"),
+      next && button(next[0], () => startGuide(next[1], room, name), "main")),
   ];
 }
 
