@@ -199,3 +199,15 @@ def test_behind_ingress_and_only_its_address(tab, tmp_path, source):
         press(frame, "Not me")
         expect(shown(frame)).to_have_text("Someone unknown")
         expect(frame.locator(".visits li").first).not_to_contain_text("learned")
+
+
+def test_an_empty_room_that_looks_like_a_resident_is_kept_only_on_insisting(tab, tmp_path):
+    with lived_in(tmp_path / "home", "Ada") as (home, radio), agent(home):
+        radio.show([Body.of("Ada")])
+        tab.goto(page_url(home))
+        go(tab, "Set up")
+        press(tab, "Record again")
+        expect(tab.locator("#guide")).to_contain_text("looked like Ada, so nothing was changed")
+        stays_text_and_fits(tab)
+        press(tab, "It is empty: record anyway")
+        expect(tab.locator("#guide")).to_contain_text("The empty room is recorded.")
