@@ -3,6 +3,7 @@
 import numpy as np
 
 from hushwave_client.recognition.recipe import Verdict
+from hushwave_common.errors import HushwaveError
 
 
 class NearestMean:
@@ -11,6 +12,8 @@ class NearestMean:
 
     def describe(self, recording):
         """One window for the recording: the shape of its spectrum, whatever the receiver's gain."""
+        if recording.radio.family == "rfid":
+            raise HushwaveError("This recipe works on Wi-Fi only. Choose another for RFID.")
         if not len(recording.time):
             return np.empty((0, 0), np.float32)
         level = np.log1p(np.abs(recording.csi)).mean(axis=0)

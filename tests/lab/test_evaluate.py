@@ -84,6 +84,7 @@ def test_unusable_recordings_get_empty_answers_and_unlabelled_ones_no_figures(ow
     assert [(row["best"], row["score"], row["named"]) for row in rows[:4]] == [("", "", "")] * 4
     assert all(row["best"] and row["score"] for row in rows[4:])
     assert "Cannot score" in summary
+    assert "4 test rows had no usable signal" in summary
 
 
 def test_names_stay_text_in_the_scores_and_the_report(own_set, tmp_path):

@@ -9,6 +9,7 @@ from hushwave_client.privacy.accountant import ORDERS, Budget, round_cost, stage
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.training import shard
 from hushwave_common.chance import Chance
+from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import RUN_SHARE, Plan, Stage
 from hushwave_common.secagg.ring import MAX_RECORDINGS, decode, threshold
 from tests.privacy.cohort import PlainHome, announce, names, run_round
@@ -94,3 +95,9 @@ def test_an_update_is_no_longer_than_the_public_cap():
 def test_the_noise_is_gaussian_and_fresh():
     assert stats.kstest(Chance(bytes(32)).normal(100_001), "norm").pvalue > 0.01
     assert not np.array_equal(Chance().normal(4), Chance().normal(4))
+
+
+@pytest.mark.parametrize("budget", [(0, 1e-5), (-1, 1e-5), (float("nan"), 1e-5), (0.01, 1e-5), (8, 0), (8, 1)])
+def test_a_budget_that_no_run_can_keep_is_refused(budget):
+    with pytest.raises(HushwaveError, match="No run fits"):
+        Budget(*budget)

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Plan
 
 Cost = NDArray[np.float64]
@@ -20,6 +21,10 @@ class Budget:
 
     epsilon: float = 8.0
     delta: float = 1e-5
+
+    def __post_init__(self) -> None:
+        if not (0 < self.epsilon < np.inf and 0 < self.delta < 1 and self._allowance[1] > 0):
+            raise HushwaveError(f"No run fits ε = {self.epsilon}, δ = {self.delta}. Try ε from 0.5 to 20 and δ = 1e-5.")
 
     def part_spent(self, cost: Cost) -> float:
         """At most 1 while (epsilon, delta) holds."""

@@ -67,5 +67,5 @@ def audit(
 
             outcomes = evaluate(recordings, seed=seed) if recordings.manifest.test else []
             findings.append(identity_finding(outcomes))
-            write_report(report, f"{manifest}, recipe {recipe}, seed {seed}", findings, outcomes, exposed)
+            write_report(report, options.command_line(), findings, outcomes, exposed)
     show(*findings)

@@ -57,7 +57,10 @@ for each in USUAL.items():
     help="A manifest, or its folder, to train on.  [default: simulated recordings]",
 )
 def training(quick: bool, manifest: Path | None) -> None:
-    """Time a private step beside Opacus, and a whole run beside the rfbp recipe."""
+    """Time a private step beside Opacus, and a whole run beside the rfbp recipe.
+
+    With --quick, the run is timed only on a --set.
+    """
     from hushwave_lab.bench.training import measure
 
     for figure in measure(quick, manifest):

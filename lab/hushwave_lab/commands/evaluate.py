@@ -72,5 +72,5 @@ def evaluate(
 
             exposed = exposures(recordings, released_features(recordings, seed=seed))
             findings.append(leakage_finding(exposed))
-            write_report(report, f"{manifest}, recipe {recipe}, seed {seed}", findings, outcomes, exposed)
+            write_report(report, options.command_line(), findings, outcomes, exposed)
     show(*findings)

@@ -1,5 +1,6 @@
 """What the measuring commands have in common."""
 
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -55,6 +56,11 @@ def refuse_overwriting(manifest: Path, *inputs: Path | None, outputs: list[Path 
         if path.resolve() in taken:
             raise HushwaveError(f"{path} is in use here, and would be overwritten. Give each output a new file.")
         taken.add(path.resolve())
+
+
+def command_line() -> str:
+    """For the head of a report, so that a reader knows which run it shows."""
+    return shlex.join(["hushwave", *sys.argv[1:]])
 
 
 @contextmanager

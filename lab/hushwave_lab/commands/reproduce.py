@@ -69,7 +69,7 @@ def reproduce(
     if report:
         from hushwave_lab.report.page import write_report
 
-        write_report(report, f"The papers' studies on {manifest}, seed {seed}", findings)
+        write_report(report, options.command_line(), findings)
 
 
 def _wipin_studies(

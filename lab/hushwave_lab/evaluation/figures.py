@@ -70,9 +70,12 @@ def identity_finding(outcomes: Sequence[Outcome], *, meant_to_share: bool = Fals
         notes.append("Cannot score the verdicts: no test row of the manifest has a person.")
     elif unlabelled:
         notes.append(f"{len(unlabelled)} test rows have no person, and are left out.")
+    if silent := {entry for each in outcomes for entry, said in each.verdicts.items() if said.kind == "no_signal"}:
+        notes.append(f"{len(silent)} test rows had no usable signal, and count as given no name.")
     housed = {person for outcome in outcomes for person in outcome.household.residents}
     if strangers := sorted({entry.person for outcome in outcomes for entry in outcome.verdicts} - housed - {""}):
-        notes.append(f"Strangers, as they live in no home: {shorten(', '.join(strangers), 100, placeholder=' ...')}.")
+        where = "no home of any draw" if len({each.household.draw for each in outcomes}) > 1 else "no home"
+        notes.append(f"Strangers, as they live in {where}: {shorten(', '.join(strangers), 100, placeholder=' ...')}.")
     if offered:
         notes.append(f"{adopted} of {len(outcomes)} homes adopted the shared model, and {offered} were offered one.")
     elif meant_to_share:

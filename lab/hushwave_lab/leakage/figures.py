@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from hushwave_common.errors import HushwaveError
 from hushwave_lab.leakage.observers import (
     OBSERVERS,
     Examples,
@@ -46,6 +47,8 @@ class Exposure:
 def exposures(recordings: Recordings, released: Numbers) -> list[Exposure]:
     """Of the descriptions, which stay at home, and of the releases. Empty if no test row has an enrolled person."""
     entries, described = recordings.manifest.entries, recordings.describe_all()
+    if len(released) != len(entries):
+        raise HushwaveError(f"There are {len(released)} rows of features. Give the manifest's {len(entries)}.")
     means = [_narrowed(windows.mean(axis=0)) if len(windows) else None for windows in described]
     vectors = [vector if len(windows) else None for vector, windows in zip(released, described, strict=True)]
     sources = [("descriptions", means), ("released features", vectors)]

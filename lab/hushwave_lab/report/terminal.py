@@ -37,7 +37,13 @@ def show(*findings: Finding) -> None:
 
 
 def warn_of_unusable(recordings: Recordings) -> None:
+    manifest = recordings.manifest
     if reasons := list(recordings.unusable.values()):
-        lines = [f"{len(reasons)} of {len(recordings.manifest.entries)} recordings could not be used:"]
-        lines += reasons[:SHOWN_REASONS] + ["..."] * (len(reasons) > SHOWN_REASONS)
-        Console(stderr=True).print(Text("\n  ".join(lines)), soft_wrap=True)
+        _warn(f"{len(reasons)} of {len(manifest.entries)} recordings could not be used:", reasons)
+    if unenrolled := sorted({entry.person for entry in manifest.test} - {*manifest.people, ""}):
+        _warn("These have test rows but no enroll rows, so they are strangers or mistyped:", unenrolled)
+
+
+def _warn(heading: str, items: list[str]) -> None:
+    lines = [heading, *items[:SHOWN_REASONS], *["..."] * (len(items) > SHOWN_REASONS)]
+    Console(stderr=True).print(Text("\n  ".join(lines)), soft_wrap=True)
