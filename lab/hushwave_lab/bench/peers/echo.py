@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import grpc
 import uvloop
@@ -26,7 +27,7 @@ def echo(processes: Processes, invite: str, client: Credentials, server: str) ->
     processes.start(folder.name, [sys.executable, "-m", __name__, server, str(folder)])
     with grpc.secure_channel(address, tls(client), [("grpc.max_reconnect_backoff_ms", 200)]) as channel:
         grpc.channel_ready_future(channel).result(60)
-        say: Callable[[bytes], bytes] = channel.unary_unary("/Echo/Say", _registered_method=True)
+        say = cast(Any, channel).unary_unary("/Echo/Say", _registered_method=True)  # as generated stubs call it
 
         def call() -> None:
             assert say(bytes(32)) == bytes(32)

@@ -1,0 +1,137 @@
+"""What users stored with each release opens, whole, in this one. make.py tells what each folder holds."""
+
+import gzip
+import json
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from hushwave_client.home.folder import Home
+from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.home.stamp import Stamp
+from hushwave_common import membership
+from hushwave_common.certificates import Role
+from hushwave_common.invite import read_invite, write_invite
+from hushwave_common.wire import family_id
+from hushwave_lab.loopback.crowd import Crowd, join_homes
+from hushwave_lab.loopback.federation import Federation
+from hushwave_lab.loopback.light_home import LightHome
+from hushwave_provider.client import Provider
+from hushwave_provider.folder import open_folder
+from tests.command import hushwave
+from tests.needs import program
+from tests.stores.make import UNFINISHED
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/facts.json"))
+VERDICTS = {
+    "ada": ("resident", "Ada"),
+    "ben": ("resident", "Ben"),
+    "nobody": ("nobody", None),
+    "stranger": ("unknown", None),
+}
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def kept(request, tmp_path):
+    """As after an upgrade in place: a checkout is a copy, which a home would take for a restore."""
+    folder = shutil.copytree(request.param, tmp_path / "kept")
+    with Home(folder / "home") as home, patch.object(Stamp, "_fits", return_value=True):
+        home.stamp.renew()
+    for visit in folder.glob("visits/*.gz"):
+        visit.with_suffix("").write_bytes(gzip.decompress(visit.read_bytes()))
+    return folder
+
+
+@pytest.fixture
+def facts(kept):
+    return json.loads((kept / "facts.json").read_text())
+
+
+@pytest.fixture
+def federation(kept):
+    program("redis-server")
+    with Federation(kept) as running:
+        yield running
+
+
+def verdicts(kept, home):
+    lines = hushwave("identify", *kept.glob("visits/*.csv"), "--json", "--home", home).splitlines()
+    return {Path(each["path"]).stem: (each["verdict"], each["name"]) for each in map(json.loads, lines)}
+
+
+def as_far_as(shown, then):
+    """Without the fields that later releases have added."""
+    if isinstance(then, dict):
+        return {key: as_far_as(shown[key], value) for key, value in then.items()}
+    return [as_far_as(*pair) for pair in zip(shown, then, strict=True)] if isinstance(then, list) else shown
+
+
+def renewed(credentials, federation):
+    """Its certificate has run out since, and the servers have other ports."""
+    return membership.renew(replace(credentials, registrar=federation.registrar_address))
+
+
+@pytest.mark.parametrize("command", ["residents", "grants", "privacy"])
+def test_a_home_shows_what_it_showed(kept, facts, command):
+    shown = json.loads(hushwave(command, "--json", "--home", kept / "home"))
+    assert as_far_as(shown, facts[command]) == facts[command]
+
+
+def test_a_home_names_its_residents_with_the_gallery_that_it_kept_and_with_one_built_anew(kept):
+    assert verdicts(kept, kept / "home") == VERDICTS
+
+    hushwave("forget", "Ben", "--home", kept / "home")
+
+    assert verdicts(kept, kept / "home") == VERDICTS | {"ben": ("unknown", None)}
+    with Home(kept / "home") as home:
+        assert rooms(home)[DEFAULT_ROOM].adopted
+
+
+def test_a_backup_is_restored(kept, facts):
+    hushwave("restore", kept / "home.backup", "--code", facts["recovery"], "--home", kept / "new")
+    assert verdicts(kept, kept / "new") == VERDICTS
+
+
+def test_the_registrar_knows_its_members_and_honours_an_open_invite(federation, facts):
+    states = {member.name: member.state for member in federation.operator.members() if member.role == Role.HOME}
+    assert states == dict.fromkeys(["alder", "birch", "elm", "fir", "gum"], "joined") | {
+        "cedar": "revoked",
+        "hazel": "pending",
+    }
+
+    invite = read_invite(facts["invite"])
+    invite.registrar = federation.registrar_address
+    assert membership.join(write_invite(invite), Role.HOME).holder.name == "hazel"
+
+
+def test_the_coordinator_has_its_homes_and_models_and_finishes_its_run(federation, facts):
+    training, unfinished = federation.operator.training(), family_id(UNFINISHED)
+    assert training.paused
+    assert {each.id: each.model for each in training.families if each.model} == facts["models"]
+    assert next(each.round for each in training.families if each.id == unfinished) > 0
+    assert [home.name for home in federation.operator.homes()] == ["alder", "birch", "elm", "fir", "gum"]
+
+    homes = [LightHome(each, [UNFINISHED], {}) for each in join_homes(federation, ["ivy", "juniper", "larch"])]
+    with Crowd() as crowd:
+        crowd.add(homes, federation.addresses)
+        federation.operator.resume()
+        model = federation.wait_for(lambda: list(homes[0].models.values()), "the model")[0]
+    assert (model == 1).all()
+    assert len(homes[0].finished) < len(model)
+
+
+def test_the_provider_is_answered_under_the_same_pseudonym(kept, facts, federation):
+    with Home(kept / "home") as home:
+        home.keep_credentials(renewed(home.credentials(), federation))
+        home.change_setting("rooms", DEFAULT_ROOM, "source", to=f"replay:{kept}/visits/ada.csv?loop=yes")
+    federation.spawn("alder", "agent", "--home", kept / "home")
+    credentials, sealing_key = open_folder(kept / "provider")
+
+    with Provider(renewed(credentials, federation), sealing_key) as provider:
+        federation.wait_for(lambda: provider.grants()["alder"], "the home")
+        (seen,) = federation.wait_for(lambda: time.sleep(1) or provider.identify("alder").residents, "Ada")
+    assert (seen.name, seen.pseudonym) == ("Ada", facts["pseudonym"])
