@@ -43,6 +43,11 @@ def test_a_housemates_files_are_not_added_to_a_resident(home, tmp_path):
     assert "5 new recordings" in hushwave("enroll", "Ada", *bens, "--anyway")
 
 
+def test_one_such_file_may_be_chance_so_it_is_added_with_a_doubt(home, tmp_path):
+    done = call(["enroll", "Ada", later(tmp_path, "Ben")[0]], None)
+    assert (done.returncode, "does not recognise Ada" in done.stderr) == (0, True)
+
+
 def test_a_script_adds_a_strangers_files_and_is_told_the_way_back(home, tmp_path):
     hushwave("enroll", "Ada", *later(tmp_path, "Ada"))
     before, gallery = kept(home), rooms(home)["main"].record

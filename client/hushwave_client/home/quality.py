@@ -20,6 +20,8 @@ ALIKE_SHARE = 0.2
 """Someone who is given another's name this often looks too much like them."""
 MOST_TAKES = 40
 """Of one person, that a check judges."""
+FEWEST_MISTAKEN = 3
+"""One or two wrong names happen by chance, above all for someone who is barely enrolled. They only raise a doubt."""
 UNLIKE_SHARE = 0.6
 """An addition is doubted if more of its recordings than this do not resemble the resident."""
 
@@ -95,7 +97,7 @@ def _judge_addition(home: Home, name: str, batch: Batch) -> list[Verdict]:
 
 def _require_no_housemate(name: str, verdicts: Sequence[Verdict], *, live: bool) -> None:
     others = Counter(verdict.name for verdict in verdicts if verdict.name and verdict.name != name)
-    if 2 * others.total() > len(verdicts):
+    if others.total() >= FEWEST_MISTAKEN and 2 * others.total() > len(verdicts):
         remedy = f"forget {name} and enroll afresh" if live else "add --anyway"
         raise Mistaken(
             f"The home takes {others.total()} of {len(verdicts)} new recordings for {' or '.join(others)}, not {name}, "
