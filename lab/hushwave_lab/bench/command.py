@@ -28,9 +28,9 @@ class Cost:
 
 def cost_of(*words: str | Path) -> Cost:
     command = [sys.executable, "-c", "from hushwave_common.cli import main; main()", *map(str, words)]
-    done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], stdout=subprocess.PIPE, text=True)
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True)
     if done.returncode:
-        raise HushwaveError(f"`hushwave {words[0]}` failed. Put right what it says above.")
+        raise HushwaveError(f"`hushwave {words[0]}` failed. {done.stderr.strip()}")
     output, _, usage = done.stdout.rstrip().rpartition("\n")
     seconds, kibibytes = usage.split()
     return Cost(float(seconds), int(kibibytes) * 1024 / 1e6, output)

@@ -67,12 +67,12 @@ def compare(width: int, recordings: int) -> Figure:
 
     codes = np.array([shared.code_of(b"secret", take.person) for take in takes])
     with_opacus = partial(opacus_step, shared.Shared.of(zeros, width), windows, codes)
-    clipped, modes = learner.update(zeros, shared.WEIGHTS, np.arange(recordings)), ("hooks", "ghost")
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        clipped, modes = learner.update(zeros, shared.WEIGHTS, np.arange(recordings)), ("hooks", "ghost")
         if not all(np.allclose(with_opacus(mode, 0)().gradient(), -clipped, atol=1e-3) for mode in modes):
             raise HushwaveError("Opacus's clipped gradient is not ours, so the two cannot be compared.")
         steps = [ours, *(with_opacus(mode, NOISE) for mode in modes)]
-        own, *peers = np.divide(least_times(*(partial(timeit, step, number=STEPS) for step in steps), turns=4), STEPS)
+        own, *peers = np.divide(least_times(*(partial(timeit, step, number=STEPS) for step in steps), turns=8), STEPS)
     return speedup(f"private step, {recordings:,} recordings of {width} numbers: speed over Opacus", own, min(peers), 2)
 
 

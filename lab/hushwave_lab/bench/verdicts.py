@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hushwave_client.capture.recording import Packets, Radio, Recording, TagReads
 from hushwave_client.recognition.default.recipe import DefaultRecipe
@@ -72,10 +73,11 @@ RFID = Spot("RFID, 16 tags, 200/s", Radio("rfid", tags=tuple("abcdefghijklmnop")
 def measure(quick: bool) -> Iterator[Figure]:
     turns = 3 if quick else 10
     homes = [(USUAL_RESIDENTS, USUAL_TAKES), (10 * USUAL_RESIDENTS, FULL_TAKES)]
-    for residents, takes in homes[:1] if quick else homes:
-        for spot in (*WIFI, RFID):
-            yield from _verdicts(spot, residents, takes, turns)
-    yield from _galleries(1 if quick else 3)
+    with threadpool_limits(1):  # as in the agent. An idle thread of BLAS would spin, and count on both sides
+        for residents, takes in homes[:1] if quick else homes:
+            for spot in (*WIFI, RFID):
+                yield from _verdicts(spot, residents, takes, turns)
+        yield from _galleries(1 if quick else 3)
 
 
 def _verdicts(spot: Spot, residents: int, takes: int, turns: int) -> Iterator[Figure]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from threadpoolctl import threadpool_limits
+
 from hushwave_lab.bench.figure import Figure
 from hushwave_lab.bench.growth import commands, page, research
 
 
 def measure(quick: bool) -> Iterator[Figure]:
-    for part in (commands, page, research):
-        yield from part.measure(quick)
+    with threadpool_limits(1):  # an idle thread of BLAS would spin, and swell the processor time of short jobs
+        for part in (commands, page, research):
+            yield from part.measure(quick)
