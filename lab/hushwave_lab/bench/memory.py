@@ -65,7 +65,7 @@ def of_supernodes(folder: Path, homes: Sequence[Home]) -> tuple[Peaks, Peaks]:
         for node in nodes:
             stock.node_id(node)
         idle = _peaks(nodes, lambda: time.sleep(SETTLE_SECONDS))
-        submit_our_round(stock, dict(zip(homes, nodes, strict=True)))
+        submit_our_round(stock, dict(zip(homes, nodes, strict=True)), serial=int(1000 * time.time()))
         return idle, _peaks(nodes, lambda: stock.wait_for(stock.result, "Flower's round", 900))
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
@@ -78,7 +79,7 @@ def secaggplus_on_stock(homes: int) -> Cost:
             stock.node_id(node)
         before, apps = meter.uploaded, "hushwave_lab.bench.peers.secaggplus"
         stock.submit(f"{apps}:client", f"{apps}:server", {"weights": WEIGHTS})
-        result = stock.wait_for(stock.result, "Flower's round", 900)
+        result: Any = stock.wait_for(stock.result, "Flower's round", 900)["last round"]
         _require_all([result["homes"]], homes)
         return Cost(result["seconds"], (meter.uploaded - before) / homes)
 

@@ -4,6 +4,7 @@ import hushwave_common.flower  # noqa: F401  # isort: skip  # switches telemetry
 
 import json
 import os
+import pickle
 import re
 import socket
 import sys
@@ -13,11 +14,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import psutil
 import tomlkit
 from cryptography.hazmat.primitives.asymmetric import ec
+from flwr.app import RecordDict
 
 from hushwave_client.home.folder import Home
 from hushwave_client.training.families import families
@@ -33,15 +35,15 @@ from hushwave_server.training.strategy import Orders
 
 BIN = Path(sys.executable).parent
 APPS = """
-import json, pathlib, pkgutil
+import pathlib, pickle, pkgutil
 
 client = pkgutil.resolve_name({client!r})
 server = pkgutil.resolve_name({server!r})
 
 @server.lifespan()
-def keep_the_metrics(context):
+def keep_the_state(context):
     yield
-    pathlib.Path({result!r}).write_text(json.dumps(dict(context.state["last round"])))
+    pathlib.Path({result!r}).write_bytes(pickle.dumps(context.state))
 """
 
 
@@ -75,7 +77,7 @@ class StockFlower(Processes):
 
     def submit(self, client: str, server: str, config: Mapping[str, object]) -> None:
         """Starts a run of two apps, each given as `module:object`."""
-        project, result = self.folder / "project", self.folder / "result.json"
+        project, result = self.folder / "project", self.folder / "state.pickle"
         app = {"publisher": "hushwave", "config": config}
         app["components"] = {"serverapp": "apps:server", "clientapp": "apps:client"}
         files = {
@@ -92,13 +94,13 @@ class StockFlower(Processes):
             path.write_text(text, "utf-8")
         self._start("run", "flwr", "run", str(project), "stock")
 
-    def result(self) -> dict[str, Any] | None:
-        """The record "last round" of the ServerApp's state, once the run has ended."""
+    def result(self) -> RecordDict | None:
+        """The ServerApp's state, once the run has ended."""
         if "Finished task" not in (log := self.child("superlink").log.read_text()):
             return None
-        if not (path := self.folder / "result.json").exists():
+        if not (path := self.folder / "state.pickle").exists():
             raise HushwaveError(f"Flower's run failed. Its log ends:\n{log[-2000:]}")
-        return dict(json.loads(path.read_text()))
+        return cast(RecordDict, pickle.loads(path.read_bytes()))
 
     def _serve(self, name: str, program: str, address: str, *words: str) -> Child:
         host, port = host_and_port(address)
@@ -109,7 +111,7 @@ class StockFlower(Processes):
         return self.start(name, [str(BIN / program), *words], env)
 
 
-def submit_our_round(stock: StockFlower, nodes: Mapping[Home, Child]) -> None:
+def submit_our_round(stock: StockFlower, nodes: Mapping[Home, Child], serial: int) -> None:
     """The last round of the homes' plan, with Hushwave's own ServerApp and ClientApp."""
     authority = Authority.new(stock.address, stock.address, time.time())
     for home, node in nodes.items():
@@ -124,7 +126,7 @@ def submit_our_round(stock: StockFlower, nodes: Mapping[Home, Child]) -> None:
         run="stock",
         share=RUN_SHARE,
         first_round=family.plan.rounds - 1,
-        first_serial=int(1000 * time.time()),
+        first_serial=serial,
         rounds=1,
         quorum=1.0,
         deadline=300.0,
