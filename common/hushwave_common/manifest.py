@@ -43,7 +43,7 @@ class Manifest:
         return tuple(sorted({entry.person for entry in self.enroll}))
 
     def file(self, entry: Entry) -> Path:
-        return self.folder / _portable(entry.path)
+        return self.folder / portable(entry.path)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def read_manifest(path: Path | str) -> Manifest:
             raise HushwaveError(f"{place}: The split is {row['split']!r}. Write enroll or test.")
         if split == "enroll" and not person:
             raise HushwaveError(f"{place}: An enroll row has no person. Fill it in, or make it a test row.")
-        if (earlier := lines.setdefault(_portable(row["path"]), row.line)) != row.line:
+        if (earlier := lines.setdefault(portable(row["path"]), row.line)) != row.line:
             raise HushwaveError(f"{place}: {row['path']} is on line {earlier} too. Keep one of the two rows.")
         if (other := people.first(person)) != person:
             raise HushwaveError(f"{place}: {person!r} is also spelled {other!r}. Spell each person one way.")
@@ -137,6 +137,6 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def _portable(path: str) -> Path:
+def portable(path: str) -> Path:
     """A manifest may have been written on Windows."""
     return Path(path.replace("\\", "/"))

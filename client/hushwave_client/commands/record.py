@@ -98,9 +98,10 @@ def _source_of_room(home: Home, room: str | None) -> str:
 
 def _listed(manifest: Path, labels: list[str]) -> dict[Path, str]:
     """Each file's person. Reading the manifest first shows a fault in it before anyone has posed."""
+    from hushwave_common.manifest import portable
     from hushwave_common.tables import read_table
 
     if not manifest.exists() or not manifest.stat().st_size:
         return {}
     rows = read_table(manifest, ("path", "person", "split", *labels))
-    return {(manifest.parent / row["path"].replace("\\", "/")).resolve(): row["person"] for row in rows}
+    return {(manifest.parent / portable(row["path"])).resolve(): row["person"] for row in rows}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hushwave_common.errors import HushwaveError
+from hushwave_lab.loopback.processes import HUSHWAVE
 
 LAUNCHER = """
 import resource, subprocess, sys
@@ -27,7 +28,7 @@ class Cost:
 
 
 def cost_of(*words: str | Path) -> Cost:
-    command = [sys.executable, "-c", "from hushwave_common.cli import main; main()", *map(str, words)]
+    command = [*HUSHWAVE, *map(str, words)]
     done = subprocess.run([sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True)
     if done.returncode:
         raise HushwaveError(f"`hushwave {words[0]}` failed. {done.stderr.strip()}")

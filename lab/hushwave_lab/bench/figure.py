@@ -1,7 +1,7 @@
 """What a benchmark reports."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,8 @@ def speedup(what: str, ours: float, peers: float, least: float) -> Figure:
 def growth(what: str, usual: float, tenfold: float) -> Figure:
     """From the seconds at the usual size and at ten times that. The goal allows a tenth for noise."""
     return Figure(what, tenfold / usual, most=11, detail=f"{duration(usual)}, then {duration(tenfold)}")
+
+
+def memory_growth(what: str, usual: float, tenfold: float) -> Figure:
+    """Like `growth`, from megabytes."""
+    return replace(growth(what, usual, tenfold), detail=f"{usual:.3g} MB, then {tenfold:.3g} MB")

@@ -7,16 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hushwave_client.privacy.accountant import Budget
-from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.recognition.rfbp.recipe import RfbpNet
 from hushwave_common.errors import HushwaveError
-from hushwave_common.manifest import read_manifest
 from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_lab.bench import private_step
 from hushwave_lab.bench.figure import Figure, speedup
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.evaluation.federation import federated_models
-from hushwave_lab.sets.recordings import Recordings, seeded
+from hushwave_lab.sets.recordings import open_set, seeded
 from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.sets import write_set
 
@@ -37,7 +35,8 @@ def whole_training(manifest: Path) -> Figure:
 
     The default recipe makes a whole private run, with a home for each person. rfbp trains once, as in its paper.
     """
-    ours = Recordings(listed := read_manifest(manifest), find_recipe(DEFAULT))
+    ours = open_set(manifest)
+    listed = ours.manifest
     if len(listed.people) < MIN_COHORT:
         raise HushwaveError(f"A run needs {MIN_COHORT} homes. Give a set with at least that many people.")
     homes = [ours.enrollment([person], seeded(0, person)) for person in listed.people]

@@ -16,7 +16,7 @@ from hushwave_client.recognition.verdicts import describe_pieces, judge
 from hushwave_client.recognition.wipin import WiPin
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
-from hushwave_lab.bench.figure import Figure, duration, growth, speedup
+from hushwave_lab.bench.figure import Figure, duration, growth, memory_growth, speedup
 from hushwave_lab.bench.peers.plain_wipin import PlainWiPin
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.simulator.body import seeded
@@ -131,9 +131,7 @@ def _galleries(turns: int) -> Iterator[Figure]:
     ):
         jobs = [partial(RECIPE.enroll, home, _model(home)) for home in (usual, larger)]
         yield growth(f"Building a gallery from ten times the {what}: time", *least_times(*jobs, turns=turns))
-        less, more = map(_peak_megabytes, jobs)
-        detail = f"{less:.3g} MB, then {more:.3g} MB"
-        yield Figure(f"Building a gallery from ten times the {what}: memory", more / less, most=11, detail=detail)
+        yield memory_growth(f"Building a gallery from ten times the {what}: memory", *map(_peak_megabytes, jobs))
 
 
 def _peak_megabytes(job: Callable[[], object]) -> float:

@@ -9,10 +9,10 @@ import click
 USUAL = {
     "start": "Time `--help` and `identify FILE` beside the import of torch.",
     "verdicts": "Time a verdict beside the wipin recipe.",
-    "queries": "Time `Identify` beside a bare gRPC echo, and during a round.",
+    "queries": "Time `Identify` beside a bare gRPC echo and during a round, and `Watch`.",
     "rounds": "Time a secure round, and count its upload, beside Flower's SecAgg+.",
     "memory": "Weigh an agent beside a stock SuperNode.",
-    "growth": "Time commands, the page and `Watch` at their usual size and at ten times that.",
+    "growth": "Time commands and the page at their usual size and at ten times that.",
 }
 """Each is a module of `hushwave_lab.bench` with a `measure(quick)`."""
 

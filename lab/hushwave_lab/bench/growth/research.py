@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.command import Cost, cost_of
-from hushwave_lab.bench.figure import Figure, growth
+from hushwave_lab.bench.figure import Figure, growth, memory_growth
 from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.sets import ACTIVITIES, PEOPLE, write_set
 
@@ -38,8 +38,7 @@ def measure(quick: bool) -> Iterator[Figure]:
             usual, tenfold = map(run, sets)
             what = f"{job}, ten times {takes * len(PEOPLE) * len(ACTIVITIES)} recordings"
             yield growth(f"{what}: time", usual.seconds, tenfold.seconds)
-            detail = f"{usual.megabytes:.0f} MB, then {tenfold.megabytes:.0f} MB"
-            yield Figure(f"{what}: peak memory", tenfold.megabytes / usual.megabytes, most=11, detail=detail)
+            yield memory_growth(f"{what}: peak memory", usual.megabytes, tenfold.megabytes)
 
 
 def _showing(words: str, cost: Cost) -> Cost:
