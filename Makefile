@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= proto
 
-.PHONY: demo test check stubs soak
+.PHONY: demo test test-slow test-all check stubs soak
 
 demo: .venv/installed
 	$(BIN)/hushwave demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not slow'
+
+test-slow: .venv/installed
+	$(BIN)/pytest -m slow
+
+test-all: test test-slow
 
 soak: .venv/installed
 	HUSHWAVE_SOAK=1 $(BIN)/pytest -s --timeout 0 tests/household/test_unattended.py tests/server/test_faults.py tests/server/test_fleet.py

@@ -6,9 +6,9 @@ from hushwave_client.capture.files import radio_of
 from hushwave_client.capture.formats import saved
 from hushwave_client.capture.radio import WrongRadio, conform, settle_radio
 from hushwave_client.capture.recording import Radio
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll
-from hushwave_client.home.rooms import rooms
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll
+from hushwave_client.storage.rooms import rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.captures import channel_state, esp32_rows
 from hushwave_lab.simulator.room import Room

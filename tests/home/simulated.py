@@ -1,8 +1,8 @@
 """Homes enrolled from the simulator."""
 
-from hushwave_client.home import enrolling
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.folder import Home
+from hushwave_client.services import enrolling
+from hushwave_client.services.describing import describe_files
+from hushwave_client.storage.folder import Home
 from hushwave_lab.simulator.body import ACTIVITIES, Body
 from hushwave_lab.simulator.room import Room
 

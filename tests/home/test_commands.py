@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import rooms, takes
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import rooms, takes
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.room import Room
 from tests.command import call, hushwave, refusal

@@ -8,12 +8,12 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from hushwave_client.commands.residents import enroll
-from hushwave_client.home import enrolling
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.folder import Home
-from hushwave_client.home.quality import check_enrollment
-from hushwave_client.home.rooms import empty_windows, residents, rooms, takes
+from hushwave_client.cli.residents import enroll
+from hushwave_client.services import enrolling
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.quality import check_enrollment
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import empty_windows, residents, rooms, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import ACTIVITIES
 from hushwave_lab.simulator.room import Room

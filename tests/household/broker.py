@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 import jinja2
 import paho.mqtt.client as paho
 
-from hushwave_client.home import enrolling
-from hushwave_client.home.describing import describe_files
+from hushwave_client.services import enrolling
+from hushwave_client.services.describing import describe_files
 from hushwave_lab.loopback.processes import free_addresses
 from tests.home.simulated import enrollment_files
 from tests.household.running import ODD, lived_in, until

@@ -6,14 +6,14 @@ import time
 import numpy as np
 import pytest
 
-from hushwave_client.agent.page.address import token
-from hushwave_client.home import backup, enrolling
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import residents, rooms, takes
 from hushwave_client.privacy.accountant import ORDERS, Budget
 from hushwave_client.privacy.grants import Grant, approve, grants, pseudonym, revoke
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger
+from hushwave_client.services import backup, enrolling
+from hushwave_client.services.describing import describe_files
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.page_token import token
+from hushwave_client.storage.rooms import residents, rooms, takes
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home, enrollment_files, recording
 from tests.household.running import ODD, agent

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from hushwave.v1 import identity_pb2 as api
 from hushwave_client.agent.page.address import addresses
 from hushwave_client.agent.page.client import page_url
-from hushwave_client.home.folder import Home
+from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.simulator.body import Body

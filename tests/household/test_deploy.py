@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from hushwave_client.agent.page.client import agent_status
-from hushwave_client.home.folder import Home
-from hushwave_client.home.settings_file import read_settings
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.settings_file import read_settings
 from tests.household.running import agent, until
 from tests.needs import ROOT
 

@@ -13,8 +13,8 @@ from hushwave_client.agent.page.address import addresses
 from hushwave_client.agent.page.client import agent_status, ask, page_url
 from hushwave_client.agent.page.gate import TurnedAway, admit
 from hushwave_client.agent.page.views import VIEWS
-from hushwave_client.home.folder import Home
-from hushwave_client.home.settings import PageSettings
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.settings import PageSettings
 from hushwave_common.errors import HushwaveError
 from tests.command import hushwave, refusal
 from tests.household.running import agent, until

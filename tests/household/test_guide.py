@@ -8,10 +8,10 @@ import pytest
 
 from hushwave_client.agent.guide import PROMPTS
 from hushwave_client.agent.page.client import ask
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.folder import Home
-from hushwave_client.home.quality import check_empty, check_enrollment
-from hushwave_client.home.rooms import residents, rooms, takes
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.quality import check_empty, check_enrollment
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import residents, rooms, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio

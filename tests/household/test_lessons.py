@@ -10,8 +10,8 @@ import pytest
 from hushwave_client.agent.watch import CHANGED_SECONDS, Watch
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.capture.recording import Packets
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import keep_empty, unlearn
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import keep_empty, unlearn
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import PET, Body
 from tests.home.simulated import ROOM, enrolled_home, recording

@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 
 from hushwave_client.agent.page.client import agent_status, ask
-from hushwave_client.home.folder import Home
 from hushwave_client.privacy import audit
+from hushwave_client.storage.folder import Home
 from hushwave_lab.simulator.body import Body
 from tests.command import hushwave
 from tests.household.broker import assistant, connected, retained

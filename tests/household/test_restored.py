@@ -8,13 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from hushwave.v1.home_pb2 import Welcome
-from hushwave_client.agent.federation.link import notice_restore
-from hushwave_client.agent.page.address import replace_token, token
+from hushwave_client.agent.link import notice_restore
 from hushwave_client.agent.page.client import page_url
-from hushwave_client.home import enrolling
-from hushwave_client.home.folder import Home
-from hushwave_client.home.stamp import Stamp
 from hushwave_client.privacy.grants import Grant, approve, grants, held_grants, revoke
+from hushwave_client.services import enrolling
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.page_token import replace_token, token
+from hushwave_client.storage.stamp import Stamp
 from hushwave_common.errors import HushwaveError
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from hushwave_client.home.settings_file import change_settings, read_settings
+from hushwave_client.storage.settings_file import change_settings, read_settings
 from hushwave_common.errors import HushwaveError
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from hushwave_client.agent.page.client import agent_status, ask
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import residents, takes
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import residents, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench import crashes
 from hushwave_lab.bench.agent import furnish, measure

@@ -7,10 +7,10 @@ from datetime import timedelta
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from hushwave_client.agent.doctor.findings import check_certificate, check_clock, check_disk, check_radio
 from hushwave_client.capture.live.health import Health
 from hushwave_client.capture.recording import Radio
-from hushwave_client.doctor.findings import check_certificate, check_clock, check_disk, check_radio
-from hushwave_client.home.folder import Home
+from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.membership import private_pem
 from hushwave_lab.simulator.body import Body

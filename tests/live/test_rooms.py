@@ -4,9 +4,9 @@ import json
 from contextlib import ExitStack
 
 from hushwave_client.agent.page.client import agent_status
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll, keep_empty
-from hushwave_client.home.folder import Home
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll, keep_empty
+from hushwave_client.storage.folder import Home
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_lab.simulator.room import Room

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from flwr.app import Context, RecordDict
 
-from hushwave_client.training.app import app, open_home
-from hushwave_client.training.families import families
+from hushwave_client.federation.app import app, open_home
+from hushwave_client.federation.families import families
 from tests.home.simulated import enrolled_home
 from tests.privacy.cohort import announce, credentials, names, run_round
 

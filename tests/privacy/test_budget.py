@@ -8,15 +8,15 @@ import pytest
 
 from hushwave.v1 import home_pb2
 from hushwave.v1 import round_pb2 as wire
-from hushwave_client.agent.federation.link import notice_restore
+from hushwave_client.agent.link import notice_restore
 from hushwave_client.capture.files import read_pieces
-from hushwave_client.home import enrolling
-from hushwave_client.home.describing import describe_live
-from hushwave_client.home.folder import Home
+from hushwave_client.federation import shard
+from hushwave_client.federation.families import standing, take_model
 from hushwave_client.privacy.ledger import EVERYTHING, FIRST_PAUSE_SECONDS, MAX_UNFINISHED, editing_ledger, read_ledger
-from hushwave_client.privacy.overview import spending
-from hushwave_client.training import shard
-from hushwave_client.training.families import standing, take_model
+from hushwave_client.services import enrolling
+from hushwave_client.services.describing import describe_live
+from hushwave_client.services.overview import spending
+from hushwave_client.storage.folder import Home
 from hushwave_common.secagg.tally import RoundFailed
 from hushwave_common.wire import digest
 from tests.command import hushwave, refusal
@@ -155,8 +155,8 @@ def test_control_rounds_that_move_on_cause_no_pause(cohort):
 
 
 def test_rfbp_is_federated_only_by_choice(tmp_path):
+    from hushwave_client.federation.families import reluctance
     from hushwave_client.recognition.catalog import find_recipe
-    from hushwave_client.training.families import reluctance
 
     plan = find_recipe("rfbp").plan((1, 52, 10))
     with Home(tmp_path / "home") as home:

@@ -4,10 +4,10 @@ from opacus.accountants import PRVAccountant, RDPAccountant
 from opacus.accountants.analysis.rdp import compute_rdp
 from scipy import stats
 
+from hushwave_client.federation import shard
 from hushwave_client.privacy import update
 from hushwave_client.privacy.accountant import ORDERS, Budget, round_cost, stage_noise
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
-from hushwave_client.training import shard
 from hushwave_common.chance import Chance
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import RUN_SHARE, Plan, Stage

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hushwave_client.federation.families import families
 from hushwave_client.privacy.ledger import read_ledger
-from hushwave_client.training.families import families
 from hushwave_lab.loopback.agents import simulated_home
 from hushwave_lab.loopback.stock_flower import StockFlower, submit_our_round
 from hushwave_server.training.strategy import from_record

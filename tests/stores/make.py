@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 
 from redis import Redis
 
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import keep_empty, teach
-from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import keep_empty, teach
+from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent, train
 from hushwave_lab.loopback.crowd import Crowd, join_homes

@@ -10,9 +10,9 @@ from unittest.mock import patch
 
 import pytest
 
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
-from hushwave_client.home.stamp import Stamp
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.storage.stamp import Stamp
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.invite import read_invite, write_invite

@@ -9,9 +9,9 @@ from redis import Redis
 
 from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.replica_pb2 import HomeRecord
-from hushwave_client.agent.federation.joining import join
-from hushwave_client.home.folder import Home
-from hushwave_client.home.stamp import Stamp
+from hushwave_client.federation.joining import join
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.stamp import Stamp
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.agents import simulated_home
 from hushwave_lab.loopback.federation import Federation

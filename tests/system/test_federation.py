@@ -12,12 +12,12 @@ import pytest
 from hushwave.v1 import home_pb2, identity_pb2
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
-from hushwave_client.home import enrolling
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.rooms import rooms
 from hushwave_client.privacy import audit
-from hushwave_client.privacy.overview import spending
 from hushwave_client.recognition.default.shared import Shared
+from hushwave_client.services import enrolling
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.overview import spending
+from hushwave_client.storage.rooms import rooms
 from hushwave_common.certificates import Role
 from hushwave_common.membership import CHANNEL_OPTIONS, tls
 from hushwave_lab.demo.stages import ROOM

@@ -13,10 +13,10 @@ import pytest
 
 from hushwave.v1 import home_pb2
 from hushwave.v1 import identity_pb2 as api
-from hushwave_client.agent.federation.answering import MAX_WATCHES
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import approve, grants
 from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.services.answering import MAX_WATCHES
 from hushwave_common.certificates import Role, Untrusted
 from hushwave_provider.client import NotAnswered, Provider
 from tests.command import hushwave, refusal

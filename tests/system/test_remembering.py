@@ -3,8 +3,8 @@
 from itertools import count
 from types import SimpleNamespace
 
-from hushwave_client.agent.federation import remembering
-from hushwave_client.home.folder import Home
+from hushwave_client.federation import remembering
+from hushwave_client.storage.folder import Home
 
 
 def test_it_is_worked_out_again_after_a_change_or_a_while_and_not_otherwise(tmp_path, monkeypatch):

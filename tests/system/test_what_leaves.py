@@ -6,8 +6,8 @@ import redis
 
 from hushwave.v1.identity_pb2 import IdentifyRequest
 from hushwave_client.capture.files import read_pieces
-from hushwave_client.home.rooms import rooms, takes
 from hushwave_client.privacy.grants import revoke
+from hushwave_client.storage.rooms import rooms, takes
 from hushwave_lab.demo.stages import ROOM
 
 RUN = 8

@@ -10,12 +10,12 @@ from typing import Literal
 
 from hushwave_client.agent.watch import NOBODY_ENROLLED, Watch
 from hushwave_client.capture.recording import Recording
-from hushwave_client.home.describing import describe_live
-from hushwave_client.home.enrolling import enroll, keep_empty
-from hushwave_client.home.names import known_name, resident_name
-from hushwave_client.home.quality import Mistaken, Report, check_empty, check_enrollment, way_back
-from hushwave_client.home.rooms import residents
 from hushwave_client.recognition.presence import BLINK_SECONDS
+from hushwave_client.services.describing import describe_live
+from hushwave_client.services.enrolling import enroll, keep_empty
+from hushwave_client.services.quality import Mistaken, Report, check_empty, check_enrollment, way_back
+from hushwave_client.storage.names import known_name, resident_name
+from hushwave_client.storage.rooms import residents
 from hushwave_common.errors import HushwaveError
 
 Task = Literal["empty", "enroll", "test"]

@@ -5,14 +5,12 @@ import logging
 from collections.abc import Callable
 
 from hushwave_client.agent.watch import Watch
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import residents, room_names, source_of
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.recognition.presence import Visit
+from hushwave_client.storage.folder import TICK_SECONDS, Home
+from hushwave_client.storage.rooms import residents, room_names, source_of
 from hushwave_common.errors import HushwaveError
 
-TICK_SECONDS = 0.2
-"""How soon a change made by a command is noticed. Grants and galleries are also read afresh at each use."""
 ALONE = "This home works alone."
 NO_BROKER = "No MQTT broker is set."
 

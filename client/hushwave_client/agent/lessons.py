@@ -4,11 +4,11 @@ import asyncio
 import logging
 from typing import Literal
 
-from hushwave_client.home.enrolling import lesson_id, teach, unteach
-from hushwave_client.home.folder import Home
-from hushwave_client.home.names import known_name
-from hushwave_client.home.rooms import Room
 from hushwave_client.recognition.presence import Visit
+from hushwave_client.services.enrolling import lesson_id, teach, unteach
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.names import known_name
+from hushwave_client.storage.rooms import Room
 from hushwave_common.errors import HushwaveError
 
 REFRESH_SECONDS = 3600.0

@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hushwave_client.home.folder import Home
+from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 
 

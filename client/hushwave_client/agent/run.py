@@ -7,12 +7,12 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from hushwave_client.agent.household import TICK_SECONDS, Household
+from hushwave_client.agent.household import Household
 from hushwave_client.agent.lock import only_agent
 from hushwave_client.agent.mqtt.announcer import announce
 from hushwave_client.agent.page.server import serve_page
-from hushwave_client.home.folder import RESTORED, Home
-from hushwave_client.home.rooms import room_names
+from hushwave_client.storage.folder import RESTORED, TICK_SECONDS, Home
+from hushwave_client.storage.rooms import room_names
 from hushwave_common.errors import HushwaveError
 from hushwave_common.heap import keep_memory_low
 
@@ -66,7 +66,7 @@ async def _keep_going(name: str, part: Callable[[Household], Awaitable[None]], h
 async def _federate(household: Household) -> None:
     while True:
         if household.home.credentials():
-            from hushwave_client.agent.federation.link import Link  # a home that works alone never loads gRPC
+            from hushwave_client.agent.link import Link  # a home that works alone never loads gRPC
 
             await Link(household).run()
         await asyncio.sleep(TICK_SECONDS)

@@ -11,14 +11,14 @@ from hushwave_client.agent.lessons import Lessons
 from hushwave_client.agent.waterfall import Waterfall
 from hushwave_client.capture.live.sources import Silence, Vitals, listen, parse_source
 from hushwave_client.capture.recording import Radio, Recording
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import Room, rooms
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.privacy.release import release
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.recognition.presence import Presence, Visit
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.verdicts import describe_pieces
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import Room, rooms
 from hushwave_common.chance import Chance, derive
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector

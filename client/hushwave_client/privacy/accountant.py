@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hushwave_client.storage.settings import PrivacySettings
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Plan
 
@@ -19,12 +21,16 @@ ORDERS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64, 128)
 class Budget:
     """For each recording, with all its windows, over its lifetime."""
 
-    epsilon: float = 8.0
-    delta: float = 1e-5
+    epsilon: float = PrivacySettings.epsilon
+    delta: float = PrivacySettings.delta
 
     def __post_init__(self) -> None:
         if not (0 < self.epsilon < np.inf and 0 < self.delta < 1 and self._allowance[1] > 0):
             raise HushwaveError(f"No run fits ε = {self.epsilon}, δ = {self.delta}. Try ε from 0.5 to 20 and δ = 1e-5.")
+
+    @classmethod
+    def of(cls, privacy: PrivacySettings) -> Self:
+        return cls(privacy.epsilon, privacy.delta)
 
     def part_spent(self, cost: Cost) -> float:
         """At most 1 while (epsilon, delta) holds."""

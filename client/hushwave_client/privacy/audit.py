@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hushwave_client.home.folder import Home
+from hushwave_client.storage.folder import Home
 
 HOUR = 3600
 DAY_HOURS = 24

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hushwave.v1 import identity_pb2 as api
-from hushwave_client.home.folder import Home
-from hushwave_client.home.names import MAX_NAME
 from hushwave_client.privacy.grants import EXTRAS, KINDS, Grant, kind_of, pseudonym
 from hushwave_client.recognition.recipe import Verdict
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.names import MAX_NAME
 from hushwave_common.plan import Vector
 
 OCCUPANCY = {"nobody": api.PRESENCE_NOBODY, "no_signal": api.PRESENCE_NO_SIGNAL}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from hushwave.v1.identity_pb2 import Kind, Offer
-from hushwave_client.home.folder import Home
-from hushwave_client.home.names import known_name
-from hushwave_client.home.rooms import residents
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.names import known_name
+from hushwave_client.storage.rooms import residents
 from hushwave_common.errors import HushwaveError
 
 DAY = 24 * 3600

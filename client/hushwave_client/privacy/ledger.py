@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hushwave_client.home.folder import Home
 from hushwave_client.privacy.accountant import ORDERS, Budget, Cost
+from hushwave_client.storage.folder import Home
 
 MAX_UNFINISHED = 5
 FIRST_PAUSE_SECONDS = 6 * 3600

@@ -1,7 +1,7 @@
 """The interface behind which every way of recognising people sits, in the agent and in the lab."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -28,6 +28,12 @@ class Take:
     """From enrollment, from a visit that a resident said was theirs, or from a confident visit."""
     batch: int = 0
     """Which of the resident's enrollments it came with, counted from 1. It plays no part in recognition."""
+    time: float | None = None
+    """When it was recorded, in seconds since 1970, where the home knows."""
+    receiver: str = ""
+    """Which of the room's receivers heard it. Empty for the first."""
+    version: int = 1
+    """Of the recipe's features, when they were made."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,10 @@ class Verdict:
     """Whether these windows are sure enough, and close enough to the enrollment, to be kept as a refreshed take."""
     near: bool = False
     """Whether these windows only just missed being named `best`."""
+    probability: float | None = None
+    """That `best` is right, supposing that the person is a resident. None where a recipe is not calibrated."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """Every resident's score, where a recipe gives them."""
 
     @property
     def name(self) -> str | None:

@@ -18,10 +18,10 @@ from hushwave_client.agent.guide import EMPTY_SECONDS, PROMPT_SECONDS, PROMPTS
 from hushwave_client.agent.page.client import agent_status
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.sources import Silence, listen, parse_source
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll, keep_empty
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll, keep_empty
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure
 from hushwave_lab.loopback.processes import HUSHWAVE

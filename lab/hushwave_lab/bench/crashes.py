@@ -15,14 +15,14 @@ import numpy as np
 
 from hushwave.v1.home_pb2 import Model
 from hushwave.v1.round_pb2 import Announcement
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import DEFAULT_ROOM, rooms, takes
-from hushwave_client.privacy.accountant import round_cost
+from hushwave_client.federation.families import Family, families, take_model
+from hushwave_client.federation.shard import Shard
+from hushwave_client.privacy.accountant import Budget, round_cost
 from hushwave_client.privacy.ledger import read_ledger
-from hushwave_client.training.families import Family, families, shared_model, take_model
-from hushwave_client.training.shard import Shard
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import DEFAULT_ROOM, model_for, rooms, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
 from hushwave_lab.bench.agent import RESIDENTS, ROOM
@@ -100,14 +100,14 @@ def losses(folder: Path, done: Acknowledged) -> Iterator[str]:
         if room.judge(next(iter(kept.values())).windows).best != RESIDENTS[0]:
             yield "the gallery no longer knows its resident"
 
-        budget, rounds = home.settings().privacy.budget, done.numbers["training"]
+        budget, rounds = Budget.of(home.settings().privacy), done.numbers["training"]
         due = budget.part_spent(len(rounds) * round_cost(_family(home).plan.stages[0].sample_rate, NOISE))
         if ledger.restored:
             yield "the ledger no longer trusts itself"
         if ledger.spent(room.recordings[:1], budget)[0] < 0.999 * due or ledger.update_serial < max(rounds, default=0):
             yield "budget was refunded"
 
-        model = shared_model(home, room.setup)
+        model = model_for(home, room.setup)
         for last in done.numbers["adoption"][-1:]:
             if model is None or not any(np.array_equal(model, _weights(_family(home), n)) for n in (last, last + 1)):
                 yield "a model is gone"

@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 
 from hushwave_client.agent.page.client import agent_status
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import DEFAULT_ROOM
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_lab.bench.figure import Figure
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent, train
 from hushwave_lab.loopback.federation import Federation

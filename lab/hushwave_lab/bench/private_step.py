@@ -15,8 +15,8 @@ from torch.utils.data import DataLoader, TensorDataset
 from hushwave_client.capture.recording import Radio
 from hushwave_client.privacy.update import protected_update
 from hushwave_client.recognition.default import shared
+from hushwave_client.recognition.default.encoder import EncoderLearner
 from hushwave_client.recognition.recipe import Enrollment, Take
-from hushwave_client.training.encoder import EncoderLearner
 from hushwave_common.chance import Chance
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Progress, Vector

@@ -16,13 +16,13 @@ from tempfile import TemporaryDirectory
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from hushwave.v1.identity_pb2 import KIND_IDENTIFY, KIND_WATCH, Terms
-from hushwave_client.agent.federation.answering import MAX_WATCHES
-from hushwave_client.agent.federation.uplink import fetch_offer
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import DEFAULT_ROOM
+from hushwave_client.federation.uplink import fetch_offer
 from hushwave_client.privacy.grants import approve, proposed
+from hushwave_client.services.answering import MAX_WATCHES
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_common.certificates import Role
 from hushwave_lab.bench.figure import Figure, duration, growth
 from hushwave_lab.bench.peers.echo import SERVERS, echo

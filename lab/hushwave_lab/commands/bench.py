@@ -92,7 +92,7 @@ def agent(hours: float, live_seconds: float, visits: int, kills: int) -> None:
     """Replay a day to a real agent, and kill a home's writes. 0 leaves a part out. Needs Linux."""
     from tempfile import TemporaryDirectory
 
-    from hushwave_client.home.folder import Home
+    from hushwave_client.storage.folder import Home
     from hushwave_lab.bench.agent import furnish, measure
 
     for figure in measure(hours, live_seconds, visits):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hushwave_client.commands.arrays import array_options
+from hushwave_client.cli.arrays import array_options
 from hushwave_lab.commands import options
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from pathlib import Path
 import click
 
 from hushwave_client.agent.page.client import page_url
-from hushwave_client.home.folder import Home
 from hushwave_client.recognition.catalog import find_recipe
+from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Role
 from hushwave_lab.demo import story, tables
 from hushwave_lab.demo.stages import Simulated, Stage, recorded_stages, simulated_stages

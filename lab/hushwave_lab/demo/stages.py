@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import rooms
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Manifest, read_households, read_manifest
 from hushwave_common.secagg.ring import MIN_COHORT

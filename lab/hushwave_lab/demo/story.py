@@ -10,14 +10,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.operator_pb2 import FamilyStatus
-from hushwave_client.agent.federation.joining import join
-from hushwave_client.agent.federation.uplink import fetch_offer
-from hushwave_client.home import enrolling
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import rooms
+from hushwave_client.federation.families import families
+from hushwave_client.federation.joining import join
+from hushwave_client.federation.uplink import fetch_offer
 from hushwave_client.privacy.grants import approve, proposed
-from hushwave_client.training.families import families
+from hushwave_client.services import enrolling
+from hushwave_client.services.describing import describe_files
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import rooms
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.secagg.ring import MIN_COHORT

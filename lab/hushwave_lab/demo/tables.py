@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from hushwave.v1.identity_pb2 import PRESENCE_NO_SIGNAL
-from hushwave_client.home.rooms import rooms
 from hushwave_client.privacy import audit
 from hushwave_client.recognition.catalog import find_recipe
 from hushwave_client.recognition.verdicts import describe_file
+from hushwave_client.storage.rooms import rooms
 from hushwave_common.terminal import print_table
 from hushwave_lab.demo.stages import ROOM, Recorded
 from hushwave_lab.demo.story import Call, House

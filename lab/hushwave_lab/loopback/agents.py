@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hushwave_client.agent.federation.joining import join
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll_together
-from hushwave_client.home.folder import Home
-from hushwave_client.home.rooms import DEFAULT_ROOM
+from hushwave_client.federation.joining import join
 from hushwave_client.recognition.catalog import DEFAULT
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll_together
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.processes import Child

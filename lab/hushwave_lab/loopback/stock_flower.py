@@ -21,8 +21,8 @@ import tomlkit
 from cryptography.hazmat.primitives.asymmetric import ec
 from flwr.app import RecordDict
 
-from hushwave_client.home.folder import Home
-from hushwave_client.training.families import families
+from hushwave_client.federation.families import families
+from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import host_and_port
@@ -132,4 +132,4 @@ def submit_our_round(stock: StockFlower, nodes: Mapping[Home, Child], serial: in
         deadline=300.0,
         cohort_size=MAX_COHORT,
     )
-    stock.submit("hushwave_client.training.app:app", "hushwave_server.training.strategy:app", asdict(orders))
+    stock.submit("hushwave_client.federation.app:app", "hushwave_server.training.strategy:app", asdict(orders))

@@ -8,9 +8,9 @@ import numpy as np
 
 from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
 from hushwave_client.capture.recording import Radio
-from hushwave_client.home.describing import describe_one
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.recognition.recipe import Enrollment, Recipe, Take, Windows
+from hushwave_client.services.describing import describe_one
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Manifest, read_manifest

@@ -9,11 +9,12 @@ from contextlib import suppress
 
 import aiomqtt
 
-from hushwave_client.agent.household import NO_BROKER, TICK_SECONDS, Household
+from hushwave_client.agent.household import NO_BROKER, Household
 from hushwave_client.agent.mqtt.topics import OFFLINE, ONLINE, Retained, Topics
 from hushwave_client.agent.watch import Watch
-from hushwave_client.home.settings import MqttSettings
 from hushwave_client.privacy import audit
+from hushwave_client.storage.folder import TICK_SECONDS
+from hushwave_client.storage.settings import MqttSettings
 from hushwave_common.errors import HushwaveError
 
 LOOK_SECONDS = 1.0

@@ -9,7 +9,7 @@ from typing import Any
 
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.watch import Watch
-from hushwave_client.home.rooms import residents
+from hushwave_client.storage.rooms import residents
 
 ONLINE, OFFLINE = "online", "offline"
 STRANGER = "unknown_person"

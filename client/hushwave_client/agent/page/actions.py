@@ -14,13 +14,13 @@ from hushwave_client.agent.guide import Guide, Task
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.setting import parse_source, suggest_sources
-from hushwave_client.home import enrolling
-from hushwave_client.home.folder import Home
-from hushwave_client.home.names import known_name
-from hushwave_client.home.rooms import choose_room, residents, room_names, source_of
-from hushwave_client.home.set_aside import reminders
-from hushwave_client.home.settings_file import Keys, Value, change_settings
 from hushwave_client.privacy import grants
+from hushwave_client.services import enrolling
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.names import known_name
+from hushwave_client.storage.rooms import choose_room, residents, room_names, source_of
+from hushwave_client.storage.set_aside import reminders
+from hushwave_client.storage.settings_file import Keys, Value, change_settings
 from hushwave_common.errors import HushwaveError
 
 Answer = dict[str, Any]
@@ -147,7 +147,7 @@ async def switch(desk: Desk, paused: bool | None = None, guest: bool | None = No
 
 @action
 async def look_up(desk: Desk, code: str) -> Answer:
-    from hushwave_client.agent.federation.uplink import fetch_offer  # loads gRPC
+    from hushwave_client.federation.uplink import fetch_offer  # loads gRPC
     from hushwave_common.pairing import tidy_code
 
     code = tidy_code(code)
@@ -176,14 +176,14 @@ async def revoke(desk: Desk, provider: str, name: str | None = None) -> None:
 
 @action
 async def join(desk: Desk, invite: str) -> None:
-    from hushwave_client.agent.federation import joining  # loads gRPC
+    from hushwave_client.federation import joining  # loads gRPC
 
     await asyncio.to_thread(joining.join, desk.home, invite.strip())
 
 
 @action
 async def leave(desk: Desk) -> None:
-    from hushwave_client.agent.federation import joining
+    from hushwave_client.federation import joining
 
     await asyncio.to_thread(joining.leave, desk.home)
     desk.offer = None

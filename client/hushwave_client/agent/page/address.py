@@ -1,13 +1,12 @@
-"""Where a running agent's page is, and the token that opens it."""
+"""Where a running agent's page is."""
 
-import base64
 import fcntl
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from hushwave_client.home.folder import Home
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.page_token import token
 from hushwave_common.files import write_atomically
 
 FORMAT = 1
@@ -15,18 +14,6 @@ FILE = "page.json"
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 
 Address = tuple[str, int]
-
-
-def token(home: Home) -> str:
-    """Derived from the home's key, so that it is written nowhere and outlasts restarts, though not a restore."""
-    salt: str = home.store.cached("page salt", lambda found: found[0].hex() if found else "")
-    return base64.b32encode(home.secret("page token", salt, str(home.stamp.restores()))[:20]).decode().lower()
-
-
-def replace_token(home: Home) -> None:
-    with home.store.transaction():
-        home.store.put("page salt", "", os.urandom(16))
-        home.stamp.renew()
 
 
 def link(home: Home, address: Address) -> str:

@@ -10,7 +10,7 @@ import msgspec
 
 from hushwave_client.agent.page.address import addresses, link
 from hushwave_client.capture.live.health import Health
-from hushwave_client.home.folder import Home
+from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 
 PATIENCE_SECONDS = 120

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from hushwave_client.home.settings import PageSettings
+from hushwave_client.storage.settings import PageSettings
 
 
 class TurnedAway(Exception):

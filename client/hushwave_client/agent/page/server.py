@@ -10,11 +10,13 @@ from pathlib import PurePath
 import msgspec
 from aiohttp import web
 
-from hushwave_client.agent.household import TICK_SECONDS, Household
+from hushwave_client.agent.household import Household
 from hushwave_client.agent.page.actions import Desk, carry_out
-from hushwave_client.agent.page.address import EVERYWHERE, LOOPBACK, Address, published, token
+from hushwave_client.agent.page.address import EVERYWHERE, LOOPBACK, Address, published
 from hushwave_client.agent.page.gate import TurnedAway, admit
 from hushwave_client.agent.page.views import VIEWS
+from hushwave_client.storage.folder import TICK_SECONDS
+from hushwave_client.storage.page_token import token
 from hushwave_common.errors import HushwaveError
 
 MAX_ORDER_BYTES = 2**16

@@ -6,18 +6,19 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 
+from hushwave_client.agent.doctor.checks import examine
+from hushwave_client.agent.doctor.findings import Finding
 from hushwave_client.agent.household import NO_BROKER
 from hushwave_client.agent.lessons import claimable
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.setting import EXAMPLES
-from hushwave_client.doctor.checks import examine
-from hushwave_client.doctor.findings import Finding
-from hushwave_client.home.folder import RESTORED, Home
-from hushwave_client.home.rooms import residents, rooms
-from hushwave_client.privacy import audit, overview
+from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import grants, held_grants
 from hushwave_client.recognition.presence import Visit
+from hushwave_client.services import overview
+from hushwave_client.storage.folder import RESTORED, Home
+from hushwave_client.storage.rooms import residents, rooms
 
 
 async def now(desk: Desk) -> Answer:

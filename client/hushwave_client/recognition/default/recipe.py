@@ -4,12 +4,12 @@ import numpy as np
 
 from hushwave_client.capture.recording import Radio, Recording
 from hushwave_client.recognition.default import description, shared
+from hushwave_client.recognition.default.encoder import EncoderLearner
 from hushwave_client.recognition.default.enrolling import fit
 from hushwave_client.recognition.default.gallery import DefaultGallery
 from hushwave_client.recognition.default.templates import resident_templates
 from hushwave_client.recognition.default.thresholds import Amount
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Windows
-from hushwave_client.training.encoder import EncoderLearner
 from hushwave_common.plan import Plan, Vector
 
 LARGEST = 1e9

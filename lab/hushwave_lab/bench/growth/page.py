@@ -14,11 +14,11 @@ from hushwave_client.agent.page.server import serve_page
 from hushwave_client.agent.watch import KEPT_VISITS
 from hushwave_client.capture.live.sources import Silence, listen, parse_source
 from hushwave_client.capture.recording import Recording
-from hushwave_client.home.describing import describe_files
-from hushwave_client.home.enrolling import enroll, keep_empty
-from hushwave_client.home.folder import Home
 from hushwave_client.privacy import audit
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
+from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import enroll, keep_empty
+from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure, growth
 from hushwave_lab.bench.timing import least_times

@@ -1,0 +1,125 @@
+"""Gathering the facts about a home. A check that cannot be made never keeps the others from being made."""
+
+import asyncio
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from hushwave_client.agent.doctor.findings import (
+    Finding,
+    check_certificate,
+    check_clock,
+    check_disk,
+    check_enrollment,
+    check_radio,
+)
+from hushwave_client.capture.live.sources import PATIENCE, Health, Silence, Vitals, listen, parse_source
+from hushwave_client.storage.folder import RESTORED, Home, Switches
+from hushwave_client.storage.names import tidy_name
+from hushwave_client.storage.rooms import Room, rooms
+from hushwave_common.errors import HushwaveError
+
+_WINDOW, _WINDOWS = 1.0, 3
+
+
+async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> list[Finding]:
+    """It listens for a few seconds to each room that is not in `healths`."""
+    findings = _check_folder(home.folder)
+    kept: dict[str, Room] | None = None
+    sources: dict[str, str] | None = None
+    try:
+        kept = rooms(home)
+    except (HushwaveError, OSError) as error:
+        findings.append(Finding.problem("store", error))
+    else:
+        findings += _check_sharing(home.switches())
+    try:
+        sources = {tidy_name(name, kept or ()): room.source for name, room in home.settings().rooms.items()}
+    except (HushwaveError, OSError) as error:
+        findings.append(Finding.problem("settings", error))
+    if kept == {} and sources == {}:
+        findings.append(Finding("radio", False, "This home has no room yet.", "Run `hushwave room set NAME SOURCE`."))
+
+    async def check_room(name: str) -> list[Finding]:
+        room, found = (kept or {}).get(name), []
+        if sources is not None:
+            health = healths[name] if healths and name in healths else await _sound_out(sources.get(name, ""))
+            found += check_radio(name, health, room.setup.radio if room else None)
+        if kept is not None:
+            found += check_enrollment(name, len(room.takes) if room else 0, bool(room and room.has_empty))
+        return found
+
+    *of_rooms, of_federation = await asyncio.gather(
+        *map(check_room, {**(kept or {}), **(sources or {})}),
+        asyncio.to_thread(_check_standing, home, kept is not None),
+    )
+    return [*findings, *of_federation, *(finding for found in of_rooms for finding in found)]
+
+
+def _check_folder(folder: Path) -> list[Finding]:
+    nearest = next(place for place in (folder, *folder.parents) if os.access(place, os.F_OK))
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        finding = Finding("folder", False, f"This user cannot write to {nearest}.", "Run as its owner, or give --home.")
+    elif nearest != folder:
+        finding = Finding("folder", True, f"{folder} will be made when it is first needed.")
+    elif folder.stat().st_mode & 0o077:
+        finding = Finding("folder", False, f"Other users can look into {folder}.", "Close it with `chmod 700`.")
+    else:
+        finding = Finding("folder", True, f"{folder} is private.")
+    return [finding, check_disk(shutil.disk_usage(nearest).free)]
+
+
+def _check_sharing(switches: Switches) -> list[Finding]:
+    """A pause that the household chose is no problem, but it explains why nobody gets an answer."""
+    if switches.restored:
+        return [Finding.problem("restore", RESTORED)]
+    paused = "Sharing is paused, so no provider gets an answer. `hushwave privacy --resume` ends the pause."
+    return [Finding("sharing", True, paused)] if switches.paused else []
+
+
+async def _sound_out(source: str) -> Health:
+    if not source:
+        return Health("No radio is set for this room. Run `hushwave room set NAME SOURCE`.")
+    vitals, windows = Vitals(), 0
+    try:
+        events = listen(parse_source(source), lambda _: _WINDOW, vitals)
+    except HushwaveError as error:
+        return Health(str(error))
+    with suppress(TimeoutError):
+        async with aclosing(events), asyncio.timeout(PATIENCE):
+            async for heard in events:
+                windows = 0 if isinstance(heard, Silence) else windows + 1
+                if windows == _WINDOWS or (isinstance(heard, Silence) and not heard.connected):
+                    break
+    return vitals.health()
+
+
+def _check_standing(home: Home, store_opens: bool) -> list[Finding]:
+    """The clock, and the home's place in a federation."""
+    now, past = time.time(), {"Hushwave was installed": Path(__file__).stat().st_mtime}
+    credentials = home.credentials() if store_opens else None
+    if store_opens and home.store.path.exists():
+        past["the home was last changed"] = home.store.path.stat().st_mtime
+    if credentials is None:
+        alone = [Finding("coordinator", True, "This home works alone.")] if store_opens else []
+        return [check_clock(now, past), *alone]
+
+    past["the home's certificate was issued"] = credentials.holder.certificate.not_valid_before_utc.timestamp()
+    return [
+        check_clock(now, past),
+        check_certificate(credentials, now),
+        _check_coordinator(home, credentials.coordinator),
+    ]
+
+
+def _check_coordinator(home: Home, address: str) -> Finding:
+    from hushwave_client.federation.uplink import reach  # a home that works alone never loads gRPC
+
+    try:
+        reach(home)
+    except HushwaveError as error:
+        return Finding.problem("coordinator", error)
+    return Finding("coordinator", True, f"{address} answers, and accepts this home.")

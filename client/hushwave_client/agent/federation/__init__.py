@@ -1,1 +1,0 @@
-"""All that an agent does beyond the home: joining, the one way out, answers and training."""

@@ -1,0 +1,120 @@
+"""What commands do with a room's radio: through the running agent, which holds it, or else by themselves."""
+
+import asyncio
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import click
+
+from hushwave_client.agent.guide import Task
+from hushwave_client.agent.household import Household
+from hushwave_client.agent.page import client
+from hushwave_client.agent.page.actions import Desk, carry_out
+from hushwave_client.agent.page.views import VIEWS
+from hushwave_client.agent.watch import NOBODY_ENROLLED
+from hushwave_client.cli.options import warn
+from hushwave_client.recognition.presence import SETTLE_SECONDS
+from hushwave_client.recognition.recipe import Verdict
+from hushwave_client.storage.folder import Home
+from hushwave_common.errors import HushwaveError
+
+Ask = Callable[..., Awaitable[dict[str, Any]]]
+
+LOOK_SECONDS = 0.05
+PATIENCE_SECONDS = 10
+
+
+def enroll_live(home: Home, room: str, name: str) -> None:
+    click.echo(_guided(home, "enroll", room, name))
+    click.echo("To try it, walk away, come back to the spot, and run `hushwave identify`.")
+
+
+def record_empty_live(home: Home, room: str, *, anyway: bool) -> None:
+    _guided(home, "empty", room, anyway=anyway)
+
+
+def identify_live(home: Home, room: str) -> Verdict:
+    """A name or an empty room as soon as there is one. `unknown` only once someone has had the time to be named."""
+
+    async def look() -> Verdict:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        async with _agent(home, room) as ask:
+            while True:
+                now = next((each for each in (await ask("now"))["rooms"] if each["room"] == room), None)
+                if now is None or not now["source"]:
+                    raise HushwaveError(f"The room {room} has no radio. Run `hushwave room set`, or give files.")
+                if now["trouble"] == NOBODY_ENROLLED:
+                    return Verdict("unknown")
+                settled = now["verdict"] in ("resident", "nobody") or now["unnamed_seconds"] >= SETTLE_SECONDS
+                if now["verdict"] == "unknown":
+                    deadline = time.monotonic() + PATIENCE_SECONDS
+                if settled or time.monotonic() > deadline:
+                    if now["trouble"]:
+                        click.echo(now["trouble"], err=True)
+                    return Verdict(now["verdict"], now["name"], now["score"])
+                await asyncio.sleep(LOOK_SECONDS)
+
+    return asyncio.run(look())
+
+
+def _guided(home: Home, task: Task, room: str, name: str = "", *, anyway: bool = False) -> str:
+    """After Ctrl-C it follows the guide to its end, since it may have been too late to stop it."""
+
+    async def follow() -> dict[str, Any]:
+        async with _agent(home, room) as ask:
+            started = await ask("start_guide", {"task": task, "room": room, "name": name, "anyway": anyway})
+            try:
+                return await _follow(ask, started["id"])
+            except asyncio.CancelledError:
+                await ask("end_guide", {})
+                return await _follow(ask, started["id"])
+            finally:
+                click.echo(nl=sys.stdout.isatty())
+
+    ended = asyncio.run(follow())
+    if ended["state"] == "failed":
+        raise HushwaveError(ended["say"])
+    warn(ended["warnings"])
+    return str(ended["say"])
+
+
+async def _follow(ask: Ask, guide: str) -> dict[str, Any]:
+    shown = ""
+    while (progress := (await ask("guide"))["guide"]) and progress["id"] == guide:
+        if progress["state"] in ("done", "failed"):
+            return dict(progress)
+        shown = _show(progress, shown)
+        await asyncio.sleep(LOOK_SECONDS)
+    raise HushwaveError("The agent lost track of the recording. Check with `hushwave residents`, and try again.")
+
+
+def _show(progress: dict[str, Any], shown: str) -> str:
+    """A line for each prompt, with a bell for someone who is away from the screen, and its countdown."""
+    say, terminal = progress["say"], sys.stdout.isatty()
+    if say != shown:
+        click.echo(("\n\a" if shown else "") if terminal else say, nl=not terminal)
+    if terminal:
+        countdown = {"waiting": "Get ready: {left}", "recording": "Recording: {left}"}.get(progress["state"], "")
+        click.echo(f"\r{say} {countdown.format(**progress)}\033[K", nl=False)
+    return str(say)
+
+
+@asynccontextmanager
+async def _agent(home: Home, room: str) -> AsyncIterator[Ask]:
+    """The running agent's API, or the same API on a household of this one room."""
+
+    if client.page_url(home):
+        yield lambda *request: asyncio.to_thread(client.ask, home, *request)
+        return
+
+    desk = Desk(Household(home, only=room))
+    await desk.household.catch_up()
+    running = asyncio.create_task(desk.household.run())
+    try:
+        yield lambda route, order=None: VIEWS[route](desk) if order is None else carry_out(desk, route, order)
+    finally:
+        running.cancel()
+        await asyncio.wait([running])

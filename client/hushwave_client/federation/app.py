@@ -1,0 +1,108 @@
+"""The home as a Flower ClientApp. `node_config["home"]` is its folder, and a round's state lives in the context."""
+
+import hushwave_common.flower as flower  # isort: skip  # first, to switch Flower's telemetry off
+
+import logging
+import pickle
+import time
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from flwr.app import ConfigRecord, Context, Message
+from flwr.clientapp import ClientApp
+
+from hushwave.v1 import round_pb2 as wire
+from hushwave_client.federation.families import Family, families, reluctance
+from hushwave_client.federation.shard import Shard
+from hushwave_client.privacy.accountant import Budget, stage_noise
+from hushwave_client.privacy.ledger import editing_ledger
+from hushwave_client.storage.folder import Home
+from hushwave_common.certificates import Credentials
+from hushwave_common.errors import HushwaveError
+from hushwave_common.secagg.member import Member, Refused, require
+from hushwave_common.wire import weights_of
+
+MIN_SHARE = 0.01
+
+log = logging.getLogger(__name__)
+app = ClientApp()
+open_home = cache(Home)
+_shards: dict[tuple[Path, str], Shard] = {}
+
+Turn = tuple[wire.Announcement, Member]
+
+
+@app.train()
+def train(message: Message, context: Context) -> Message:
+    home, step = home_of(context), flower.step_in(message)
+    kept = context.state.config_records.pop("turn", None)
+    try:
+        turn, reply = take_step(home, step, pickle.loads(cast(bytes, kept["turn"])) if kept else None, time.time())
+        context.state["turn"] = ConfigRecord({"turn": pickle.dumps(turn)})
+    except HushwaveError as error:
+        log.warning("%s", error)
+        reason = error.reason if isinstance(error, Refused) else wire.REFUSAL_UNAVAILABLE
+        reply = wire.RoundReply(serial=step.serial, refusal=reason)
+    return flower.reply_message(reply, message)
+
+
+def home_of(context: Context) -> Home:
+    return open_home(Path(str(context.node_config["home"])))
+
+
+def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -> tuple[Turn, wire.RoundReply]:
+    if (credentials := home.credentials()) is None:
+        raise Refused(wire.REFUSAL_UNAVAILABLE, "it is in no federation")
+    if step.HasField("announcement"):
+        member = _join_round(home, step.announcement, credentials, now)
+        return (step.announcement, member), member.greet(credentials)
+    if turn is None:
+        raise Refused(wire.REFUSAL_REPLAY, "a step came outside any round")
+    announcement, member = turn
+    reply = member.reply(
+        step,
+        credentials,
+        lambda: _shard(home, _family(home, announcement, now)).contribute(announcement, member.noise, now),
+        now,
+    )
+    if reply.HasField("update"):
+        announcement.ClearField("model")  # the remaining steps need not carry it
+    if reply.HasField("revealed"):
+        with editing_ledger(home, charging=False) as ledger:
+            ledger.finish_round(announcement.run, announcement.number)
+    return turn, reply
+
+
+def _join_round(home: Home, announcement: wire.Announcement, credentials: Credentials, now: float) -> Member:
+    family, privacy = _family(home, announcement, now), home.settings().privacy
+    require(
+        announcement.number < family.plan.rounds and MIN_SHARE <= announcement.share <= 1,
+        wire.REFUSAL_MALFORMED,
+        "the round or its share of the budget is outside the plan",
+    )
+    weights_of(announcement.model, family.plan)
+    stage, _ = family.plan.locate(announcement.number)
+    noise = stage_noise(family.plan, Budget.of(privacy), announcement.share)[stage]
+    member = Member(announcement, credentials, noise, privacy.min_cohort)
+    with editing_ledger(home, charging=False) as ledger:
+        require(announcement.serial > ledger.seen_serial, wire.REFUSAL_REPLAY, "the round was announced before")
+        ledger.seen_serial = announcement.serial
+    _shard(home, family)  # now, while the coordinator allows for a slow start
+    return member
+
+
+def _family(home: Home, announcement: wire.Announcement, now: float) -> Family:
+    if (family := families(home).get(announcement.family)) is None:
+        raise Refused(wire.REFUSAL_UNAVAILABLE, "it has no recordings of that kind")
+    if why := reluctance(home, family.plan, now):
+        raise Refused(wire.REFUSAL_UNAVAILABLE, why)
+    return family
+
+
+def _shard(home: Home, family: Family) -> Shard:
+    """Kept between rounds until someone is enrolled or forgotten."""
+    key = home.folder, family.id
+    if key not in _shards or _shards[key].family.rooms != family.rooms:
+        _shards[key] = Shard(home, family)
+    return _shards[key]

@@ -1,0 +1,83 @@
+"""Which shared models a home's rooms can train and use."""
+
+from dataclasses import dataclass, field
+
+from hushwave.v1 import home_pb2
+from hushwave_client.privacy.accountant import Budget
+from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.models import blueprint_for, models
+from hushwave_client.storage.rooms import Room, Setup, rebuild, rooms
+from hushwave_common import wire
+from hushwave_common.plan import Plan
+
+
+@dataclass(frozen=True)
+class Family:
+    """Rooms, in this home and others, whose descriptions fit one model."""
+
+    id: str
+    blueprint: home_pb2.Blueprint
+    plan: Plan
+    rooms: list[Room] = field(default_factory=list)
+
+    @property
+    def recordings(self) -> list[str]:
+        return [recording for room in self.rooms for recording in room.recordings]
+
+
+def family_of(home: Home, setup: Setup) -> Family | None:
+    if (plan := setup.recipe.plan(setup.shape)) is None:
+        return None
+    blueprint = blueprint_for(home, setup.recipe_name, setup.shape, plan)
+    return Family(wire.family_id(blueprint), blueprint, plan)
+
+
+def families(home: Home) -> dict[str, Family]:
+    found: dict[str, Family] = {}
+    for room in rooms(home).values():
+        if room.recordings and (family := family_of(home, room.setup)):
+            found.setdefault(family.id, family).rooms.append(room)
+    return found
+
+
+def reluctance(home: Home, plan: Plan, now: float) -> str | None:
+    """Why the home takes no part in this plan's rounds for now, if it does not."""
+    privacy = home.settings().privacy
+    if home.switches().paused:
+        return "sharing is paused"
+    if not privacy.train:
+        return "privacy.train is off"
+    if not plan.private and not privacy.train_unaccounted:
+        return "the recipe has no privacy budget, and privacy.train_unaccounted is off"
+    if seconds := read_ledger(home).pause_left(now):
+        return f"several rounds in a row were not finished, so it rests for another {seconds / 3600:.1f} hours"
+    return None
+
+
+def standing(home: Home, now: float) -> list[home_pb2.Family]:
+    ledger, budget, kept = read_ledger(home), Budget.of(home.settings().privacy), models(home)
+    return [
+        home_pb2.Family(
+            id=family.id,
+            blueprint=family.blueprint,
+            willing=reluctance(home, family.plan, now) is None,
+            fresh=0 in ledger.spent(family.recordings, budget),
+            model=kept[family.id].id if family.id in kept else "",
+        )
+        for family in families(home).values()
+    ]
+
+
+def take_model(home: Home, model: home_pb2.Model) -> None:
+    """Keep it and rebuild the family's galleries, each of which adopts it only if it is no worse."""
+    with home.store.transaction():
+        held = families(home)
+        for gone in models(home).keys() - held.keys():
+            home.store.delete("model", gone)
+        if family := held.get(model.family):
+            wire.weights_of(model.weights, family.plan)
+            kept = home_pb2.Model(family=family.id, id=wire.digest(model.weights), weights=model.weights)
+            home.store.put("model", family.id, kept.SerializeToString())
+            for room in family.rooms:
+                rebuild(home, room.setup)

@@ -1,0 +1,56 @@
+"""A home's recordings in one round: charged to the ledger, then turned into a protected update."""
+
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushwave.v1.round_pb2 import Announcement
+from hushwave_client.federation.families import Family
+from hushwave_client.privacy.accountant import Budget, round_cost
+from hushwave_client.privacy.ledger import EVERYTHING, editing_ledger
+from hushwave_client.privacy.update import protected_update
+from hushwave_client.recognition.recipe import Learner
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import enrollment, takes
+from hushwave_common.chance import Chance
+from hushwave_common.plan import Vector
+from hushwave_common.secagg.ring import Words
+from hushwave_common.wire import weights_of
+
+
+class Shard:
+    """The enrolled takes of all a family's rooms, as one learner."""
+
+    def __init__(self, home: Home, family: Family) -> None:
+        self.home, self.family = home, family
+        self.recordings: list[str] = []
+        self._learners: list[tuple[Learner, int, int]] = []
+        for room in family.rooms:
+            kept = {found: take for found, take in takes(home, room.setup.name).items() if take.origin == "enrolled"}
+            learner = room.setup.recipe.learner(enrollment(home, room.setup, list(kept.values())))
+            self._learners.append((learner, len(self.recordings), len(self.recordings) + len(kept)))
+            self.recordings += kept
+
+    def update(self, model: Vector, stage: int, chosen: NDArray[np.intp]) -> Vector:
+        parts = [
+            learner.update(model, stage, mine)
+            for learner, start, stop in self._learners
+            if len(mine := chosen[(start <= chosen) & (chosen < stop)] - start)
+        ]
+        total = reduce(np.add, parts)
+        return np.asarray(total if self.family.plan.private else total / len(parts), np.float32)
+
+    def contribute(self, announcement: Announcement, noise: float, now: float) -> Words:
+        """Every recording with budget left pays, sampled or not. With none left, the home still adds its noise."""
+        plan, budget = self.family.plan, Budget.of(self.home.settings().privacy)
+        stage, _ = plan.locate(announcement.number)
+        cost = round_cost(plan.stages[stage].sample_rate, noise) if plan.private else EVERYTHING
+        with editing_ledger(self.home) as ledger:
+            eligible = (np.array(ledger.spent(self.recordings, budget, after=cost)) <= 1) | (not plan.private)
+            ledger.charge([found for found, pays in zip(self.recordings, eligible, strict=True) if pays], cost)
+            ledger.begin_round(announcement.serial, now)
+        model, cohort = weights_of(announcement.model, plan), len(announcement.cohort)
+        return protected_update(
+            self, plan, stage, model, eligible=eligible, noise=noise, cohort=cohort, chance=Chance()
+        )

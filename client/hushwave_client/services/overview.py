@@ -1,0 +1,69 @@
+"""The state of the privacy budget, in numbers and in plain words."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from hushwave_client.federation.families import families, reluctance
+from hushwave_client.privacy.accountant import Budget
+from hushwave_client.privacy.ledger import EVERYTHING, read_ledger
+from hushwave_client.storage.folder import RESTORED, Home
+from hushwave_client.storage.rooms import rooms
+
+SPENT = 0.99
+
+
+@dataclass(frozen=True)
+class Spending:
+    resident: str
+    recordings: int
+    unused: int
+    spent: int
+    """Recordings with no budget to speak of left."""
+    most: float
+    """The largest part of its budget that any of the recordings has used."""
+    epsilon_bound: float | None
+    """For all the used recordings together, by the plainest rule: the sum of theirs. None where none is known."""
+
+
+def spending(home: Home) -> list[Spending]:
+    recordings: dict[str, list[str]] = defaultdict(list)
+    for room in rooms(home).values():
+        for resident, theirs in room.enrolled.items():
+            recordings[resident] += theirs
+    ledger, budget, result = read_ledger(home), Budget.of(home.settings().privacy), []
+    everyones = [fingerprint for theirs in recordings.values() for fingerprint in theirs]
+    part_spent = dict(zip(everyones, ledger.spent(everyones, budget), strict=True))
+    for resident, theirs in recordings.items():
+        parts = [part_spent[fingerprint] for fingerprint in theirs]
+        unused, spent = parts.count(0), sum(part >= SPENT for part in parts)
+        known = max(parts) < budget.part_spent(EVERYTHING)
+        bound = round(sum(budget.epsilon_at(part) for part in parts if part), 1) if known else None
+        result.append(Spending(resident, len(parts), unused, spent, min(1.0, max(parts)), bound))
+    return result
+
+
+def in_words(home: Home, now: float) -> list[str]:
+    budget = Budget.of(home.settings().privacy)
+    lines = [
+        "Signals and their descriptions never leave this home. A resident's template leaves only as a noised vector, "
+        "and only for a provider to which you grant features.",
+        f"Each enrolled recording has a lifetime budget (ε = {budget.epsilon:g}, δ = {budget.delta:g}) that limits "
+        "what shared training can show of it. A spent recording is left out, and the home still gets models.",
+    ]
+    if home.credentials() is None:
+        lines.append("This home works alone: it is in no federation.")
+    else:
+        reasons = {reluctance(home, family.plan, now) for family in families(home).values()}
+        lines += [f"This home takes no part in training for now: {why}." for why in reasons if why]
+    if any(not family.plan.private for family in families(home).values()) and home.settings().privacy.train_unaccounted:
+        lines.append("This home has chosen to train a recipe with no budget. Its updates are masked, but not noised.")
+    if home.switches().restored:
+        lines.append(RESTORED)
+    elif home.switches().paused:
+        lines.append("Sharing is paused: no provider gets an answer.")
+    if read_ledger(home).restored:
+        lines.append(
+            "This folder was restored or copied, so what older recordings have spent is unknown and counts as all. "
+            "They still recognise residents. Only recordings made live from now on take part in training."
+        )
+    return lines

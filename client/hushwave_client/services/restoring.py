@@ -1,0 +1,162 @@
+"""Bringing a home back from a backup, without bringing back what the household has since withdrawn."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hushwave_client.privacy.grants import grants
+from hushwave_client.privacy.ledger import editing_ledger
+from hushwave_client.recognition.recipe import Take
+from hushwave_client.services.backup import BY_RESTORE, Backup, write_backup
+from hushwave_client.services.enrolling import erasing
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.key import KEY_FILE, find_key, key_path
+from hushwave_client.storage.page_token import replace_token
+from hushwave_client.storage.rooms import (
+    Setup,
+    drop_room,
+    keep_empty_windows,
+    keep_take,
+    rebuild,
+    residents,
+    rooms,
+    takes,
+)
+from hushwave_client.storage.set_aside import REPLACED, UNREADABLE
+from hushwave_client.storage.store import Damaged
+from hushwave_common.errors import HushwaveError
+from hushwave_common.files import write_atomically
+
+
+@dataclass(frozen=True)
+class Restored:
+    residents: list[str]
+    brought_back: list[str]
+    """Those whom the home did not know. They may have been forgotten, so any of them pauses sharing."""
+    dropped: list[str]
+    """Those who were enrolled only after the backup was made."""
+    budget_kept: bool
+    same_key: bool
+    ungranted: list[str]
+    """Providers that had a grant when the backup was made, and have none now."""
+    set_aside: Path | None
+    """The folder with a home that was damaged."""
+    replaced: Path | None
+    """A backup of the home as it was, if it had recordings that the restored one lacks."""
+    key_written: Path | None
+    other_settings: Path | None
+    """The backup's settings, where the home had others of its own."""
+
+
+def restore(folder: Path, backup: Backup) -> Restored:
+    """Over a home that opens, only what was enrolled is replaced. The agent must not be running."""
+    set_aside = _set_aside_if_broken(folder)
+    with Home(folder) as home:
+        key_written = _offer_key(home, backup.facts["key"])
+        replaced = _save_if_newer(home, backup)
+        before = residents(home)
+        with erasing(home), editing_ledger(home) as ledger:
+            if home.store.get("backup", backup.facts["id"]) is None:  # this ledger may not know what it has spent
+                ledger.mark_restored()
+                if not (rooms(home) or home.credentials()):
+                    _settle_in(home, backup)
+            _replace_rooms(home, backup)
+            after = residents(home)
+            if brought_back := [name for name in after if name not in before]:
+                home.switch(paused=True)
+        return Restored(
+            residents=after,
+            brought_back=brought_back,
+            dropped=[name for name in before if name not in after],
+            budget_kept=not ledger.restored,
+            same_key=find_key(folder, new_home=False).hex() == backup.facts["key"],
+            ungranted=[provider for provider in backup.facts["providers"] if provider not in grants(home)],
+            set_aside=set_aside,
+            replaced=replaced,
+            key_written=key_written,
+            other_settings=_offer_settings(home, bytes.fromhex(backup.facts["settings"])),
+        )
+
+
+def _offer_key(home: Home, key: str) -> Path | None:
+    """It takes the place only of a key in the folder that has locked nothing yet."""
+    home.make_folder()
+    path = key_path(home.folder)
+    unused = path == home.folder / KEY_FILE and not (home.store.path.exists() or home.log.path.exists())
+    if os.environ.get("HUSHWAVE_KEY") or (path.exists() and not unused):
+        return None
+    write_atomically(path, key.encode() + b"\n")
+    return path
+
+
+def _save_if_newer(home: Home, backup: Backup) -> Path | None:
+    coming = {(room["setup"]["name"], *take[:2]) for room in backup.facts["rooms"] for take in room["takes"]}
+    if all((room, found, take.person) in coming for room in rooms(home) for found, take in takes(home, room).items()):
+        return None
+    path = home.folder / f"{REPLACED}{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}.backup"
+    write_backup(home, path, BY_RESTORE)
+    return path
+
+
+def _replace_rooms(home: Home, backup: Backup) -> None:
+    for name in rooms(home):
+        drop_room(home, name)
+    for number, described in enumerate(backup.facts["rooms"]):
+        setup = msgspec.convert(described["setup"], Setup)
+        for fingerprint, take in _takes(described["takes"], backup.arrays.get(f"takes {number}")):
+            keep_take(home, setup.name, fingerprint, take)
+        if (empty := backup.arrays.get(f"empty {number}")) is not None:
+            keep_empty_windows(home, setup.name, empty)
+        rebuild(home, setup)
+
+
+def _takes(listed: list[Any], windows: Any) -> Iterator[tuple[str, Take]]:
+    start = 0
+    for fingerprint, person, length, *facts in listed:
+        yield fingerprint, Take(person, windows[start : start + length], *facts)
+        start += length
+
+
+def _settle_in(home: Home, backup: Backup) -> None:
+    """What a new folder lacks. Links to the page may have been withdrawn since, so they all end."""
+    if backup.facts["settings"] and not home.settings_path.exists():
+        write_atomically(home.settings_path, bytes.fromhex(backup.facts["settings"]))
+    if backup.facts["credentials"]:
+        home.store.put("credentials", "", json.dumps(backup.facts["credentials"]).encode())
+    home.switch(**backup.facts["switches"])
+    replace_token(home)
+
+
+def _offer_settings(home: Home, settings: bytes) -> Path | None:
+    if not settings or (home.settings_path.exists() and home.settings_path.read_bytes() == settings):
+        return None
+    write_atomically(path := home.folder / "settings.from-backup.toml", settings)
+    return path
+
+
+def _set_aside_if_broken(folder: Path) -> Path | None:
+    """A home that only lacks its key is not broken, and is left as it is."""
+    try:
+        with Home(folder) as home:
+            for name in rooms(home):
+                takes(home, name)
+            home.log.all("hour")
+    except Damaged:
+        aside = Path(tempfile.mkdtemp(prefix=UNREADABLE, dir=folder))
+        for file in [*folder.glob("*.db*"), *folder.glob(KEY_FILE)]:
+            file.rename(aside / file.name)
+        return aside
+    except HushwaveError as error:
+        raise shut_out(folder, error) from error
+    return None
+
+
+def shut_out(folder: Path, error: HushwaveError) -> HushwaveError:
+    return HushwaveError(f"{error} If that cannot be put right, move {folder} away and restore again.")

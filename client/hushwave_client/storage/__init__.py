@@ -1,0 +1,1 @@
+"""The home's folder: its encrypted store, its settings and its key."""

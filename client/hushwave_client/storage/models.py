@@ -1,0 +1,23 @@
+"""The shared models that a home has been sent, one for each family."""
+
+from hushwave.v1 import home_pb2
+from hushwave_client.storage.folder import Home
+from hushwave_common import wire
+from hushwave_common.plan import Plan, Vector
+
+
+def blueprint_for(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan) -> home_pb2.Blueprint:
+    privacy = home.settings().privacy
+    return wire.blueprint_of(recipe_name, shape, plan, privacy.epsilon, privacy.delta)
+
+
+def models(home: Home) -> dict[str, home_pb2.Model]:
+    """By the family's id."""
+    return home.store.cached("model", lambda kept: {m.family: m for m in map(home_pb2.Model.FromString, kept)})
+
+
+def shared_model(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan | None) -> Vector | None:
+    if plan is None or not (kept := models(home)):
+        return None
+    model = kept.get(wire.family_id(blueprint_for(home, recipe_name, shape, plan)))
+    return wire.weights_of(model.weights, plan) if model else None

@@ -1,0 +1,71 @@
+"""What a household can set. docs/household.md explains each."""
+
+import re
+from dataclasses import dataclass, field
+from ipaddress import IPv4Address
+from typing import Annotated
+
+from msgspec import Meta
+
+from hushwave_client.recognition.catalog import DEFAULT
+from hushwave_common.secagg.ring import MAX_COHORT, MIN_COHORT
+
+LOOPBACK = IPv4Address("127.0.0.1")
+
+
+@dataclass(frozen=True)
+class RoomSettings:
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class PrivacySettings:
+    epsilon: Annotated[float, Meta(ge=0.5, le=20)] = 8.0
+    delta: Annotated[float, Meta(ge=1e-12, le=1e-3)] = 1e-5
+    min_cohort: Annotated[int, Meta(ge=MIN_COHORT, le=MAX_COHORT)] = MIN_COHORT
+    train: bool = True
+    """Whether to take part in rounds. A home that does not still gets models."""
+    train_unaccounted: bool = False
+    """Whether to federate a recipe such as `rfbp`, whose updates are masked but have no privacy budget."""
+
+
+@dataclass(frozen=True)
+class PageSettings:
+    host: IPv4Address = LOOPBACK
+    """An address of this machine on which the page listens besides loopback. 0.0.0.0 means all."""
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8732
+    name: str = ""
+    """A host name by which the page may be opened. Addresses and `localhost` need none."""
+    ingress: IPv4Address | None = None
+    """A proxy that signs people in itself. What comes from this address needs no token."""
+    radios: list[str] = field(default_factory=list)
+    """Sources that the page may offer besides USB boards and radios on the network."""
+
+
+@dataclass(frozen=True)
+class MqttSettings:
+    host: str = ""
+    port: Annotated[int, Meta(ge=1, le=65535)] = 1883
+    username: str = ""
+    password: str = field(default="", repr=False)
+    tls: bool | None = None
+    """By default, on the port that is registered for it."""
+    discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*$")] = "homeassistant"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w.:-]*", self.host) or self.host.count(":") == 1:
+            raise ValueError("give the broker's name or address alone, and its port as mqtt.port")
+
+    @property
+    def encrypted(self) -> bool:
+        return self.port == 8883 if self.tls is None else self.tls
+
+
+@dataclass(frozen=True)
+class Settings:
+    recipe: str = DEFAULT
+    """For rooms enrolled from now on."""
+    rooms: dict[str, RoomSettings] = field(default_factory=dict)
+    privacy: PrivacySettings = PrivacySettings()
+    page: PageSettings = PageSettings()
+    mqtt: MqttSettings = MqttSettings()

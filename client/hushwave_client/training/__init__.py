@@ -1,1 +1,0 @@
-"""A home's part in training the shared encoder."""
