@@ -36,7 +36,7 @@ def test_every_home_answers_every_test_recording_with_its_own_residents(wifi_set
     rows, summary = scores_of(wifi_set, tmp_path, "--households", wifi_set / "households.csv")
 
     tests = {entry.path: entry.person for entry in read_manifest(wifi_set).test}
-    assert list(rows[0]) == ["draw", "home", "path", "best", "score", "named"]
+    assert list(rows[0]) == ["draw", "home", "path", "best", "score", "named", "probability"]
     assert sorted((row["home"], row["path"]) for row in rows) == sorted((h, path) for h in HOMES for path in tests)
     assert all(row["best"] in HOMES[row["home"]] and row["named"] in ("", row["best"]) for row in rows)
     own = [row["best"] == tests[row["path"]] for row in rows if tests[row["path"]] in HOMES[row["home"]]]

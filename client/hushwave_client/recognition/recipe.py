@@ -34,6 +34,8 @@ class Take:
     """Which of the room's receivers heard it. Empty for the first."""
     version: int = 1
     """Of the recipe's features, when they were made."""
+    session: str = ""
+    """The sitting that it belongs to, where a manifest names one. Only whether two are equal means anything."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.manifest_argument
-@options.output_option("--scores", "Write a CSV of draw, home, path, best, score and named.")
+@options.output_option("--scores", "Write a CSV of draw, home, path, best, score, named and probability.")
 @click.option(
     "--households",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

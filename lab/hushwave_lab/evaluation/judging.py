@@ -45,7 +45,7 @@ def evaluate(
         raise HushwaveError(f"There is no mode {mode!r}. Choose from: {', '.join(get_args(Mode))}.")
     mode = mode or ("federated" if households else "alone")
     households = households or [Household("", "", recordings.manifest.people)]
-    outcomes = []
+    tested, outcomes = _tested(households, tests), []
     for draw in dict.fromkeys(household.draw for household in households):
         drawn = [household for household in households if household.draw == draw]
         # Homes that pool their recordings keep no secret from each other.
@@ -58,7 +58,8 @@ def evaluate(
             models = federated_models(recipe, homes, budget or Budget(), track)
         elif mode == "pooled":
             models = pooled_models(recipe, homes, track)
-        for household, home, model in track(list(zip(drawn, homes, models, strict=True)), "Enrolling and judging"):
+        judging = [each for each in zip(drawn, homes, models, strict=True) if each[0] in tested]
+        for household, home, model in track(judging, "Enrolling and judging"):
             gallery = recipe.enroll(home, model)
             described = zip(tests, recordings.describe(tests, home.radio), strict=True)
             verdicts = {entry: judge(gallery, windows) for entry, windows in described}
@@ -66,11 +67,18 @@ def evaluate(
     return outcomes
 
 
+def _tested(households: Sequence[Household], tests: Sequence[Entry]) -> Sequence[Household]:
+    """A home only trains if it is sure that others' residents have test rows, and that none of its own has."""
+    people = {entry.person for entry in tests}
+    tested = [household for household in households if not people.isdisjoint(household.residents)]
+    return tested if tested and "" not in people else households
+
+
 def write_scores(path: Path | str, outcomes: Sequence[Outcome]) -> None:
     rows = [
-        [outcome.household.draw, outcome.household.home, entry.path, verdict.best, verdict.score, verdict.name]
-        for outcome in outcomes
-        for entry, verdict in outcome.verdicts.items()
+        [each.household.draw, each.household.home, entry.path, said.best, said.score, said.name, said.probability]
+        for each in outcomes
+        for entry, said in each.verdicts.items()
     ]
-    header = ["draw", "home", "path", "best", "score", "named"]
+    header = ["draw", "home", "path", "best", "score", "named", "probability"]
     Path(path).write_text(table_text([header, *rows]), "utf-8", newline="")

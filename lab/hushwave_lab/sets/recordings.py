@@ -79,7 +79,7 @@ class Recordings:
         takes: dict[tuple[str, str], Take] = {}
         for entry, windows in zip(entries, self.describe(entries, radio), strict=True):
             if len(windows):
-                take = Take(entry.person, windows, entry.activity)
+                take = Take(entry.person, windows, entry.activity, session=entry.session)
                 takes.setdefault((entry.person, self.fingerprints[entry.path]), take)
         enrolled = {take.person for take in takes.values()}
         if lost := next((entry for entry in entries if entry.person not in enrolled), None):
