@@ -142,9 +142,10 @@ def clean_reads(raw: RawReads, rate: float | None) -> Cleaned:
             fresh |= np.diff(column[order]) != 0
         order = order[np.concatenate([[True], fresh])]
     tag = tag[order]
-    phase = steady_phase(raw.phase[order], tag, raw.channel[order])
+    channel = raw.channel[order]
+    phase = steady_phase(raw.phase[order], tag, channel)
     time = elapsed(raw.clock[order], rate=rate)
-    reads = TagReads(Radio("rfid", tags=tuple(tags)), time, tag, raw.rssi[order], phase, raw.doppler[order])
+    reads = TagReads(Radio("rfid", tags=tuple(tags)), time, tag, raw.rssi[order], phase, raw.doppler[order], channel)
     return Cleaned(reads, +Counter(repeated=len(raw) - len(order)))
 
 

@@ -47,6 +47,8 @@ class TagReads:
     """Radians, known only up to a half turn: compare `exp(2j * phase)`."""
     doppler: NDArray[np.float32]
     """Hz."""
+    channel: NDArray[np.float32] | None = None
+    """Where the reader says on which of its frequencies it made each read."""
 
 
 Recording = Packets | TagReads

@@ -20,15 +20,15 @@ LONGEST_CAPTURE = 600
 
 
 async def listen(
-    source: Source, window_seconds: Callable[[Radio], float], vitals: Vitals | None = None
+    source: Source, window_seconds: Callable[[Radio], float], vitals: Vitals | None = None, stride: float = 0.5
 ) -> AsyncGenerator[Recording | Silence]:
-    """The latest window after each half window of signal, or a `Silence` each second while there is none.
+    """The latest window after each `stride` of a window, or a `Silence` each second while there is none.
 
     It never ends, and never raises for trouble with the radio. No window spans a silence, and a caller that falls
     behind skips ahead. Close it, as with `contextlib.aclosing`, to free the port.
     """
     vitals = vitals or Vitals()
-    cutter = Cutter(window_seconds, vitals, source.transmitter)
+    cutter = Cutter(window_seconds, vitals, source.transmitter, stride)
     last_told = None  # when, if the last thing given was a silence
     async with aclosing((replay if source.kind == "replay" else hear)(source, cutter, vitals)) as events:
         async for heard in events:

@@ -39,9 +39,12 @@ _BROKEN = Silence(
 
 
 class Cutter:
-    """Each half window it gives the latest whole one, and it holds no more than that."""
+    """Each `stride` of a window it gives the latest whole one, and it holds no more than that."""
 
-    def __init__(self, window_seconds: Callable[[Radio], float], vitals: Vitals, transmitter: str = "") -> None:
+    def __init__(
+        self, window_seconds: Callable[[Radio], float], vitals: Vitals, transmitter: str = "", stride: float = 0.5
+    ) -> None:
+        self._stride = stride
         self.window = 0.0
         """Seconds, once the radio is known."""
         self.position = 0.0
@@ -101,7 +104,7 @@ class Cutter:
         while time[-1] >= (end := self._start + self.window):
             self.position, self._given = self._origin + end, True
             yield self._judge(held.select((time >= self._start) & (time < end)), self.window)
-            self._start += self.window / 2
+            self._start += self.window * self._stride
         self._parts = [held.select(time >= self._start)]
         self._clock = self._parts[0].clock
         passed = float(time[-len(self._clock)])
