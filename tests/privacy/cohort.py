@@ -7,12 +7,12 @@ from functools import cache
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hushwave.v1 import round_pb2 as wire
+from hushwave_client.federation.member import Member, Refused
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.membership import private_pem
-from hushwave_common.secagg.member import Member, Refused
 from hushwave_common.secagg.ring import encode
-from hushwave_common.secagg.tally import tally
 from hushwave_server.registrar.authority import Authority
+from hushwave_server.training.aggregation import tally
 
 STEPS = ("announcement", "keys", "shares", "survivors", "unmask")
 

@@ -17,8 +17,8 @@ from hushwave_client.services import enrolling
 from hushwave_client.services.describing import describe_live
 from hushwave_client.services.overview import spending
 from hushwave_client.storage.folder import Home
-from hushwave_common.secagg.tally import RoundFailed
 from hushwave_common.wire import digest
+from hushwave_server.training.aggregation import RoundFailed
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrollment_files, recording
 

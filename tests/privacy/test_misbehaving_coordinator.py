@@ -9,11 +9,11 @@ import pytest
 from flwr.app import ArrayRecord, MetricRecord
 
 from hushwave.v1 import round_pb2 as wire
+from hushwave_client.federation.member import Member
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_common.secagg.member import Member
-from hushwave_common.secagg.tally import RoundFailed
+from hushwave_server.training.aggregation import RoundFailed
 from tests.privacy.cohort import credentials, names, replies_of
 
 VICTIM = "home-00"

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hushwave_common.errors import HushwaveError
 from hushwave_common.secagg import ring
 from hushwave_common.secagg.shamir import combine, split
-from hushwave_common.secagg.tally import RoundFailed
 from hushwave_common.secagg.terms import Round
+from hushwave_server.training.aggregation import RoundFailed
 from tests.privacy.cohort import STEPS, PlainHome, announce, names, replies_of, run_round
 
 SIZE = 50

@@ -27,7 +27,7 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, family_id
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_provider.client import NotAnswered
-from hushwave_server.coordinator.bus import BEAT_SECONDS
+from hushwave_server.cluster.bus import BEAT_SECONDS
 from hushwave_server.limits import Rate
 from hushwave_server.registrar.authority import Authority
 from tests.federation import NUMBERS, channel, staged, status_of

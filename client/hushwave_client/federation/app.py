@@ -14,13 +14,13 @@ from flwr.clientapp import ClientApp
 
 from hushwave.v1 import round_pb2 as wire
 from hushwave_client.federation.families import Family, families, reluctance
+from hushwave_client.federation.member import Member, Refused, require
 from hushwave_client.federation.shard import Shard
 from hushwave_client.privacy.accountant import Budget, stage_noise
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
-from hushwave_common.secagg.member import Member, Refused, require
 from hushwave_common.wire import weights_of
 
 MIN_SHARE = 0.01

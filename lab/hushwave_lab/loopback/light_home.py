@@ -14,11 +14,11 @@ from hushwave.v1 import home_pb2 as wire
 from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.round_pb2 import REFUSAL_REPLAY, Announcement, RoundReply, RoundStep
+from hushwave_client.federation.member import Member, Refused, require
 from hushwave_common.answers import make_answer
 from hushwave_common.certificates import Credentials
 from hushwave_common.membership import CHANNEL_OPTIONS, tls
 from hushwave_common.plan import Plan, Stage, Vector
-from hushwave_common.secagg.member import Member, Refused, require
 from hushwave_common.secagg.ring import Words, encode
 from hushwave_common.wire import (
     HEARTBEAT_SECONDS,

@@ -48,8 +48,8 @@ def coordinator(share: float | None, **options: Any) -> None:
     import uvloop
 
     from hushwave_common.plan import RUN_SHARE
+    from hushwave_server.cluster.settings import Settings
     from hushwave_server.coordinator.replica import Replica
-    from hushwave_server.coordinator.settings import Settings
     from hushwave_server.logs import log_as_json
 
     log_as_json()

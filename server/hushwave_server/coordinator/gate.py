@@ -20,8 +20,8 @@ from hushwave_common.certificates import Credentials, Role, Untrusted, certified
 from hushwave_common.errors import HushwaveError
 from hushwave_common.membership import renewal_due
 from hushwave_server.calls import Call, Denied, answering
-from hushwave_server.coordinator.bus import EVERYONE, Bus
-from hushwave_server.coordinator.settings import Settings
+from hushwave_server.cluster.bus import EVERYONE, Bus
+from hushwave_server.cluster.settings import Settings
 from hushwave_server.coordinator.store import Store
 from hushwave_server.coordinator.trust import fetch_trust, new_credentials
 from hushwave_server.limits import MAX_OPEN_CALLS, Rate

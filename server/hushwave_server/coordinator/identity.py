@@ -15,9 +15,9 @@ from hushwave_common.invite import NAME
 from hushwave_common.pairing import code_of, open_offer
 from hushwave_common.wire import MAX_NONCE_BYTES
 from hushwave_server.calls import Call, Denied
+from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
-from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_OFFER_BYTES, PAGE, Rate
 

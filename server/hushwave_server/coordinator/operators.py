@@ -12,9 +12,9 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.wire import plan_of
 from hushwave_server.calls import Call, Denied
-from hushwave_server.coordinator.bus import EVERYONE, Bus
+from hushwave_server.cluster.bus import EVERYONE, Bus
+from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Gate
-from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_SKEW_SECONDS
 from hushwave_server.logs import log

@@ -15,8 +15,8 @@ from hushwave.v1.identity_pb2 import Answer
 from hushwave.v1.replica_pb2 import Envelope, RelayedEnd
 from hushwave_common.wire import MAX_BATCH
 from hushwave_server.calls import Denied
-from hushwave_server.coordinator.bus import Bus
-from hushwave_server.coordinator.roster import Roster
+from hushwave_server.cluster.bus import Bus
+from hushwave_server.cluster.roster import Roster
 from hushwave_server.limits import ANSWER_SECONDS, MAX_OPEN_QUERIES, MAX_UNREAD_ANSWERS
 
 GATHER_SECONDS = 0.01

@@ -20,14 +20,14 @@ from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
 from hushwave_common.heap import reuse_freed_memory
 from hushwave_common.wire import MAX_MESSAGE_BYTES
-from hushwave_server.coordinator.bus import EVERYONE, EVERYTHING, Bus
+from hushwave_server.cluster.bus import EVERYONE, EVERYTHING, Bus
+from hushwave_server.cluster.roster import Roster
+from hushwave_server.cluster.settings import Settings
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.homes import Homes
 from hushwave_server.coordinator.identity import Identity
 from hushwave_server.coordinator.operators import Operators
 from hushwave_server.coordinator.relay import Relay
-from hushwave_server.coordinator.roster import Roster
-from hushwave_server.coordinator.settings import Settings
 from hushwave_server.coordinator.store import Store, connect
 from hushwave_server.coordinator.streams import Streams
 from hushwave_server.coordinator.trust import first_credentials

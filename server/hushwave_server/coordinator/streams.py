@@ -22,9 +22,9 @@ from hushwave.v1.replica_pb2 import (
 )
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_common.wire import SILENCE_SECONDS
-from hushwave_server.coordinator.bus import EVERYONE, EVERYTHING, Bus
+from hushwave_server.cluster.bus import EVERYONE, EVERYTHING, Bus
+from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Caller, Gate
-from hushwave_server.coordinator.roster import Roster
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_UNSENT_MESSAGES
 from hushwave_server.tasks import first_of, on_each

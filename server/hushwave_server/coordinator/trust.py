@@ -7,7 +7,7 @@ from hushwave.v1.registrar_pb2 import GetTrustRequest, GetTrustResponse
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.invite import read_invite, write_invite
 from hushwave_common.membership import CALL_SECONDS, Unreachable, join, prove, registrar_of
-from hushwave_server.coordinator.settings import Settings
+from hushwave_server.cluster.settings import Settings
 from hushwave_server.logs import log
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from hushwave.v1.replica_pb2 import Envelope, RelayedRoundReply, RelayedStep
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_common.secagg.tally import Steps
-from hushwave_server.coordinator.bus import Bus
-from hushwave_server.coordinator.roster import Roster, Seat
+from hushwave_server.cluster.bus import Bus
+from hushwave_server.cluster.roster import Roster, Seat
 from hushwave_server.tasks import wait_for
+from hushwave_server.training.aggregation import Steps
 
 MOST = 0.9
 STRAGGLER_SECONDS = 10.0

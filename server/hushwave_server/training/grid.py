@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from hushwave.v1.round_pb2 import RoundReply, RoundStep
 from hushwave_common.flower import reply_message, step_in
-from hushwave_common.secagg.tally import Steps
+from hushwave_server.training.aggregation import Steps
 
 # isort: split
 from flwr.app import Message

@@ -12,9 +12,9 @@ from redis import RedisError
 from hushwave.v1.replica_pb2 import Envelope
 from hushwave_common.flower import stand_in_for_runtime
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_server.coordinator.bus import EVERYONE, Bus
-from hushwave_server.coordinator.roster import Roster
-from hushwave_server.coordinator.settings import Settings
+from hushwave_server.cluster.bus import EVERYONE, Bus
+from hushwave_server.cluster.roster import Roster
+from hushwave_server.cluster.settings import Settings
 from hushwave_server.logs import log
 from hushwave_server.tasks import cancel_all, first_of, on_each, wait_for
 from hushwave_server.training.archive import Archive, Deposed

@@ -20,14 +20,14 @@ from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_common.plan import Progress
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_common.secagg.tally import RoundFailed, Steps
 from hushwave_common.wire import plan_of, weights_of
-from hushwave_server.coordinator.bus import EVERYONE, Bus
-from hushwave_server.coordinator.roster import Roster
-from hushwave_server.coordinator.settings import Settings
+from hushwave_server.cluster.bus import EVERYONE, Bus
+from hushwave_server.cluster.roster import Roster
+from hushwave_server.cluster.settings import Settings
 from hushwave_server.limits import MAX_ROUND_BYTES
 from hushwave_server.logs import log
 from hushwave_server.tasks import wait_for
+from hushwave_server.training.aggregation import RoundFailed, Steps
 from hushwave_server.training.archive import Archive, Deposed, Overtaken
 from hushwave_server.training.exchange import Exchanges
 from hushwave_server.training.grid import StreamGrid

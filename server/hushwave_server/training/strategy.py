@@ -18,8 +18,8 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.flower import reply_in, step_message
 from hushwave_common.plan import Progress
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_common.secagg.tally import Opened, Replies, RoundFailed, Steps, tally
 from hushwave_common.wire import family_id, plan_of
+from hushwave_server.training.aggregation import Opened, Replies, RoundFailed, Steps, tally
 
 # isort: split
 from flwr.app import Array, ArrayRecord, ConfigRecord, Context, Message, MetricRecord
