@@ -7,6 +7,7 @@ from importlib.metadata import EntryPoint, distribution
 
 import click
 
+from hushwave_common import extras
 from hushwave_common.errors import HushwaveError
 
 
@@ -30,7 +31,8 @@ def hushwave() -> None:
 
 def main() -> None:
     try:
-        hushwave()
+        with extras.named():
+            hushwave()
     except HushwaveError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

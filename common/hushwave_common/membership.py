@@ -20,7 +20,7 @@ from hushwave_common.certificates import Credentials, Role, Untrusted, holder_of
 from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
 from hushwave_common.invite import fingerprint, host_and_port, read_invite
-from hushwave_common.wire import MAX_MESSAGE_BYTES
+from hushwave_common.sizes import MAX_MESSAGE_BYTES
 
 CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),

@@ -8,15 +8,15 @@ import numpy as np
 from hushwave.v1 import home_pb2
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Plan, Stage, Vector
+from hushwave_common.sizes import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
+from hushwave_common.sizes import MAX_WEIGHTS as MAX_WEIGHTS
 
 PROTOCOL = 1
 HEARTBEAT_SECONDS = 2.0
 SILENCE_SECONDS = 7.0
 """A stream on which nothing has arrived for this long is dropped."""
 
-MAX_WEIGHTS = 2_000_000
 MAX_ROUNDS = 10_000
-MAX_MESSAGE_BYTES = 4 * MAX_WEIGHTS + 2**16
 MAX_NONCE_BYTES = 64
 MAX_BATCH = 32
 """Queries, or replies, in one message."""

@@ -2,9 +2,11 @@
 
 import pkgutil
 import sys
+from contextlib import nullcontext
 from typing import cast
 
 from hushwave_client.recognition.recipe import Recipe
+from hushwave_common import extras
 from hushwave_common.errors import HushwaveError
 
 DEFAULT = "hushwave"
@@ -18,7 +20,8 @@ BUILT_IN = {
 def find_recipe(name: str) -> Recipe:
     """A built-in name, or `module:object` where the object is a recipe or a class that makes one."""
     try:
-        found = pkgutil.resolve_name(BUILT_IN.get(name.lower(), name))
+        with extras.named() if name.lower() in BUILT_IN else nullcontext():
+            found = pkgutil.resolve_name(BUILT_IN.get(name.lower(), name))
     except (ImportError, AttributeError, ValueError) as error:
         remedy = f"Choose {', '.join(BUILT_IN)}, or module:object on the Python path."
         if ":" in name and (module := name.partition(":")[0]) in sys.stdlib_module_names:

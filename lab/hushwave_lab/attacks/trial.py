@@ -12,7 +12,7 @@ from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_lab.attacks.membership import Planting, membership_auc
 from hushwave_lab.attacks.reconstruction import Reconstruction, reconstruct
 from hushwave_lab.evaluation.federation import run, shape_of
-from hushwave_lab.report.findings import Finding
+from hushwave_lab.findings import Finding
 from hushwave_lab.sets.recordings import Recordings, Track, quietly, seeded
 
 TAKES_EACH = 50

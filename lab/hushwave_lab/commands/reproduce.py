@@ -12,7 +12,7 @@ from hushwave_lab.commands import options
 
 if TYPE_CHECKING:
     from hushwave_client.capture.files import ArrayOptions
-    from hushwave_lab.report.findings import Finding
+    from hushwave_lab.findings import Finding
     from hushwave_lab.sets.recordings import Recordings
 
 WIPIN = ("users", "sampling-time", "later-days", "body")
@@ -75,7 +75,7 @@ def reproduce(
 def _wipin_studies(
     recordings: "Recordings", names: list[str], repeats: int, seed: int, bodies: Path | None
 ) -> list[Callable[[], "Finding"]]:
-    from hushwave_lab.report.findings import Finding
+    from hushwave_lab.findings import Finding
     from hushwave_lab.studies.wipin import WiPinStudies
 
     if recordings.radio(recordings.manifest.people).family == "rfid":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_lab.evaluation.judging import Outcome
-from hushwave_lab.report.findings import Finding
+from hushwave_lab.findings import Finding
 
 MEANINGS = {
     "rank1": "residents' recordings whose closest resident is right",

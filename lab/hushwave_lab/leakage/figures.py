@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from hushwave_common.errors import HushwaveError
+from hushwave_lab.findings import Finding
 from hushwave_lab.leakage.observers import (
     OBSERVERS,
     Examples,
@@ -18,7 +19,6 @@ from hushwave_lab.leakage.observers import (
     mean_accuracy,
     most_exposed,
 )
-from hushwave_lab.report.findings import Finding
 from hushwave_lab.sets.recordings import Recordings
 
 PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest", "neural network")

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hushwave_lab.evaluation.figures import Scores, Trials, error_curve
+from hushwave_lab.findings import Finding
 from hushwave_lab.leakage.figures import Exposure
-from hushwave_lab.report.findings import Finding
 
 Chart = tuple[str, Figure]
 

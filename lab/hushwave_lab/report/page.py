@@ -12,9 +12,9 @@ import matplotlib
 
 from hushwave_lab.evaluation.figures import trials_of
 from hushwave_lab.evaluation.judging import Outcome
+from hushwave_lab.findings import Finding, written
 from hushwave_lab.leakage.figures import Exposure
 from hushwave_lab.report.charts import Chart, curve_chart, leakage_charts, recognition_charts
-from hushwave_lab.report.findings import Finding, written
 
 DRAWING: dict[Any, object] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "hushwave"}
 """Names stay text, which the browser draws in any script. The same results give the same bytes."""

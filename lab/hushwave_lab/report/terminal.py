@@ -8,7 +8,7 @@ from rich.progress import Progress
 from rich.text import Text
 
 from hushwave_common.terminal import print_table
-from hushwave_lab.report.findings import Finding, written
+from hushwave_lab.findings import Finding, written
 from hushwave_lab.sets.recordings import Recordings, Step, Track
 
 SHOWN_REASONS = 3

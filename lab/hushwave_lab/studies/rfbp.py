@@ -12,6 +12,7 @@ from hushwave_client.recognition.recipe import Take
 from hushwave_client.recognition.rfbp.network import BATCHES, LEARNING_RATE, extract, extractor
 from hushwave_client.recognition.rfbp.recipe import RfbpNet
 from hushwave_client.recognition.wipin import Numbers
+from hushwave_lab.findings import Finding
 from hushwave_lab.leakage.observers import (
     OBSERVERS,
     Examples,
@@ -22,7 +23,6 @@ from hushwave_lab.leakage.observers import (
     identity_accuracy,
     labelled,
 )
-from hushwave_lab.report.findings import Finding
 from hushwave_lab.sets.recordings import Recordings, seeded
 from hushwave_lab.studies.rfbp_figures import RFID, WIFI, Both, Reported
 

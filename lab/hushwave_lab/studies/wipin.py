@@ -16,8 +16,8 @@ from sklearn.svm import SVR
 from hushwave_client.capture.recording import Packets, Recording
 from hushwave_client.recognition.recipe import Windows
 from hushwave_client.recognition.wipin import Matcher, Numbers, WiPin
+from hushwave_lab.findings import Cell, Finding
 from hushwave_lab.leakage.observers import Examples, examples, labelled
-from hushwave_lab.report.findings import Cell, Finding
 from hushwave_lab.sets.bodies import BODY_RATES, read_bodies
 from hushwave_lab.sets.recordings import Recordings
 
