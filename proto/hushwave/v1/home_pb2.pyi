@@ -34,6 +34,8 @@ class _DenialEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Denial.ValueTy
     """RESOURCE_EXHAUSTED."""
     DENIAL_PAUSED: _Denial.ValueType  # 3
     """UNAVAILABLE: the household has paused sharing."""
+    DENIAL_WATCHES: _Denial.ValueType  # 4
+    """RESOURCE_EXHAUSTED: the provider holds as many Watch streams to this home as it may."""
 
 class Denial(_Denial, metaclass=_DenialEnumTypeWrapper):
     """Why a home does not answer. None depends on who is in a room."""
@@ -45,6 +47,8 @@ DENIAL_RATE: Denial.ValueType  # 2
 """RESOURCE_EXHAUSTED."""
 DENIAL_PAUSED: Denial.ValueType  # 3
 """UNAVAILABLE: the household has paused sharing."""
+DENIAL_WATCHES: Denial.ValueType  # 4
+"""RESOURCE_EXHAUSTED: the provider holds as many Watch streams to this home as it may."""
 Global___Denial: _TypeAlias = Denial  # noqa: Y015
 
 @_typing.final
@@ -58,6 +62,9 @@ class ConnectRequest(_message.Message):
     ROUND_FIELD_NUMBER: _builtins.int
     REPLIES_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
+    RECEIPT_FIELD_NUMBER: _builtins.int
+    receipt: _builtins.bytes
+    """With an update, the home's receipt for the round's serial. With a Standing, its receipt for `withdrawals`."""
     @_builtins.property
     def hello(self) -> Global___Hello: ...
     @_builtins.property
@@ -76,10 +83,11 @@ class ConnectRequest(_message.Message):
         round: _round_pb2.RoundReply | None = ...,
         replies: Global___Replies | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
+        receipt: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "receipt", b"receipt", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["hello", "standing", "round", "replies", "heartbeat"]  # noqa: Y015
     _WhichOneofArgType_message: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
@@ -139,19 +147,29 @@ class Hello(_message.Message):
 
     PROTOCOL_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
+    OLDEST_PROTOCOL_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
     protocol: _builtins.int
-    """A home whose protocol is too old is refused with FAILED_PRECONDITION and told to upgrade."""
+    """The newest protocol that the home speaks. If the two ends share none, the status is FAILED_PRECONDITION."""
     version: _builtins.str
-    """The release, for the operator to see."""
+    """The release, for the operator to see. One that is older than the operator serves is refused likewise."""
+    oldest_protocol: _builtins.int
+    """The oldest protocol that the home speaks."""
+    agent: _builtins.bytes
+    """Random, and the same for as long as the agent runs. A newer stream of a home ends the older, unless both name
+    an agent and these differ: then the newer is refused with ALREADY_EXISTS.
+    """
     def __init__(
         self,
         *,
         protocol: _builtins.int = ...,
         version: _builtins.str = ...,
+        oldest_protocol: _builtins.int = ...,
+        agent: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["protocol", b"protocol", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "oldest_protocol", b"oldest_protocol", "protocol", b"protocol", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -166,6 +184,9 @@ class Welcome(_message.Message):
     LAST_UPDATE_SERIAL_FIELD_NUMBER: _builtins.int
     TIME_MS_FIELD_NUMBER: _builtins.int
     WITHDRAWALS_FIELD_NUMBER: _builtins.int
+    PROTOCOL_FIELD_NUMBER: _builtins.int
+    UPDATE_RECEIPT_FIELD_NUMBER: _builtins.int
+    WITHDRAWALS_RECEIPT_FIELD_NUMBER: _builtins.int
     last_update_serial: _builtins.int
     """The serial of the newest round to which this home sent an update. A home that does not remember that round was
     restored from an older copy.
@@ -174,16 +195,24 @@ class Welcome(_message.Message):
     """Unix time in milliseconds, for checking the home's clock."""
     withdrawals: _builtins.int
     """`Standing.withdrawals`, as this home last told it. A home that now counts fewer was restored from an older copy."""
+    protocol: _builtins.int
+    """The newest protocol that both ends speak. A coordinator of protocol 1 leaves it out."""
+    update_receipt: _builtins.bytes
+    """What the home sent with each of the two numbers: a MAC that only it can make. It ignores a number without one."""
+    withdrawals_receipt: _builtins.bytes
     def __init__(
         self,
         *,
         last_update_serial: _builtins.int = ...,
         time_ms: _builtins.int = ...,
         withdrawals: _builtins.int = ...,
+        protocol: _builtins.int = ...,
+        update_receipt: _builtins.bytes = ...,
+        withdrawals_receipt: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_update_serial", b"last_update_serial", "time_ms", b"time_ms", "withdrawals", b"withdrawals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_update_serial", b"last_update_serial", "protocol", b"protocol", "time_ms", b"time_ms", "update_receipt", b"update_receipt", "withdrawals", b"withdrawals", "withdrawals_receipt", b"withdrawals_receipt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -215,6 +244,7 @@ class Standing(_message.Message):
     FAMILIES_FIELD_NUMBER: _builtins.int
     PROVIDERS_FIELD_NUMBER: _builtins.int
     WITHDRAWALS_FIELD_NUMBER: _builtins.int
+    CODES_FIELD_NUMBER: _builtins.int
     withdrawals: _builtins.int
     """How often the household has paused sharing, or replaced, narrowed or revoked a grant."""
     @_builtins.property
@@ -223,16 +253,21 @@ class Standing(_message.Message):
     def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The providers that hold a grant, for ListGrants."""
 
+    @_builtins.property
+    def codes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The public halves of the grants' pairing codes, whose offers then wait no longer."""
+
     def __init__(
         self,
         *,
         families: _abc.Iterable[Global___Family] | None = ...,
         providers: _abc.Iterable[_builtins.str] | None = ...,
         withdrawals: _builtins.int = ...,
+        codes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "providers", b"providers", "withdrawals", b"withdrawals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "families", b"families", "providers", b"providers", "withdrawals", b"withdrawals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -525,12 +560,13 @@ Global___QueryReply: _TypeAlias = QueryReply  # noqa: Y015
 
 @_typing.final
 class GetOfferRequest(_message.Message):
-    """Asks for a waiting offer. NOT_FOUND if there is none or it has expired."""
+    """Asks for a waiting offer. NOT_FOUND if there is none or it has expired or been taken."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CODE_FIELD_NUMBER: _builtins.int
     code: _builtins.str
+    """The public half alone."""
     def __init__(
         self,
         *,
@@ -565,3 +601,42 @@ class GetOfferResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetOfferResponse: _TypeAlias = GetOfferResponse  # noqa: Y015
+
+@_typing.final
+class CheckRequest(_message.Message):
+    """Asks whether the coordinator accepts this home."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckRequest: _TypeAlias = CheckRequest  # noqa: Y015
+
+@_typing.final
+class CheckResponse(_message.Message):
+    """It does."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_MS_FIELD_NUMBER: _builtins.int
+    time_ms: _builtins.int
+    """Unix time in milliseconds, for checking the home's clock."""
+    def __init__(
+        self,
+        *,
+        time_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["time_ms", b"time_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckResponse: _TypeAlias = CheckResponse  # noqa: Y015

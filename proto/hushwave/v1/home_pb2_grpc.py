@@ -45,6 +45,11 @@ class HomeServiceStub:
                 request_serializer=hushwave_dot_v1_dot_home__pb2.GetOfferRequest.SerializeToString,
                 response_deserializer=hushwave_dot_v1_dot_home__pb2.GetOfferResponse.FromString,
                 _registered_method=True)
+        self.Check = channel.unary_unary(
+                '/hushwave.v1.HomeService/Check',
+                request_serializer=hushwave_dot_v1_dot_home__pb2.CheckRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_home__pb2.CheckResponse.FromString,
+                _registered_method=True)
 
 
 class HomeServiceServicer:
@@ -52,7 +57,7 @@ class HomeServiceServicer:
     """
 
     def Connect(self, request_iterator, context):
-        """The home's one stream. It starts with Hello and Welcome. A newer stream of the same home ends the older.
+        """The home's one stream. It starts with Hello and Welcome. Either end passes over a message that it does not know.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -60,6 +65,13 @@ class HomeServiceServicer:
 
     def GetOffer(self, request, context):
         """The offer that a provider left under a pairing code.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Check(self, request, context):
+        """Succeeds if the coordinator accepts this home. It leaves the home's stream alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -77,6 +89,11 @@ def add_HomeServiceServicer_to_server(servicer, server):
                     servicer.GetOffer,
                     request_deserializer=hushwave_dot_v1_dot_home__pb2.GetOfferRequest.FromString,
                     response_serializer=hushwave_dot_v1_dot_home__pb2.GetOfferResponse.SerializeToString,
+            ),
+            'Check': grpc.unary_unary_rpc_method_handler(
+                    servicer.Check,
+                    request_deserializer=hushwave_dot_v1_dot_home__pb2.CheckRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_home__pb2.CheckResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +151,33 @@ class HomeService:
             '/hushwave.v1.HomeService/GetOffer',
             hushwave_dot_v1_dot_home__pb2.GetOfferRequest.SerializeToString,
             hushwave_dot_v1_dot_home__pb2.GetOfferResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Check(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.HomeService/Check',
+            hushwave_dot_v1_dot_home__pb2.CheckRequest.SerializeToString,
+            hushwave_dot_v1_dot_home__pb2.CheckResponse.FromString,
             options,
             channel_credentials,
             insecure,

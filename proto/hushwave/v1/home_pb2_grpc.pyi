@@ -34,9 +34,11 @@ class HomeServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> HomeServiceAsyncStub: ...
     Connect: _grpc.StreamStreamMultiCallable[_home_pb2.ConnectRequest, _home_pb2.ConnectResponse]
-    """The home's one stream. It starts with Hello and Welcome. A newer stream of the same home ends the older."""
+    """The home's one stream. It starts with Hello and Welcome. Either end passes over a message that it does not know."""
     GetOffer: _grpc.UnaryUnaryMultiCallable[_home_pb2.GetOfferRequest, _home_pb2.GetOfferResponse]
     """The offer that a provider left under a pairing code."""
+    Check: _grpc.UnaryUnaryMultiCallable[_home_pb2.CheckRequest, _home_pb2.CheckResponse]
+    """Succeeds if the coordinator accepts this home. It leaves the home's stream alone."""
 
 @_typing.type_check_only
 class HomeServiceAsyncStub(HomeServiceStub):
@@ -44,9 +46,11 @@ class HomeServiceAsyncStub(HomeServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Connect: _aio.StreamStreamMultiCallable[_home_pb2.ConnectRequest, _home_pb2.ConnectResponse]  # type: ignore[assignment]
-    """The home's one stream. It starts with Hello and Welcome. A newer stream of the same home ends the older."""
+    """The home's one stream. It starts with Hello and Welcome. Either end passes over a message that it does not know."""
     GetOffer: _aio.UnaryUnaryMultiCallable[_home_pb2.GetOfferRequest, _home_pb2.GetOfferResponse]  # type: ignore[assignment]
     """The offer that a provider left under a pairing code."""
+    Check: _aio.UnaryUnaryMultiCallable[_home_pb2.CheckRequest, _home_pb2.CheckResponse]  # type: ignore[assignment]
+    """Succeeds if the coordinator accepts this home. It leaves the home's stream alone."""
 
 class HomeServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by the coordinator to clients with a home's certificate, which alone says which home is calling."""
@@ -57,7 +61,7 @@ class HomeServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_home_pb2.ConnectRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_home_pb2.ConnectResponse], _abc.AsyncIterator[_home_pb2.ConnectResponse]]:
-        """The home's one stream. It starts with Hello and Welcome. A newer stream of the same home ends the older."""
+        """The home's one stream. It starts with Hello and Welcome. Either end passes over a message that it does not know."""
 
     @_abc_1.abstractmethod
     def GetOffer(
@@ -66,5 +70,13 @@ class HomeServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_home_pb2.GetOfferResponse, _abc.Awaitable[_home_pb2.GetOfferResponse]]:
         """The offer that a provider left under a pairing code."""
+
+    @_abc_1.abstractmethod
+    def Check(
+        self,
+        request: _home_pb2.CheckRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_home_pb2.CheckResponse, _abc.Awaitable[_home_pb2.CheckResponse]]:
+        """Succeeds if the coordinator accepts this home. It leaves the home's stream alone."""
 
 def add_HomeServiceServicer_to_server(servicer: HomeServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

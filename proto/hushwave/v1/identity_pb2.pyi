@@ -91,7 +91,7 @@ class Terms(_message.Message):
     plain: _builtins.bool
     """Answers are not sealed, so the coordinator can read them."""
     per_day: _builtins.int
-    """The most queries in any 24 hours. Opening a Watch is one query."""
+    """The most queries in any 24 hours. Opening a Watch is one query, however many answers follow."""
     watch_seconds: _builtins.int
     """Seconds between the answers of a Watch."""
     days: _builtins.int
@@ -132,7 +132,7 @@ class Offer(_message.Message):
     purpose: _builtins.str
     """Shown to the household. At most 200 characters."""
     expires_ms: _builtins.int
-    """Unix time in milliseconds, at most 15 minutes ahead."""
+    """Unix time in milliseconds, at most 14 days ahead."""
     @_builtins.property
     def terms(self) -> Global___Terms: ...
     def __init__(
@@ -160,21 +160,25 @@ class SignedOffer(_message.Message):
     OFFER_FIELD_NUMBER: _builtins.int
     CERTIFICATE_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    SECRET_CHECK_FIELD_NUMBER: _builtins.int
     offer: _builtins.bytes
     """A serialized Offer."""
     certificate: _builtins.bytes
     """The provider's certificate, in DER."""
     signature: _builtins.bytes
+    secret_check: _builtins.bytes
+    """Lets the home notice a slip in the secret half of the code. Empty if the code has none."""
     def __init__(
         self,
         *,
         offer: _builtins.bytes = ...,
         certificate: _builtins.bytes = ...,
         signature: _builtins.bytes = ...,
+        secret_check: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "offer", b"offer", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "offer", b"offer", "secret_check", b"secret_check", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -210,7 +214,7 @@ class PairResponse(_message.Message):
 
     CODE_FIELD_NUMBER: _builtins.int
     code: _builtins.str
-    """For the household to type. A careful provider derives it from the offer instead of trusting this copy."""
+    """The public half of the code. A careful provider derives it from the offer instead of trusting this copy."""
     def __init__(
         self,
         *,
@@ -301,7 +305,7 @@ class Grant(_message.Message):
     expires_ms: _builtins.int
     """Unix time in milliseconds."""
     code: _builtins.str
-    """The pairing code that the household entered, which tells the provider whose home this is."""
+    """The public half of the code that the household entered. With `Answer.pairing`, it tells whose home this is."""
     @_builtins.property
     def terms(self) -> Global___Terms: ...
     @_builtins.property
@@ -331,8 +335,11 @@ class Findings(_message.Message):
     SIGHTINGS_FIELD_NUMBER: _builtins.int
     VERIFIED_FIELD_NUMBER: _builtins.int
     GRANT_FIELD_NUMBER: _builtins.int
+    NO_SIGNAL_FIELD_NUMBER: _builtins.int
     verified: _builtins.bool
     """Only in answers to Verify."""
+    no_signal: _builtins.bool
+    """The home has no room, or a room with no signal. Whoever was not sighted may be there all the same."""
     @_builtins.property
     def sightings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sighting]: ...
     @_builtins.property
@@ -345,10 +352,11 @@ class Findings(_message.Message):
         sightings: _abc.Iterable[Global___Sighting] | None = ...,
         verified: _builtins.bool = ...,
         grant: Global___Grant | None = ...,
+        no_signal: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "sightings", b"sightings", "verified", b"verified"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "no_signal", b"no_signal", "sightings", b"sightings", "verified", b"verified"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -369,6 +377,8 @@ class Statement(_message.Message):
     SEQUENCE_FIELD_NUMBER: _builtins.int
     SEALED_FIELD_NUMBER: _builtins.int
     PLAIN_FIELD_NUMBER: _builtins.int
+    WATCHED_MS_FIELD_NUMBER: _builtins.int
+    WATCH_SECONDS_FIELD_NUMBER: _builtins.int
     home: _builtins.str
     provider: _builtins.str
     kind: Global___Kind.ValueType
@@ -381,6 +391,10 @@ class Statement(_message.Message):
     """Counts the answers to one query, from 1."""
     sealed: _builtins.bytes
     """Padded Findings, sealed with HPKE to the key that was pinned at pairing."""
+    watched_ms: _builtins.int
+    """Only in a Watch: milliseconds since the home took the query, on a clock that is never set."""
+    watch_seconds: _builtins.int
+    """Only in a Watch: the most seconds until the next answer."""
     @_builtins.property
     def plain(self) -> Global___Findings:
         """Under `Terms.plain`."""
@@ -397,16 +411,48 @@ class Statement(_message.Message):
         sequence: _builtins.int = ...,
         sealed: _builtins.bytes = ...,
         plain: Global___Findings | None = ...,
+        watched_ms: _builtins.int | None = ...,
+        watch_seconds: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "plain", b"plain", "sealed", b"sealed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms", "content", b"content", "plain", b"plain", "sealed", b"sealed", "watched_ms", b"watched_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "home", b"home", "kind", b"kind", "nonce", b"nonce", "plain", b"plain", "provider", b"provider", "pseudonym", b"pseudonym", "sealed", b"sealed", "sequence", b"sequence", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms", "content", b"content", "home", b"home", "kind", b"kind", "nonce", b"nonce", "plain", b"plain", "provider", b"provider", "pseudonym", b"pseudonym", "sealed", b"sealed", "sequence", b"sequence", "time_ms", b"time_ms", "watch_seconds", b"watch_seconds", "watched_ms", b"watched_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__watched_ms: _TypeAlias = _typing.Literal["watched_ms"]  # noqa: Y015
+    _WhichOneofArgType__watched_ms: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms"]  # noqa: Y015
     _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["sealed", "plain"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__watched_ms) -> _WhichOneofReturnType__watched_ms | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
 Global___Statement: _TypeAlias = Statement  # noqa: Y015
+
+@_typing.final
+class PairingProof(_message.Message):
+    """Shows that the holder of a home's key knew the secret half of a pairing code, which the coordinator never sees."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: _builtins.int
+    MAC_FIELD_NUMBER: _builtins.int
+    code: _builtins.str
+    """The public half."""
+    mac: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        code: _builtins.str = ...,
+        mac: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "mac", b"mac"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PairingProof: _TypeAlias = PairingProof  # noqa: Y015
 
 @_typing.final
 class Answer(_message.Message):
@@ -418,6 +464,7 @@ class Answer(_message.Message):
     CERTIFICATE_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
     PLAIN_FIELD_NUMBER: _builtins.int
+    PAIRING_FIELD_NUMBER: _builtins.int
     statement: _builtins.bytes
     """A serialized Statement."""
     certificate: _builtins.bytes
@@ -427,6 +474,10 @@ class Answer(_message.Message):
     def plain(self) -> Global___Findings:
         """Under `Terms.plain`, an unsigned copy for clients that trust the coordinator, such as grpcurl."""
 
+    @_builtins.property
+    def pairing(self) -> Global___PairingProof:
+        """Absent if the grant's code had no secret half."""
+
     def __init__(
         self,
         *,
@@ -434,10 +485,11 @@ class Answer(_message.Message):
         certificate: _builtins.bytes = ...,
         signature: _builtins.bytes = ...,
         plain: Global___Findings | None = ...,
+        pairing: Global___PairingProof | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["plain", b"plain"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pairing", b"pairing", "plain", b"plain"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "plain", b"plain", "signature", b"signature", "statement", b"statement"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "pairing", b"pairing", "plain", b"plain", "signature", b"signature", "statement", b"statement"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -601,7 +653,7 @@ Global___VerifyRequest: _TypeAlias = VerifyRequest  # noqa: Y015
 
 @_typing.final
 class VerifyResponse(_message.Message):
-    """Has `verified`, and that resident's sightings alone."""
+    """Has `verified` and that resident's sightings. Under `Terms.occupancy`, also those of rooms with no signal."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -39,6 +39,7 @@ class Envelope(_message.Message):
     STEP_FIELD_NUMBER: _builtins.int
     ROUND_REPLY_FIELD_NUMBER: _builtins.int
     GIVEN_UP_FIELD_NUMBER: _builtins.int
+    SAVED_FIELD_NUMBER: _builtins.int
     sender: _builtins.str
     bulky: _builtins.bool
     """The sender holds back further bulky envelopes until it gets a `receipt`."""
@@ -63,6 +64,8 @@ class Envelope(_message.Message):
     def step(self) -> Global___RelayedStep: ...
     @_builtins.property
     def round_reply(self) -> Global___RelayedRoundReply: ...
+    @_builtins.property
+    def saved(self) -> Global___HomeRecords: ...
     def __init__(
         self,
         *,
@@ -78,12 +81,13 @@ class Envelope(_message.Message):
         step: Global___RelayedStep | None = ...,
         round_reply: Global___RelayedRoundReply | None = ...,
         given_up: _builtins.bool = ...,
+        saved: Global___HomeRecords | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "queries", b"queries", "receipt", b"receipt", "replies", b"replies", "roll_call", b"roll_call", "round_reply", b"round_reply", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "queries", b"queries", "receipt", b"receipt", "replies", b"replies", "roll_call", b"roll_call", "round_reply", b"round_reply", "saved", b"saved", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "bulky", b"bulky", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "queries", b"queries", "receipt", b"receipt", "replies", b"replies", "roll_call", b"roll_call", "round_reply", b"round_reply", "sender", b"sender", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attendance", b"attendance", "bulky", b"bulky", "changed", b"changed", "content", b"content", "end_query", b"end_query", "given_up", b"given_up", "queries", b"queries", "receipt", b"receipt", "replies", b"replies", "roll_call", b"roll_call", "round_reply", b"round_reply", "saved", b"saved", "sender", b"sender", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["receipt", "roll_call", "attendance", "changed", "queries", "end_query", "replies", "step", "round_reply", "given_up"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["receipt", "roll_call", "attendance", "changed", "queries", "end_query", "replies", "step", "round_reply", "given_up", "saved"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
@@ -107,11 +111,14 @@ class Attendance(_message.Message):
         VERSION_FIELD_NUMBER: _builtins.int
         FAMILIES_FIELD_NUMBER: _builtins.int
         PROVIDERS_FIELD_NUMBER: _builtins.int
+        AGENT_FIELD_NUMBER: _builtins.int
         home: _builtins.str
         since_ms: _builtins.int
         """Unix time in milliseconds. Of two streams of one home, the later counts."""
         gone: _builtins.bool
         version: _builtins.str
+        agent: _builtins.bytes
+        """As in Hello."""
         @_builtins.property
         def families(self) -> _containers.RepeatedCompositeFieldContainer[_home_pb2.Family]: ...
         @_builtins.property
@@ -127,10 +134,11 @@ class Attendance(_message.Message):
             version: _builtins.str = ...,
             families: _abc.Iterable[_home_pb2.Family] | None = ...,
             providers: _abc.Iterable[_builtins.str] | None = ...,
+            agent: _builtins.bytes = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "gone", b"gone", "home", b"home", "providers", b"providers", "since_ms", b"since_ms", "version", b"version"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "families", b"families", "gone", b"gone", "home", b"home", "providers", b"providers", "since_ms", b"since_ms", "version", b"version"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -262,12 +270,17 @@ class HomeRecord(_message.Message):
     PROVIDERS_FIELD_NUMBER: _builtins.int
     WITHDRAWALS_FIELD_NUMBER: _builtins.int
     ISSUED_MS_FIELD_NUMBER: _builtins.int
+    WITHDRAWALS_RECEIPT_FIELD_NUMBER: _builtins.int
+    SAVED_MS_FIELD_NUMBER: _builtins.int
     key: _builtins.bytes
     version: _builtins.str
     last_contact_ms: _builtins.int
     withdrawals: _builtins.int
     issued_ms: _builtins.int
     """When its certificate was issued, as Unix time in milliseconds."""
+    withdrawals_receipt: _builtins.bytes
+    saved_ms: _builtins.int
+    """Unix time in milliseconds. Of two records of one home, the later counts."""
     @_builtins.property
     def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -279,14 +292,59 @@ class HomeRecord(_message.Message):
         providers: _abc.Iterable[_builtins.str] | None = ...,
         withdrawals: _builtins.int = ...,
         issued_ms: _builtins.int = ...,
+        withdrawals_receipt: _builtins.bytes = ...,
+        saved_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["issued_ms", b"issued_ms", "key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "version", b"version", "withdrawals", b"withdrawals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["issued_ms", b"issued_ms", "key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "saved_ms", b"saved_ms", "version", b"version", "withdrawals", b"withdrawals", "withdrawals_receipt", b"withdrawals_receipt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___HomeRecord: _TypeAlias = HomeRecord  # noqa: Y015
+
+@_typing.final
+class HomeRecords(_message.Message):
+    """What the sender is storing, by home, so that any replica can put it back if Redis loses it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class RecordsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___HomeRecord: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___HomeRecord | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RECORDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def records(self) -> _containers.MessageMap[_builtins.str, Global___HomeRecord]: ...
+    def __init__(
+        self,
+        *,
+        records: _abc.Mapping[_builtins.str, Global___HomeRecord] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["records", b"records"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HomeRecords: _TypeAlias = HomeRecords  # noqa: Y015
 
 @_typing.final
 class FamilyRecord(_message.Message):
