@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hushwave_client.capture.cleaning import clean
 from hushwave_client.capture.feed import Feed
-from hushwave_client.capture.formats.arrays import ArrayOptions, array_format, read_array
+from hushwave_client.capture.formats.arrays import array_format, read_array
+from hushwave_client.capture.options import ArrayOptions
 from hushwave_client.capture.radio import settle_radio
 from hushwave_client.capture.raw import PIECE, Layout, Raw, join
 from hushwave_client.capture.recording import Radio, Recording
@@ -92,12 +93,16 @@ def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Ite
         yield join(full + parts)
 
 
-def radio_of(paths: Sequence[Path], options: ArrayOptions | None = None) -> Radio:
-    """The radio of a room that first enrolls from these files. Of many files it reads an even sample."""
-    ordered = list(dict.fromkeys(paths))
+def radio_of(paths: Sequence[Path], options: ArrayOptions | Sequence[ArrayOptions] | None = None) -> Radio:
+    """The radio of a room that first enrolls from these files. Of many files it reads an even sample.
+
+    The options are for all files, or one for each.
+    """
+    each = options if isinstance(options, Sequence) else [options or ArrayOptions()] * len(paths)
+    ordered = list(dict(zip(paths, each, strict=True)).items())
     if not ordered:
         return settle_radio([])
-    first = next(read_pieces(ordered[0], options))
+    first = next(read_pieces(*ordered[0]))
     count = min(len(ordered), RFID_SAMPLE if first.radio.family == "rfid" else WIFI_SAMPLE)
     sample = (ordered[place * len(ordered) // count] for place in range(1, count))
-    return settle_radio([first, *(next(read_pieces(path, options)) for path in sample)])
+    return settle_radio([first, *(next(read_pieces(*file)) for file in sample)])

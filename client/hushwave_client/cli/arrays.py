@@ -1,4 +1,4 @@
-"""The options of every command that reads recordings, for arrays that do not describe themselves."""
+"""The options of every command that reads recordings, for arrays and tables that do not describe themselves."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -8,15 +8,20 @@ import click
 
 
 def array_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --variable, --axes and --rate, and hands them to the command as one `ArrayOptions` called `arrays`."""
+    """Adds the options, and hands them to the command as one `ArrayOptions` called `arrays`."""
 
-    @click.option("--variable", metavar="NAME", help="Which variable of an .npz or .mat file holds the signal.")
+    @click.option("--variable", metavar="NAME", help="The variable or columns that hold the signal: a name, or 5-132.")
     @click.option("--axes", metavar="NAMES", help="An array's axes in order, such as packets,antennas,tones.")
+    @click.option("--values", metavar="KIND", help="What the numbers are: pairs, halves, amplitudes or decibels.")
+    @click.option(
+        "--time", metavar="NAME:UNIT", help="The clock's variable or column, its unit (s, ms, us, ns), or both."
+    )
     @click.option("--rate", type=float, metavar="HZ", help="Packets a second, for a file without usable times.")
     @wraps(command)
-    def with_arrays(*given: Any, variable: str | None, axes: str | None, rate: float | None, **others: Any) -> None:
-        from hushwave_client.capture.files import ArrayOptions
+    def with_arrays(*given: Any, **others: Any) -> None:
+        from hushwave_client.capture.options import ArrayOptions
 
-        command(*given, arrays=ArrayOptions(variable, axes, rate), **others)
+        arrays = ArrayOptions(**{name: others.pop(name) for name in ArrayOptions.NAMES})
+        command(*given, arrays=arrays, **others)
 
     return with_arrays

@@ -1,7 +1,6 @@
 """Channel state that somebody has already saved as an array: .npz, .npy or .mat."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from io import BufferedReader
 from typing import Any
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from hushwave_client.capture.clock import microseconds
 from hushwave_client.capture.formats import saved
 from hushwave_client.capture.formats.array_files import Variable, as_parts, variables_in
+from hushwave_client.capture.options import ArrayOptions
 from hushwave_client.capture.raw import PIECE, Batch, Layout, Raw, RawPackets
 from hushwave_common.errors import HushwaveError
 
@@ -19,21 +19,6 @@ AXES = ("packets", "antennas", "streams", "tones", "parts")
 OTHER_WORDS = {"time": "packets", "rx": "antennas", "tx": "streams", "subcarriers": "tones"}
 TIME_NAMES = ("time", "times", "timestamp", "timestamps", "t")
 MAX_ANTENNAS, MAX_TONES = 64, 4096
-
-
-@dataclass(frozen=True)
-class ArrayOptions:
-    """What an array file does not say about itself."""
-
-    variable: str | None = None
-    axes: str | None = None
-    """Such as "packets,antennas,tones". Of `streams` the first is kept, and `parts` is real and imaginary."""
-    rate: float | None = None
-    """Packets a second. It also stands in for a radio's clock that does not run."""
-
-    def __post_init__(self) -> None:
-        if self.rate is not None and not 0.1 <= self.rate <= 1e5:
-            raise HushwaveError(f"{self.rate} is no packet rate. Give --rate in packets a second, from 0.1 to 100000.")
 
 
 def array_format(head: bytes) -> str | None:
