@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hushwave_client.storage.folder import Home
+from hushwave_client.storage.identities import keep_resident_ids, resident_ids
 from hushwave_client.storage.rooms import rooms, takes
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.room import Room
@@ -106,10 +107,12 @@ def test_names_stay_text(tmp_path):
 
 
 def test_forgetting_leaves_the_home_of_someone_who_was_never_there(folder, tmp_path):
-    assert "cannot reach shared models" in hushwave("forget", "ben")
     never = tmp_path / "never"
     never.mkdir()
     shutil.copy(folder / "key", never)
+    with Home(folder) as home, Home(never) as other:
+        keep_resident_ids(other.store, {"Ada": resident_ids(home.store)["Ada"]})
+    assert "cannot reach shared models" in hushwave("forget", "ben")
     hushwave("enroll", "Ada", *enrollment_files(tmp_path, "Ada"), "--home", never)
     hushwave("room", "empty", recording(tmp_path, None, seconds=6), "--home", never)
     with Home(folder) as home, Home(never) as other:

@@ -110,7 +110,7 @@ def test_a_bad_file_changes_nothing(home, saved, tmp_path):
     content, before = saved.read_bytes(), rooms(home)["main"].record
     flipped = content[:99] + bytes([content[99] ^ 1]) + content[100:]
     cases = {b"": "not a Hushwave", b"PK\3\4": "not a Hushwave", content[:20]: "damaged", flipped: "damaged"}
-    for bad, cause in (cases | {content.replace(b"backup 1", b"backup 2"): "Upgrade"}).items():
+    for bad, cause in (cases | {content.replace(b"backup 2", b"backup 3"): "Upgrade"}).items():
         (tmp_path / "bad").write_bytes(bad)
         assert cause in refusal("restore", tmp_path / "bad", "--replace", "--home", home.folder)
     assert rooms(home)["main"].record == before
@@ -133,9 +133,9 @@ def test_a_backup_is_of_one_moment(home, tmp_path):
         for number in range(15):
             backup.write_backup(home, path := tmp_path / f"{number}.backup")
             kept = backup.read_backup(path, backup.recovery_code(home))
-            [room] = kept.facts["rooms"]
-            assert [person for _, person, *_ in room["takes"]].count("Cleo") in (0, len(batch.recordings))
-            assert sum(length for _, _, length, *_ in room["takes"]) == len(kept.arrays["takes 0"])
+            [room] = kept.rooms
+            assert [take.person for take in room.takes.values()].count("Cleo") in (0, len(batch.recordings))
+            assert room.residents == list(kept.resident_ids)
     finally:
         stop.set()
         writer.join()

@@ -1,13 +1,14 @@
 """Which shared models a home's rooms can train and use."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hushwave.v1 import home_pb2
 from hushwave_client.privacy.accountant import Budget
 from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.storage.editing import Draft, saving
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.models import blueprint_for, models
-from hushwave_client.storage.rooms import Room, Setup, rebuild, rooms
+from hushwave_client.storage.rooms import Room, Setup, rooms
 from hushwave_common import wire
 from hushwave_common.plan import Plan
 
@@ -71,13 +72,13 @@ def standing(home: Home, now: float) -> list[home_pb2.Family]:
 
 def take_model(home: Home, model: home_pb2.Model) -> None:
     """Keep it and rebuild the family's galleries, each of which adopts it only if it is no worse."""
-    with home.store.transaction():
+    with home.editing():
         held = families(home)
-        for gone in models(home).keys() - held.keys():
-            home.store.delete("model", gone)
-        if family := held.get(model.family):
-            wire.weights_of(model.weights, family.plan)
-            kept = home_pb2.Model(family=family.id, id=wire.digest(model.weights), weights=model.weights)
+        if (family := held.get(model.family)) is None:
+            return
+        weights = wire.weights_of(model.weights, family.plan)
+        kept = home_pb2.Model(family=family.id, id=wire.digest(model.weights), weights=model.weights)
+        with saving(home, [replace(Draft.read(home, room.setup), model=weights) for room in family.rooms]):
             home.store.put("model", family.id, kept.SerializeToString())
-            for room in family.rooms:
-                rebuild(home, room.setup)
+            for gone in models(home).keys() - held.keys():
+                home.store.delete("model", gone)

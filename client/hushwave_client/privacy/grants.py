@@ -1,11 +1,12 @@
 """What the household has allowed each provider to ask."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from hushwave.v1.identity_pb2 import Kind, Offer
 from hushwave_client.storage.folder import Home
+from hushwave_client.storage.identities import resident_key
 from hushwave_client.storage.names import known_name
 from hushwave_client.storage.rooms import residents
 from hushwave_common.errors import HushwaveError
@@ -141,9 +142,16 @@ def drop_resident(home: Home, resident: str) -> None:
             _without(home, grant, resident)
 
 
+def rename_residents(home: Home, names: Mapping[str, str]) -> None:
+    """From old names to new ones, all at once. Grants on hold follow too."""
+    for grant in _kept(home).values():
+        if names.keys() & grant.residents:
+            _keep(home, replace(grant, residents=[names.get(name, name) for name in grant.residents]))
+
+
 def pseudonym(home: Home, provider: str, resident: str) -> str:
-    """Rests on the home's key and the two names alone, so enrollments, models and certificates may come and go."""
-    return home.secret("pseudonym", provider, resident.casefold())[:8].hex()
+    """Rests on the home's key and the resident's id, so names, models and certificates may come and go."""
+    return home.secret("pseudonym", provider, resident_key(home.store, resident))[:8].hex()
 
 
 def _kept(home: Home) -> dict[str, Grant]:

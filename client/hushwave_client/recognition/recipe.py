@@ -49,6 +49,11 @@ class Enrollment:
     """Known to this home alone. Every random choice derives from it, so that one enrollment gives one gallery."""
     empty: Windows | None = None
     """The room with nobody in it, if that was recorded."""
+    ids: Mapping[str, str] = field(default_factory=dict)
+    """What stays the same of each person when they are renamed, and differs for a new person of the same name."""
+
+    def id_of(self, person: str) -> str:
+        return self.ids.get(person, person)
 
 
 @dataclass(frozen=True)

@@ -7,31 +7,32 @@ no ledger, since an old one of either would undo a revocation or refund a budget
 import base64
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from hushwave_client.privacy.grants import grants
-from hushwave_client.recognition.recipe import Arrays
+from hushwave_client.recognition.recipe import Arrays, Take
+from hushwave_client.storage.editing import Draft
 from hushwave_client.storage.folder import Home
+from hushwave_client.storage.identities import RoomKeys, resident_ids, room_keys
 from hushwave_client.storage.key import find_key
-from hushwave_client.storage.packing import arrays_in, facts_in, pack
-from hushwave_client.storage.rooms import (
-    empty_windows,
-    rooms,
-    takes,
-)
+from hushwave_client.storage.packing import arrays_in, facts_in, pack, pack_take, read_take
+from hushwave_client.storage.rooms import Setup, rooms
+from hushwave_client.storage.visits import LabelledVisit
 from hushwave_common.chance import derive
 from hushwave_common.codes import grouped, letters_of
 from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
 
-MAGIC, FORMAT = b"hushwave backup ", 1
+MAGIC, FORMAT = b"hushwave backup ", 2
 MAX_BYTES = 2**30
 KEPT_IDS = 5000
 ASKED_FOR, BY_RESTORE = b"made here", b"set aside"
@@ -40,7 +41,9 @@ ASKED_FOR, BY_RESTORE = b"made here", b"set aside"
 @dataclass(frozen=True)
 class Backup:
     facts: dict[str, Any]
-    arrays: Arrays
+    rooms: list[Draft]
+    resident_ids: Mapping[str, str]
+    room_keys: RoomKeys
 
 
 def recovery_code(home: Home) -> str:
@@ -60,7 +63,7 @@ def write_backup(home: Home, path: Path, occasion: bytes = ASKED_FOR) -> None:
         raise HushwaveError(f"{path} exists, and is left as it is. Choose another name, or give a folder.")
     with home.store.transaction():  # so that it is of one moment
         backup = _gather(home)
-    content = pack(backup.facts, backup.arrays)
+    content = _packed(backup)
     if len(content) > MAX_BYTES - 1024:
         raise HushwaveError(f"A backup holds at most {MAX_BYTES >> 20} MB. Stop the agent and copy the folder instead.")
     with suppress(HushwaveError):  # a home on a full disk is still backed up
@@ -76,30 +79,19 @@ def read_backup(path: Path, code: str) -> Backup:
         heading = file.readline(64)
         if not heading.startswith(MAGIC) or path.stat().st_size > MAX_BYTES:
             raise HushwaveError(f"{path} is not a Hushwave backup. Give a file that `hushwave backup` made.")
-        if heading != MAGIC + b"%d\n" % FORMAT:
-            raise HushwaveError(f"{path} is not in format {FORMAT}, which this release reads. Upgrade Hushwave.")
+        read = {MAGIC + b"1\n": _from_format_1, MAGIC + b"%d\n" % FORMAT: _unpacked}.get(heading)
+        if read is None:
+            raise HushwaveError(f"{path} is newer than format {FORMAT}, which this release reads. Upgrade Hushwave.")
         try:
             content = _cipher(code).decrypt(file.read(12), file.read(), heading)
         except (InvalidTag, ValueError):
             raise HushwaveError(
                 f"{path} does not open: it is damaged, or its recovery code is another. Give the code with --code."
             ) from None
-    return Backup(facts_in(content), arrays_in(content))
+    return read(facts_in(content), arrays_in(content))
 
 
 def _gather(home: Home) -> Backup:
-    arrays, described = {}, []
-    for number, (name, room) in enumerate(rooms(home).items()):
-        kept = takes(home, name)
-        if kept:
-            arrays[f"takes {number}"] = np.concatenate([take.windows for take in kept.values()])
-        if (empty := empty_windows(home, name)) is not None:
-            arrays[f"empty {number}"] = empty
-        listed = [
-            (found, take.person, len(take.windows), take.activity, take.origin, take.batch)
-            for found, take in kept.items()
-        ]
-        described.append({"setup": asdict(room.setup), "takes": listed})
     facts = {
         "id": os.urandom(16).hex(),
         "key": find_key(home.folder, new_home=False).hex(),
@@ -107,9 +99,49 @@ def _gather(home: Home) -> Backup:
         "credentials": json.loads(home.store.get("credentials", "") or "null"),
         "switches": {"paused": home.switches().paused, "guest": home.switches().guest},
         "providers": list(grants(home)),
-        "rooms": described,
     }
-    return Backup(facts, arrays)
+    drafts = [Draft.read(home, room.setup) for room in rooms(home).values()]
+    return Backup(facts, drafts, resident_ids(home.store), room_keys(home.store))
+
+
+def _packed(backup: Backup) -> bytes:
+    """Each take is a record of its own, as in the store, since their widths may differ."""
+    arrays: dict[str, Any] = {}
+    described = []
+    for number, room in enumerate(backup.rooms):
+        for place, pair in enumerate(room.takes.items()):
+            arrays[f"take {number} {place}"] = np.frombuffer(pack_take(*pair), np.uint8)
+        if room.empty is not None:
+            arrays[f"empty {number}"] = room.empty
+        visits = [asdict(visit) for visit in room.visits.values()]
+        described.append({"setup": asdict(room.setup), "takes": len(room.takes), "visits": visits})
+    identities = {"resident_ids": backup.resident_ids, "room_keys": asdict(backup.room_keys)}
+    return pack(backup.facts | identities | {"rooms": described}, arrays)
+
+
+def _unpacked(facts: dict[str, Any], arrays: Arrays) -> Backup:
+    drafts = [
+        Draft(
+            msgspec.convert(room["setup"], Setup),
+            dict(read_take(arrays[f"take {number} {place}"].tobytes()) for place in range(room["takes"])),
+            arrays.get(f"empty {number}"),
+            {visit.id: visit for visit in msgspec.convert(room["visits"], list[LabelledVisit])},
+        )
+        for number, room in enumerate(facts.pop("rooms"))
+    ]
+    return Backup(facts, drafts, facts.pop("resident_ids"), msgspec.convert(facts.pop("room_keys"), RoomKeys))
+
+
+def _from_format_1(facts: dict[str, Any], arrays: Arrays) -> Backup:
+    """A room's takes were one array, and a resident's id was their name."""
+    drafts = []
+    for number, room in enumerate(facts.pop("rooms")):
+        draft, start = Draft(msgspec.convert(room["setup"], Setup), empty=arrays.get(f"empty {number}")), 0
+        for fingerprint, person, length, *rest in room["takes"]:
+            draft.takes[fingerprint] = Take(person, arrays[f"takes {number}"][start : start + length], *rest)
+            start += length
+        drafts.append(draft)
+    return Backup(facts, drafts, {name: name for draft in drafts for name in draft.residents}, RoomKeys())
 
 
 def _cipher(code: str) -> AESGCM:

@@ -1,8 +1,9 @@
 """Turning recordings into what a room keeps of them, before anything is changed on disk."""
 
 import hashlib
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
@@ -24,6 +25,9 @@ class Described:
     """Of the signal alone, so that a renamed or re-saved file is the same recording."""
     windows: Windows
     activity: str
+    time: float | None = None
+    """When it was recorded, if that was live. A file's clock says nothing."""
+    receiver: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ def _describe(
         described.append(describe_one(recipe, pieces, radio, label, activity))
         if not len(described[-1].windows):
             raise HushwaveError(f"{label} has too little signal to learn from, so nothing was kept. Record for longer.")
+    if live:
+        described = [replace(each, time=time.time()) for each in described]
     return Batch(Setup(room, radio, recipe_name, described[0].windows.shape[1:]), described, live)
 
 

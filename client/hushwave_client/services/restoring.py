@@ -4,31 +4,19 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from hushwave_client.privacy.grants import grants
 from hushwave_client.privacy.ledger import editing_ledger
-from hushwave_client.recognition.recipe import Take
 from hushwave_client.services.backup import BY_RESTORE, Backup, write_backup
 from hushwave_client.services.enrolling import erasing
+from hushwave_client.storage.editing import Draft
 from hushwave_client.storage.folder import Home
+from hushwave_client.storage.identities import keep_room_keys, resident_ids, room_keys
 from hushwave_client.storage.key import KEY_FILE, find_key, key_path
 from hushwave_client.storage.page_token import replace_token
-from hushwave_client.storage.rooms import (
-    Setup,
-    drop_room,
-    keep_empty_windows,
-    keep_take,
-    rebuild,
-    residents,
-    rooms,
-    takes,
-)
+from hushwave_client.storage.rooms import rooms, takes
 from hushwave_client.storage.set_aside import REPLACED, UNREADABLE
 from hushwave_client.storage.store import Damaged
 from hushwave_common.errors import HushwaveError
@@ -58,23 +46,23 @@ class Restored:
 def restore(folder: Path, backup: Backup) -> Restored:
     """Over a home that opens, only what was enrolled is replaced. The agent must not be running."""
     set_aside = _set_aside_if_broken(folder)
-    with Home(folder) as home:
+    with Home(folder) as home, home.editing():
         key_written = _offer_key(home, backup.facts["key"])
-        replaced = _save_if_newer(home, backup)
-        before = residents(home)
-        with erasing(home), editing_ledger(home) as ledger:
+        drafts = _under_present_names(home, backup)
+        replaced = _save_if_newer(home, drafts)
+        before, after = resident_ids(home.store), backup.resident_ids
+        new_folder = not (rooms(home) or home.credentials())
+        with erasing(home, drafts, list(rooms(home)), after), editing_ledger(home) as ledger:
             if home.store.get("backup", backup.facts["id"]) is None:  # this ledger may not know what it has spent
                 ledger.mark_restored()
-                if not (rooms(home) or home.credentials()):
+                if new_folder:
                     _settle_in(home, backup)
-            _replace_rooms(home, backup)
-            after = residents(home)
-            if brought_back := [name for name in after if name not in before]:
+            if brought_back := [name for name, id_ in after.items() if id_ not in before.values()]:
                 home.switch(paused=True)
         return Restored(
-            residents=after,
+            residents=list(after),
             brought_back=brought_back,
-            dropped=[name for name in before if name not in after],
+            dropped=[name for name, id_ in before.items() if id_ not in after.values()],
             budget_kept=not ledger.restored,
             same_key=find_key(folder, new_home=False).hex() == backup.facts["key"],
             ungranted=[provider for provider in backup.facts["providers"] if provider not in grants(home)],
@@ -96,32 +84,24 @@ def _offer_key(home: Home, key: str) -> Path | None:
     return path
 
 
-def _save_if_newer(home: Home, backup: Backup) -> Path | None:
-    coming = {(room["setup"]["name"], *take[:2]) for room in backup.facts["rooms"] for take in room["takes"]}
+def _under_present_names(home: Home, backup: Backup) -> list[Draft]:
+    """A room that was renamed since the backup keeps its new name, under which the settings have its radio."""
+    keys, then = room_keys(home.store), {draft.setup.name.casefold() for draft in backup.rooms}
+    present = {keys.of(name): name for name in rooms(home) if name.casefold() not in then}
+    return [
+        replace(draft, setup=replace(draft.setup, name=present.get(backup.room_keys.of(name), name)), stored=None)
+        for draft in backup.rooms
+        for name in [draft.setup.name]
+    ]
+
+
+def _save_if_newer(home: Home, drafts: list[Draft]) -> Path | None:
+    coming = {(draft.setup.name, found, take.person) for draft in drafts for found, take in draft.takes.items()}
     if all((room, found, take.person) in coming for room in rooms(home) for found, take in takes(home, room).items()):
         return None
     path = home.folder / f"{REPLACED}{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}.backup"
     write_backup(home, path, BY_RESTORE)
     return path
-
-
-def _replace_rooms(home: Home, backup: Backup) -> None:
-    for name in rooms(home):
-        drop_room(home, name)
-    for number, described in enumerate(backup.facts["rooms"]):
-        setup = msgspec.convert(described["setup"], Setup)
-        for fingerprint, take in _takes(described["takes"], backup.arrays.get(f"takes {number}")):
-            keep_take(home, setup.name, fingerprint, take)
-        if (empty := backup.arrays.get(f"empty {number}")) is not None:
-            keep_empty_windows(home, setup.name, empty)
-        rebuild(home, setup)
-
-
-def _takes(listed: list[Any], windows: Any) -> Iterator[tuple[str, Take]]:
-    start = 0
-    for fingerprint, person, length, *facts in listed:
-        yield fingerprint, Take(person, windows[start : start + length], *facts)
-        start += length
 
 
 def _settle_in(home: Home, backup: Backup) -> None:
@@ -130,6 +110,7 @@ def _settle_in(home: Home, backup: Backup) -> None:
         write_atomically(home.settings_path, bytes.fromhex(backup.facts["settings"]))
     if backup.facts["credentials"]:
         home.store.put("credentials", "", json.dumps(backup.facts["credentials"]).encode())
+    keep_room_keys(home.store, backup.room_keys)
     home.switch(**backup.facts["switches"])
     replace_token(home)
 

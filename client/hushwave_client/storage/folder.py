@@ -1,12 +1,15 @@
 """One home's folder, and the small things kept in it."""
 
 import json
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, get_type_hints
 
 from hushwave_client.storage.key import find_key
+from hushwave_client.storage.locks import exclusive
+from hushwave_client.storage.migrations import from_format_1
 from hushwave_client.storage.stamp import Stamp
 from hushwave_client.storage.store import Store
 from hushwave_common.chance import derive
@@ -43,7 +46,7 @@ class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.settings_path = folder / "settings.toml"
-        self.store = Store(folder / "home.db", lambda: self._key)
+        self.store = Store(folder / "home.db", lambda: self._key, migrations={1: from_format_1})
         self.log = Store(folder / "audit.db", lambda: self._key, durable=False)
         self.stamp = Stamp(self.store)
         self._settings: tuple[tuple[int, int] | None, Settings] | None = None
@@ -69,6 +72,11 @@ class Home:
         if self.folder.stat().st_mode & 0o077:
             self.folder.chmod(0o700)
 
+    def editing(self) -> AbstractContextManager[None]:
+        """One program at a time changes what rooms hold. Enter this before any transaction, never inside one."""
+        self.make_folder()
+        return exclusive(self.folder / "rooms.lock")
+
     @cached_property
     def _key(self) -> bytes:
         self.make_folder()
@@ -90,7 +98,7 @@ class Home:
             self._settings = version, read_settings(self.settings_path)
         return self._settings[1]
 
-    def change_setting(self, *keys: str, to: str | int | float | bool | None) -> None:
+    def change_setting(self, *keys: str, to: str | int | float | bool | list[str] | None) -> None:
         from hushwave_client.storage.settings_file import change_settings
 
         self.make_folder()
@@ -129,5 +137,5 @@ class Home:
 def _credentials(record: bytes) -> "Credentials":
     from hushwave_common.certificates import Credentials
 
-    facts = json.loads(record)
-    return Credentials(**facts | {pem: facts[pem].encode() for pem in ("key", "certificate", "authorities")})
+    facts, kinds = json.loads(record), get_type_hints(Credentials)
+    return Credentials(**facts | {name: pem.encode() for name, pem in facts.items() if kinds[name] is bytes})

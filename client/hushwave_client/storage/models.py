@@ -1,5 +1,7 @@
 """The shared models that a home has been sent, one for each family."""
 
+from collections.abc import Iterable
+
 from hushwave.v1 import home_pb2
 from hushwave_client.storage.folder import Home
 from hushwave_common import wire
@@ -17,7 +19,18 @@ def models(home: Home) -> dict[str, home_pb2.Model]:
 
 
 def shared_model(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan | None) -> Vector | None:
+    model = _fitting(home, recipe_name, shape, plan)
+    return wire.weights_of(model.weights, plan) if model and plan else None
+
+
+def keep_only_models(home: Home, uses: Iterable[tuple[str, tuple[int, ...], Plan | None]]) -> None:
+    """Drops those that fit none of these recipes, shapes and plans."""
+    for family in models(home).keys() - {model.family for use in uses if (model := _fitting(home, *use))}:
+        home.store.delete("model", family)
+
+
+def _fitting(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan | None) -> home_pb2.Model | None:
     if plan is None or not (kept := models(home)):
         return None
     model = kept.get(wire.family_id(blueprint_for(home, recipe_name, shape, plan)))
-    return wire.weights_of(model.weights, plan) if model else None
+    return model if model and len(model.weights) == 4 * plan.size else None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import msgpack
 
-from hushwave_client.recognition.recipe import Arrays
+from hushwave_client.recognition.recipe import Arrays, Take
 from hushwave_common.errors import HushwaveError
 
 _DECODER = msgpack.Decoder(dict[str, tuple[str, tuple[int, ...], memoryview]])
@@ -27,3 +27,15 @@ def facts_in(record: bytes) -> dict[str, Any]:
 def arrays_in(record: bytes) -> Arrays:
     laid_out = _DECODER.decode(memoryview(record)[record.index(b"\n") + 1 :])
     return {name: np.frombuffer(data, kind).reshape(shape).copy() for name, (kind, shape, data) in laid_out.items()}
+
+
+def pack_take(fingerprint: str, take: Take) -> bytes:
+    """With every field that a take has, so that one added later is kept too."""
+    arrays = {name: value for name, value in vars(take).items() if isinstance(value, np.ndarray)}
+    facts = {name: value for name, value in vars(take).items() if name not in arrays}
+    return pack({"fingerprint": fingerprint, **facts}, arrays)
+
+
+def read_take(record: bytes) -> tuple[str, Take]:
+    fields = facts_in(record) | dict(arrays_in(record))
+    return fields.pop("fingerprint"), Take(**fields)

@@ -1,7 +1,8 @@
 """A home's rooms as they are kept: each with its radio, its takes, and the gallery built from them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import msgspec
@@ -11,8 +12,9 @@ from hushwave_client.recognition.catalog import find_recipe
 from hushwave_client.recognition.recipe import Enrollment, Gallery, Recipe, Take, Verdict, Windows
 from hushwave_client.recognition.verdicts import judge
 from hushwave_client.storage.folder import Home
+from hushwave_client.storage.identities import resident_ids
 from hushwave_client.storage.names import known_name, tidy_name
-from hushwave_client.storage.packing import arrays_in, facts_in, pack
+from hushwave_client.storage.packing import arrays_in, facts_in, pack, read_take
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
 
@@ -22,16 +24,26 @@ MAX_ROOMS = 32
 
 @dataclass(frozen=True)
 class Setup:
-    """What a room's first recording fixes. Descriptions are all that is kept, so none of it can change later."""
+    """What a room's first recording fixes. Features are all that is kept, so the radio and recipe cannot change."""
 
     name: str
     radio: Radio
     recipe_name: str
     shape: tuple[int, ...]
+    """Of one window, in the enrolled takes of the newest version. Older takes may have another."""
 
     @cached_property
     def recipe(self) -> Recipe:
         return find_recipe(self.recipe_name)
+
+    @property
+    def version(self) -> int:
+        """Of the features that the recipe makes now."""
+        return getattr(self.recipe, "version", 1)
+
+    @property
+    def gallery_version(self) -> int:
+        return getattr(self.recipe, "gallery_version", 1)
 
 
 @dataclass(frozen=True)
@@ -42,13 +54,14 @@ class Room:
     lessons: dict[str, list[str]]
     """Likewise, of the takes that were learned from their visits."""
     has_empty: bool
-    adopted: bool
     record: bytes = field(repr=False)
+    refit: Callable[[str], bytes | None] = field(repr=False, compare=False)
 
     @classmethod
-    def read(cls, record: bytes) -> Self:
+    def read(cls, record: bytes, refit: Callable[[str], bytes | None]) -> Self:
         facts = facts_in(record)
-        return cls(msgspec.convert(facts.pop("setup"), Setup), **facts, record=record)
+        setup = msgspec.convert(facts["setup"], Setup)
+        return cls(setup, facts["enrolled"], facts["lessons"], facts["has_empty"], record, refit)
 
     @cached_property
     def takes(self) -> dict[str, int]:
@@ -62,7 +75,19 @@ class Room:
 
     @cached_property
     def gallery(self) -> Gallery | None:
-        return self.setup.recipe.restore(arrays_in(self.record)) if self.takes else None
+        """A cache of the takes. One that another version of the recipe made is fitted again, and replaced on disk."""
+        if not self.takes:
+            return None
+        record = self.refit(self.setup.name) if self.outdated else self.record
+        return self.setup.recipe.restore(arrays_in(record)) if record else None
+
+    @property
+    def outdated(self) -> bool:
+        return bool(facts_in(self.record)["gallery_version"] != self.setup.gallery_version)
+
+    @property
+    def adopted(self) -> bool:
+        return self.gallery is not None and self.gallery.adopted
 
     def judge(self, windows: Windows) -> Verdict:
         if self.gallery is None:
@@ -72,7 +97,11 @@ class Room:
 
 def rooms(home: Home) -> dict[str, Room]:
     """Those in which something has been recorded."""
-    return home.store.cached("room", lambda records: {room.setup.name: room for room in map(Room.read, records)})
+
+    def parse(records: list[bytes]) -> dict[str, Room]:
+        return {room.setup.name: room for room in (Room.read(record, partial(_refit, home)) for record in records)}
+
+    return home.store.cached("room", parse)
 
 
 def room_names(home: Home) -> list[str]:
@@ -105,28 +134,7 @@ def residents(home: Home) -> list[str]:
 
 def takes(home: Home, room: str) -> dict[str, Take]:
     """By fingerprint, oldest first. They are read afresh, so that an agent does not hold them all day."""
-    return dict(map(_read_take, home.store.all(f"take {room}")))
-
-
-def keep_take(home: Home, room: str, fingerprint: str, take: Take) -> None:
-    facts = {"fingerprint": fingerprint, **vars(take)}
-    arrays = {"windows": facts.pop("windows")}
-    home.store.put(f"take {room}", fingerprint, pack(facts, arrays))
-
-
-def drop_take(home: Home, room: str, fingerprint: str) -> None:
-    home.store.delete(f"take {room}", fingerprint)
-
-
-def drop_room(home: Home, room: str) -> None:
-    home.store.keep_newest(f"take {room}", 0)
-    home.store.delete("empty", room)
-    home.store.delete("room", room)
-
-
-def _read_take(record: bytes) -> tuple[str, Take]:
-    facts = facts_in(record)
-    return facts.pop("fingerprint"), Take(**facts, windows=arrays_in(record)["windows"])
+    return dict(map(read_take, home.store.all(f"take {room}")))
 
 
 def empty_windows(home: Home, room: str) -> Windows | None:
@@ -134,12 +142,10 @@ def empty_windows(home: Home, room: str) -> Windows | None:
     return arrays_in(record)["windows"] if record else None
 
 
-def keep_empty_windows(home: Home, room: str, windows: Windows) -> None:
-    home.store.put("empty", room, pack({}, {"windows": windows}))
-
-
 def enrollment(home: Home, setup: Setup, chosen: list[Take]) -> Enrollment:
-    return Enrollment(setup.radio, chosen, home.secret("recipe"), empty_windows(home, setup.name))
+    return Enrollment(
+        setup.radio, chosen, home.secret("recipe"), empty_windows(home, setup.name), ids=resident_ids(home.store)
+    )
 
 
 def model_for(home: Home, setup: Setup) -> Vector | None:
@@ -148,23 +154,36 @@ def model_for(home: Home, setup: Setup) -> Vector | None:
     return shared_model(home, setup.recipe_name, setup.shape, setup.recipe.plan(setup.shape))
 
 
-def rebuild(home: Home, setup: Setup) -> None:
-    """Build the room's gallery afresh from its takes, inside the transaction that changed them."""
-    kept = takes(home, setup.name)
-    material = enrollment(home, setup, list(kept.values()))
-    if not kept and material.empty is None:
-        home.store.delete("room", setup.name)
-        return
-    gallery = setup.recipe.enroll(material, model_for(home, setup)) if kept else None
-    enrolled: dict[str, list[str]] = {take.person: [] for take in kept.values()}
+def fit(setup: Setup, fingerprints: Sequence[str], material: Enrollment, model: Vector | None) -> bytes:
+    """A room's record: which takes are whose, and the gallery of them. It takes long, so call it in no transaction."""
+    gallery = setup.recipe.enroll(material, model) if material.takes else None
+    enrolled: dict[str, list[str]] = {take.person: [] for take in material.takes}
     lessons: dict[str, list[str]] = {name: [] for name in enrolled}
-    for fingerprint, take in kept.items():
+    for fingerprint, take in zip(fingerprints, material.takes, strict=True):
         (enrolled if take.origin == "enrolled" else lessons)[take.person].append(fingerprint)
     facts = {
         "setup": asdict(setup),
         "enrolled": enrolled,
         "lessons": lessons,
         "has_empty": material.empty is not None,
-        "adopted": gallery is not None and gallery.adopted,
+        "gallery_version": setup.gallery_version,
     }
-    home.store.put("room", setup.name, pack(facts, gallery.arrays() if gallery else None))
+    return pack(facts, gallery.arrays() if gallery else None)
+
+
+def _refit(home: Home, name: str) -> bytes | None:
+    """The room's record with a gallery of the present version. None if it has no residents any more."""
+    from hushwave_client.storage.models import keep_only_models
+
+    with home.editing():
+        if (room := rooms(home).get(name)) is None or not room.takes:
+            return None
+        if not room.outdated:
+            return room.record
+        kept, setup = takes(home, name), room.setup
+        record = fit(setup, list(kept), enrollment(home, setup, list(kept.values())), model_for(home, setup))
+        setups = [each.setup for each in rooms(home).values()]
+        with home.store.transaction():
+            home.store.put("room", name, record)
+            keep_only_models(home, [(each.recipe_name, each.shape, each.recipe.plan(each.shape)) for each in setups])
+        return record

@@ -16,6 +16,8 @@ LOOPBACK = IPv4Address("127.0.0.1")
 @dataclass(frozen=True)
 class RoomSettings:
     source: str = ""
+    receivers: list[str] = field(default_factory=list)
+    """Further sources that hear the same room."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class MqttSettings:
     tls: bool | None = None
     """By default, on the port that is registered for it."""
     discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*$")] = "homeassistant"
+    hold_seconds: Annotated[int, Meta(ge=0, le=3600)] = 120
+    """How long a room stays occupied in Home Assistant after the last sign of someone."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.:-]*", self.host) or self.host.count(":") == 1:

@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import is_dataclass
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -14,6 +15,7 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from hushwave_client.storage.locks import exclusive
 from hushwave_client.storage.names import tidy_name
 from hushwave_client.storage.settings import LOOPBACK, Settings
 from hushwave_common.errors import HushwaveError
@@ -24,7 +26,7 @@ MAX_BYTES = 2**16
 PREFIX = "HUSHWAVE_"
 YES_AND_NO = {"yes": True, "on": True, "no": False, "off": False}
 
-Value = str | int | float | bool | None
+Value = str | int | float | bool | list[str] | None
 Keys = tuple[str, ...]
 
 
@@ -34,11 +36,22 @@ def read_settings(path: Path) -> Settings:
 
 def change_settings(path: Path, changes: Mapping[Keys, Value]) -> None:
     """Sets keys such as `("rooms", "Hall", "source")`, or removes them for None. Comments and layout stay."""
-    document = _document(path)
-    for keys, value in changes.items():
-        _set(document, keys, value, path)
-    _checked(document, path)
-    write_atomically(path, tomlkit.dumps(document).encode())
+    with _editing(path) as document:
+        for keys, value in changes.items():
+            _set(document, keys, value, path)
+
+
+def settings_lock(path: Path) -> AbstractContextManager[None]:
+    """Hold it from reading the settings to changing them, where the change depends on what was read."""
+    return exclusive(path.with_suffix(".lock"))
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
+    with settings_lock(path):
+        yield (document := _document(path))
+        _checked(document, path)
+        write_atomically(path, tomlkit.dumps(document).encode())
 
 
 def _document(path: Path) -> tomlkit.TOMLDocument:

@@ -4,7 +4,7 @@ import hmac
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCMSIV
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
 
-FORMAT = 1
+FORMAT = 2
 CACHE_KILOBYTES = 256
 """Of each thread's connection. What is read often is kept parsed instead."""
 SCHEMA = (
@@ -37,9 +37,19 @@ class Damaged(HushwaveError):
 class Store:
     """Records by kind and id, both of which are stored as keyed hashes. Reading never creates the file."""
 
-    def __init__(self, path: Path, key: Callable[[], bytes], *, durable: bool = True) -> None:
-        """A change that is not durable survives a crash, but a power cut may take it."""
-        self.path, self._key, self._durable = path, key, durable
+    def __init__(
+        self,
+        path: Path,
+        key: Callable[[], bytes],
+        *,
+        durable: bool = True,
+        migrations: Mapping[int, Callable[["Store"], None]] | None = None,
+    ) -> None:
+        """A change that is not durable survives a crash, but a power cut may take it.
+
+        `migrations` has, for each older format whose records must change, what brings them to the next.
+        """
+        self.path, self._key, self._durable, self._migrations = path, key, durable, migrations or {}
         self._thread = threading.local()
         self._parsed: dict[str, tuple[bytes, Any]] = {}
         self._blind = lru_cache(128)(self._keyed_hash)
@@ -155,10 +165,20 @@ class Store:
                         self._run(statement)
                     self._run("INSERT INTO lock VALUES (?)", proof)
         [(version,)] = self._run("PRAGMA user_version")
-        if version != FORMAT:
+        if version > FORMAT:
             raise HushwaveError(f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade Hushwave.")
         if self._run("SELECT proof FROM lock") != [(proof,)]:
             raise HushwaveError(f"{self.path} is locked with another key. Check HUSHWAVE_KEY and HUSHWAVE_KEY_FILE.")
+        if version < FORMAT:
+            self._migrate()
+
+    def _migrate(self) -> None:
+        with self.transaction():
+            [(version,)] = self._run("PRAGMA user_version")  # another program may have been first
+            for older in range(version, FORMAT):
+                if migration := self._migrations.get(older):
+                    migration(self)
+            self._run(f"PRAGMA user_version = {FORMAT}")
 
     def _run(self, statement: str, *values: bytes | int) -> list[Any]:
         connection: sqlite3.Connection = self._thread.connection

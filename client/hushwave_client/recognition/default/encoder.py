@@ -28,7 +28,10 @@ class EncoderLearner:
     """
 
     def __init__(self, enrollment: Enrollment) -> None:
-        codes = {name: code_of(enrollment.secret, name) for name in {take.person for take in enrollment.takes}}
+        codes = {
+            name: code_of(enrollment.secret, enrollment.id_of(name))
+            for name in {take.person for take in enrollment.takes}
+        }
         pools = [thinned(pooled(take.windows, POOLS[-1]), POOLS_PER_TAKE) for take in enrollment.takes]
         counts = np.array([len(each) for each in pools])
         self._pools = np.concatenate(pools)

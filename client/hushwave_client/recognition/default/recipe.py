@@ -31,7 +31,7 @@ class DefaultRecipe:
             offered = shared.Shared.of(model, width)
         residents = list(templates.values())
         matchers, adopted = fit(residents, enrollment.empty, offered)
-        codes = np.array([shared.code_of(enrollment.secret, name) for name in templates])
+        codes = np.array([shared.code_of(enrollment.secret, enrollment.id_of(name)) for name in templates])
         return DefaultGallery(
             list(templates),
             codes,
