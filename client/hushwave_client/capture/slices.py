@@ -1,0 +1,28 @@
+"""Cutting recordings up, and putting them together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hushwave_client.capture.recording import Packets, Recording, TagReads
+
+
+def between(recording: Recording, start: float, stop: float) -> Recording:
+    """The records from `start` until before `stop`, with their times counted from `start`."""
+    part = slice(*np.searchsorted(recording.time, [start, stop]))
+    columns = {name: column[part] for name, column in vars(recording).items() if isinstance(column, np.ndarray)}
+    return replace(recording, **columns | {"time": recording.time[part] - start})
+
+
+def joined(parts: Sequence[Recording], starts: Sequence[float]) -> Recording:
+    """Recordings of one radio, each from its own start. Their tags may differ."""
+    time = np.concatenate([part.time + start for part, start in zip(parts, starts, strict=True)])
+    reads = [part for part in parts if isinstance(part, TagReads)]
+    if not reads:
+        return Packets(parts[0].radio, time, np.concatenate([each.csi for each in parts if isinstance(each, Packets)]))
+    tags = sorted({tag for part in reads for tag in part.radio.tags})
+    tag = np.concatenate([np.searchsorted(tags, part.radio.tags)[part.tag] for part in reads])
+    rssi, phase, doppler = (np.concatenate([vars(part)[name] for part in reads]) for name in ("rssi", "phase", "doppler"))
+    channels = [np.full_like(part.rssi, np.nan) if part.channel is None else part.channel for part in reads]
+    return TagReads(replace(parts[0].radio, tags=tuple(tags)), time, tag, rssi, phase, doppler, np.concatenate(channels))

@@ -1,0 +1,105 @@
+"""Motion and occupancy at one receiver. docs/presence.md has the method and its figures."""
+
+import math
+from dataclasses import dataclass, replace
+
+from hushwave_client.capture.recording import Radio, Recording
+from hushwave_client.presence.background import Background
+from hushwave_client.presence.baseline import Baseline
+from hushwave_client.presence.samples import Sampler, Samples
+from hushwave_client.presence.variogram import Change, Variogram
+
+SLICE_SECONDS = 0.25
+MOVING = 1.2
+"""The ratio of the fast variogram that shows motion."""
+ARRIVAL = 1.4
+"""In an empty room, the logarithms by which slices pass MOVING must first add up to this (Page's CUSUM test)."""
+LONGEST_STRIDE = 0.55
+"""The most that one slice adds to that sum. A jump of the channel shows in two slices, and so is no arrival."""
+FULL_PAIRS = 11
+"""A slice with fewer is noisier, and adds less."""
+STIRRING, SWAYING = 1.6, 3.0
+"""The ratios of the slow variogram that keep a still person, and that find one."""
+HOLD_SECONDS = 5.0
+"""From the last sign of anyone until the room is empty."""
+STILL_SECONDS = 90.0
+"""For so long without any movement, a displaced channel is a person. After that it is furniture."""
+MAX_TRACKS = 2**15
+
+
+@dataclass(frozen=True)
+class Reading:
+    motion: bool = False
+    occupied: bool = False
+    evident: bool = False
+    """This very slice shows someone. Otherwise `occupied` only waits to be sure that they have gone."""
+    ratio: float = 1.0
+
+
+class Detector:
+    """It keeps time by the slices that it is given, and looks at nothing that comes later."""
+
+    def __init__(self) -> None:
+        self.reading = Reading()
+        self._now, self._moved, self._seen = 0.0, 0.0, -HOLD_SECONDS
+        self._tune(None)
+
+    def hear(self, signal: Recording, *, hint: bool = False) -> Reading:
+        """Takes the next SLICE_SECONDS of signal, in which there may be no record at all.
+
+        Someone who was there and still from the start changes nothing. So until the empty room has been seen, a `hint`
+        that someone is there stands in for the baseline.
+        """
+        start, self._now, occupied = self._now, self._now + SLICE_SECONDS, self.reading.occupied
+        samples = self._samples(signal)
+        fast, slow = self._fast.update(samples, start), self._slow.update(samples, start)
+        arrived = self._arrived(fast)
+        motion = self._shaking.exceeded_by(fast.size * (fast.ratio > MOVING)) and (occupied or arrived)
+        stirring = self._stirring.exceeded_by(slow.size * (slow.ratio > STIRRING))
+        if motion or stirring:
+            self._moved = self._now
+        swaying = stirring and slow.ratio > SWAYING
+        displaced = samples is not None and self._displaced(samples, hint, motion=motion, occupied=occupied)
+        if evident := motion or swaying or displaced:
+            self._seen = self._now
+        self.reading = Reading(motion, self._now - self._seen < HOLD_SECONDS, evident, fast.ratio)
+        return self.reading
+
+    def interrupt(self) -> None:
+        """Signal is missing here, so what comes next is not compared with what came last."""
+        self._fast = Variogram(step=SLICE_SECONDS / 12, lag=0.25, slices=7)
+        self._slow = Variogram(step=SLICE_SECONDS, lag=1.75, slices=16)
+        self._arrival = 0.0
+
+    def _samples(self, signal: Recording) -> Samples | None:
+        if not len(signal.time):
+            return None
+        if (radio := replace(signal.radio, tags=())) != self._radio or self._is_full(signal):
+            self._tune(radio)
+        return self._sampler.samples(signal)
+
+    def _arrived(self, fast: Change) -> bool:
+        stride = (fast.latest - math.log(MOVING)) * math.sqrt(min(1, fast.pairs / FULL_PAIRS))
+        self._arrival = min(max(0, self._arrival + min(stride, LONGEST_STRIDE)), ARRIVAL)
+        return self._arrival == ARRIVAL
+
+    def _displaced(self, samples: Samples, hint: bool, *, motion: bool, occupied: bool) -> bool:
+        if self._baseline is None:
+            self._baseline = Baseline(MAX_TRACKS if self._sampler.tracks else 1, samples.values.shape[1])
+        displaced = self._baseline.displaced(samples.averaged(2 * SLICE_SECONDS, 0), motion=motion, occupied=occupied)
+        if self._now - self._moved <= STILL_SECONDS:
+            return hint if displaced is None else displaced
+        if displaced:
+            self._baseline.start_over()
+        return False
+
+    def _tune(self, radio: Radio | None) -> None:
+        """Signal from another transmitter or channel takes other paths, and is never compared with what came before."""
+        self._radio, self._sampler = radio, Sampler()
+        self._shaking, self._stirring = Background(), Background()
+        self._baseline: Baseline | None = None
+        self.interrupt()
+
+    def _is_full(self, signal: Recording) -> bool:
+        """Tags that are carried past add up over the months."""
+        return len(self._sampler.tracks) + len(signal.time) > MAX_TRACKS
