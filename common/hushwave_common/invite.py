@@ -1,17 +1,15 @@
 """Invites as the one string that people pass on, and the names and addresses in them."""
 
 import base64
-import hashlib
 import re
 import zlib
 from urllib.parse import urlsplit
 
 from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from google.protobuf.message import DecodeError
 
 from hushwave.v1.registrar_pb2 import Invite
+from hushwave_common.certificates import holder_of
 from hushwave_common.errors import HushwaveError
 
 PREFIX = "hw1."
@@ -38,13 +36,9 @@ def host_and_port(address: str) -> tuple[str, int]:
     raise HushwaveError(f"{address!r} is not an address. Write it as HOST:PORT, such as hushwave.example.org:7443.")
 
 
-def fingerprint(key: CertificatePublicKeyTypes) -> bytes:
-    return hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
-
-
 def key_of(certificate: bytes) -> bytes:
-    """The fingerprint of the key in a DER certificate. It outlasts renewals."""
-    return fingerprint(x509.load_der_x509_certificate(certificate).public_key())
+    """The fingerprint of the identity key behind a DER certificate. It outlasts renewals."""
+    return holder_of(x509.load_der_x509_certificate(certificate)).identity
 
 
 def write_invite(invite: Invite) -> str:

@@ -24,9 +24,7 @@ def join(folder: Path, invite: str) -> Credentials:
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
         write_atomically(folder / SEALING_KEY, pem)
-    credentials = membership.join(invite, Role.PROVIDER)
-    membership.save_credentials(folder, credentials)
-    return credentials
+    return membership.join_into(folder, invite, Role.PROVIDER)
 
 
 def open_folder(folder: Path) -> tuple[Credentials, X25519PrivateKey]:

@@ -10,7 +10,7 @@ from hushwave.v1.operator_pb2_grpc import OperatorServiceStub
 from hushwave.v1.registrar_pb2 import CreateInvitesRequest, ListMembersRequest, ListMembersResponse, RevokeMemberRequest
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
-from hushwave_common.membership import CALL_SECONDS, CHANNEL_OPTIONS, plain_errors, prove, registrar_of, tls
+from hushwave_common.membership import CALL_SECONDS, CHANNEL_OPTIONS, plain_errors, registrar_of, tls
 
 
 class Operator:
@@ -18,19 +18,23 @@ class Operator:
         self.credentials = credentials
 
     def invite(self, role: str, names: Sequence[str], days: float) -> list[str]:
-        request = CreateInvitesRequest(proof=prove(self.credentials), role=role, names=names, days=days)
+        request = CreateInvitesRequest(role=role, names=names, days=days)
         with registrar_of(self.credentials) as registrar:
-            return list(registrar.CreateInvites(request, timeout=CALL_SECONDS).invites)
+            return list(
+                registrar.stub.CreateInvites(registrar.signed(request, self.credentials), timeout=CALL_SECONDS).invites
+            )
 
     def members(self) -> list[ListMembersResponse.Member]:
         with registrar_of(self.credentials) as registrar:
-            pages = registrar.ListMembers(ListMembersRequest(proof=prove(self.credentials)), timeout=CALL_SECONDS)
+            pages = registrar.stub.ListMembers(
+                registrar.signed(ListMembersRequest(), self.credentials), timeout=CALL_SECONDS
+            )
             return [member for page in pages for member in page.members]
 
     def revoke(self, role: str, name: str, unlisted: bool = False) -> None:
         with registrar_of(self.credentials) as registrar:
-            request = RevokeMemberRequest(proof=prove(self.credentials), role=role, name=name, unlisted=unlisted)
-            answer = registrar.RevokeMember(request, timeout=CALL_SECONDS)
+            request = RevokeMemberRequest(role=role, name=name, unlisted=unlisted)
+            answer = registrar.stub.RevokeMember(registrar.signed(request, self.credentials), timeout=CALL_SECONDS)
         try:
             with self._coordinator() as coordinator:
                 coordinator.Revoke(wire.RevokeRequest(revocation=answer.revocation), timeout=CALL_SECONDS)

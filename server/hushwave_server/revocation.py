@@ -12,7 +12,6 @@ from typing import Self
 
 from hushwave.v1.registrar_pb2 import Revocation
 from hushwave_common.certificates import Holder
-from hushwave_common.invite import fingerprint
 
 RANDOM_BITS = 96
 Cutoffs = Mapping[bytes, float]
@@ -24,13 +23,14 @@ class Issue:
     """What a revocation can tell a certificate by."""
 
     key: bytes
+    """The identity key's fingerprint."""
     member: bytes
     time_ms: int
 
     @classmethod
     def of(cls, holder: Holder) -> Self:
         time_ms = holder.certificate.serial_number >> RANDOM_BITS
-        return cls(fingerprint(holder.key), _member(holder.role, holder.name), time_ms)
+        return cls(holder.identity, _member(holder.role, holder.name), time_ms)
 
     def revoked_by(self, cutoffs: Cutoffs) -> bool:
         return self.key in cutoffs or self.time_ms <= cutoffs.get(self.member, -1)

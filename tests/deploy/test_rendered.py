@@ -10,8 +10,10 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric import ec
+
 from hushwave_common.certificates import Role
-from hushwave_common.membership import join
+from hushwave_common.membership import join, private_pem
 from hushwave_lab.loopback.crowd import Crowd
 from hushwave_lab.loopback.light_home import LightHome
 from hushwave_lab.loopback.processes import free_addresses
@@ -86,11 +88,15 @@ def test_the_rendered_pods_answer_a_query(processes, tmp_path, monkeypatch):
     secret = tmp_path / "secret"
     hushwave("registrar", "init", "--secret", secret, "--coordinator-address=old:1", "--registrar-address=old:2")
     files = {path.name: path.read_bytes() for path in secret.iterdir()}
-    redis_key, redis_certificate = Authority.new("127.0.0.1:1", "127.0.0.1:1", time.time()).own_identity(time.time())
+    ca, key = Authority.new("127.0.0.1:1", "127.0.0.1:1", time.time()), ec.generate_private_key(ec.SECP256R1())
     secrets = {
         "hushwave-registrar": {"authority.json": files["authority.json"]},
         "hushwave-coordinator": {"coordinator.invite": files["coordinator.invite"]},
-        "tls": {"tls.key": redis_key, "tls.crt": redis_certificate, "ca.crt": redis_certificate},
+        "tls": {
+            "tls.key": private_pem(key),
+            "tls.crt": ca.certify_registrar(key.public_key(), time.time()),
+            "ca.crt": ca.bundle,
+        },
     }
     values = {"redis.tlsSecret": "tls", "coordinator.options.settle": 1}
     node = Node(rendered(values), secrets, tmp_path)

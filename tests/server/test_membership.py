@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
+from itertools import count
 
 import pytest
 from cryptography import x509
@@ -18,17 +20,20 @@ from grpc import StatusCode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hushwave.v1.registrar_pb2 import Invite
+from hushwave.v1.registrar_pb2 import CreateInvitesRequest, Invite, RevokeMemberRequest
+from hushwave_client.federation import joining
+from hushwave_client.storage.folder import Home
 from hushwave_common import membership
-from hushwave_common.certificates import Role, Untrusted
+from hushwave_common.certificates import ENDORSEMENT, Role, Untrusted, holder_of, uri_in
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import read_invite, write_invite
+from hushwave_common.files import write_atomically
+from hushwave_common.invite import key_of, read_invite, write_invite
 from hushwave_lab.loopback.light_home import LightHome
 from hushwave_provider.client import Provider
 from hushwave_server.operating import Operator
 from hushwave_server.registrar.authority import Authority, load_authority
 from tests.command import hushwave, refusal
-from tests.federation import SEALING_KEY, sleep_until, staged
+from tests.federation import SEALING_KEY, sleep_until, staged, status_of
 
 INVITE = Invite(registrar="r.example:443", role="home", name="a", token=bytes(range(16)), fingerprints=[bytes(32)])
 
@@ -115,21 +120,103 @@ def listener(folder, key, certificate):
         yield f"127.0.0.1:{server.getsockname()[1]}", heard
 
 
-@pytest.mark.parametrize("who", ["another registrar", "this federation's coordinator", "this registrar"])
+@pytest.mark.parametrize("who", ["another registrar", "a coordinator", "a TLS key stolen long ago", "this registrar"])
 def test_only_the_invites_registrar_is_sent_anything(stage, tmp_path, who):
     own, now, key = load_authority(stage.federation.secret), time.time(), ec.generate_private_key(ec.SECP256R1())
-    identity = {
-        "another registrar": Authority.new(own.coordinator, own.registrar, now).own_identity(now),
-        "this federation's coordinator": (
-            membership.private_pem(key),
-            own.certify(Role.COORDINATOR, "coordinator", key.public_key(), now, timedelta(1)),
+    certificate = {
+        "another registrar": Authority.new(own.coordinator, own.registrar, now).certify_registrar(
+            key.public_key(), now
         ),
-        "this registrar": own.own_identity(now),
+        "a coordinator": own.certify(Role.COORDINATOR, "coordinator", key.public_key(), now, timedelta(1)),
+        "a TLS key stolen long ago": own.certify_registrar(key.public_key(), now - 8 * 86400),
+        "this registrar": own.certify_registrar(key.public_key(), now),
     }[who]
-    with listener(tmp_path, *identity) as (address, heard):
+    with listener(tmp_path, membership.private_pem(key), certificate) as (address, heard):
         with pytest.raises(HushwaveError) as failure:
             membership.join(altered(stage.federation.invite(Role.HOME, "wary"), registrar=address), Role.HOME)
         assert bool(heard) == (who == "this registrar") != isinstance(failure.value, Untrusted)
+
+
+def test_the_registrars_tls_key_is_not_the_cas(stage):
+    with membership.registrar_of(stage.operator.credentials) as registrar:
+        assert registrar.server_key not in read_invite(stage.federation.invite(Role.HOME, "curious")).fingerprints
+
+
+def test_each_renewal_replaces_the_key_and_only_the_identity_key_renews(stage):
+    joined = stage.federation.join(Role.PROVIDER, "rotating")
+    renewed = membership.renew(joined)
+    from_a_backup = membership.renew(joined)
+    assert len({each.key for each in (joined, renewed, from_a_backup)} | {joined.identity_key}) == 4
+    assert len({key_of(each.der) for each in (joined, renewed, from_a_backup)}) == 1
+    with pytest.raises(HushwaveError, match="identity key"):
+        membership.renew(replace(renewed, identity_key=b""))
+
+
+def test_the_registrar_cannot_lend_an_identity_to_another_key(stage):
+    home, other = (stage.federation.join(Role.HOME, name).holder for name in ("pinned", "impostor"))
+    endorsement = uri_in(home.certificate.extensions, ENDORSEMENT)
+
+    def identity(key):
+        pem = load_authority(stage.federation.secret).certify(
+            Role.HOME, "pinned", key, time.time(), timedelta(1), endorsement
+        )
+        return holder_of(x509.load_pem_x509_certificate(pem)).identity
+
+    assert identity(home.key) == home.identity
+    with pytest.raises(Untrusted, match="not signed by the identity key"):
+        identity(other.key)
+
+
+def test_a_proof_holds_for_one_request_once_at_one_registrar(stage):
+    credentials, asked = stage.operator.credentials, CreateInvitesRequest(role="home", names=["asked"], days=1)
+    with membership.registrar_of(credentials) as registrar:
+        signed, changed = (registrar.signed(asked, credentials) for _ in range(2))
+        changed.proof.request = CreateInvitesRequest(role="operator", names=["other"], days=1).SerializeToString()
+        elsewhere = replace(registrar, server_key=bytes(32)).signed(asked, credentials)
+        refused = [status_of(lambda: registrar.stub.RevokeMember(RevokeMemberRequest(proof=signed.proof)))]
+        signed.names.append("smuggled")
+        assert [read_invite(each).name for each in registrar.stub.CreateInvites(signed).invites] == ["asked"]
+        refused += [status_of(partial(registrar.stub.CreateInvites, each)) for each in (signed, changed, elsewhere)]
+    assert refused == [StatusCode.UNAUTHENTICATED] * 4
+
+
+@pytest.mark.parametrize("role", [Role.HOME, Role.PROVIDER, Role.OPERATOR])
+def test_an_invite_outlasts_a_lost_reply_for_the_one_who_asked(stage, tmp_path, monkeypatch, role):
+    invite, real = stage.federation.invite(role, "unlucky"), membership.join
+
+    def join(folder):
+        if role != Role.HOME:
+            return membership.join_into(folder, invite, role)
+        with Home(folder) as home:
+            return joining.join(home, invite)
+
+    def lose_the_reply(*given):
+        real(*given)
+        raise membership.Unreachable("lost")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(membership, "join", lose_the_reply)
+        with pytest.raises(membership.Unreachable):
+            join(tmp_path / "own")
+    with pytest.raises(HushwaveError, match="has been used"):
+        join(tmp_path / "another")
+    assert membership.renew(join(tmp_path / "own")).holder.name == "unlucky"
+
+
+@pytest.mark.parametrize("writes", range(6))
+def test_a_crash_while_saving_never_parts_a_key_from_its_certificate(stage, tmp_path, monkeypatch, writes):
+    old, new, done = stage.operator.credentials, membership.renew(stage.operator.credentials), count()
+    membership.save_credentials(tmp_path, old)
+
+    def write_or_crash(path, content):
+        if next(done) == writes:
+            raise KeyboardInterrupt
+        write_atomically(path, content)
+
+    monkeypatch.setattr(membership, "write_atomically", write_or_crash)
+    with pytest.raises(KeyboardInterrupt):
+        membership.save_credentials(tmp_path, new)
+    assert membership.load_credentials(tmp_path) == (new if writes else old)
 
 
 def test_a_certificate_in_anothers_name_is_not_renewed(stage):
@@ -139,7 +226,9 @@ def test_a_certificate_in_anothers_name_is_not_renewed(stage):
     )
     for certificate in (forged, victim.certificate):
         with pytest.raises(HushwaveError, match=r"unknown|not signed"):
-            membership.renew(replace(victim, key=membership.private_pem(key), certificate=certificate))
+            membership.renew(
+                replace(victim, key=membership.private_pem(key), certificate=certificate, identity_key=b"")
+            )
     assert membership.renew(victim).holder.name == "victim"
 
 
@@ -163,7 +252,12 @@ def test_saved_credentials_are_private_and_damage_is_named(stage, tmp_path):
 def test_expiry_ends_a_stream_and_renewal_is_the_way_back(stage):
     joined, now = stage.federation.join(Role.HOME, "sleeper"), time.time()
     brief = load_authority(stage.federation.secret).certify(
-        Role.HOME, "sleeper", joined.private_key.public_key(), now, timedelta(seconds=8)
+        Role.HOME,
+        "sleeper",
+        joined.private_key.public_key(),
+        now,
+        timedelta(seconds=8),
+        uri_in(joined.holder.certificate.extensions, ENDORSEMENT),
     )
     home = LightHome(replace(joined, certificate=brief), [], {})
     assert not membership.renewal_due(joined, now)

@@ -163,7 +163,7 @@ def _look_up(home: Home, code: str, kind: str) -> tuple[Credentials, SignedOffer
 
 def request_certificate(home: Home, invite: str) -> Credentials:
     audit.note(home, "certificate request", REGISTRAR, len(invite), time.time())
-    return membership.join(invite, Role.HOME)
+    return membership.join(invite, Role.HOME, home.secret("joining"))
 
 
 def renew_if_due(home: Home, credentials: Credentials) -> None:

@@ -59,29 +59,40 @@ Global___Invite: _TypeAlias = Invite  # noqa: Y015
 
 @_typing.final
 class Proof(_message.Message):
-    """Says who is calling."""
+    """Says who is calling and what they ask. It holds once. The fields of a request that lie outside it are ignored."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CERTIFICATE_FIELD_NUMBER: _builtins.int
     TIME_MS_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    REQUEST_FIELD_NUMBER: _builtins.int
+    NONCE_FIELD_NUMBER: _builtins.int
     certificate: _builtins.bytes
     """In DER."""
     time_ms: _builtins.int
     """Unix time in milliseconds, within five minutes of the registrar's."""
     signature: _builtins.bytes
-    """Over `time_ms` in decimal, for the purpose "registrar call"."""
+    """For the purpose "registrar request": by the identity key for a renewal, else by the certificate's key. It covers
+    the name of the request's message, the SHA-256 of the registrar's TLS key in hex, `time_ms` in decimal and `nonce`
+    in hex, each followed by a zero byte, and then `request`.
+    """
+    request: _builtins.bytes
+    """The serialized request, without its proof."""
+    nonce: _builtins.bytes
+    """16 random bytes."""
     def __init__(
         self,
         *,
         certificate: _builtins.bytes = ...,
         time_ms: _builtins.int = ...,
         signature: _builtins.bytes = ...,
+        request: _builtins.bytes = ...,
+        nonce: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "signature", b"signature", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "nonce", b"nonce", "request", b"request", "signature", b"signature", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -133,7 +144,11 @@ class JoinRequest(_message.Message):
     role: _builtins.str
     name: _builtins.str
     signing_request: _builtins.bytes
-    """A PKCS #10 request in DER, for a P-256 key. Its subject is ignored."""
+    """A PKCS #10 request in DER, for a P-256 key. Its subject is ignored. Among its alternative names may be the URI
+    "hushwave:identity:KEY:SIGNATURE", which the certificate then carries. Both are hex: the identity key's
+    SubjectPublicKeyInfo, and its signature for the purpose "working key" of the role, a zero byte, the name, a zero
+    byte and the requested key's SubjectPublicKeyInfo. Without that URI, the requested key is the identity key.
+    """
     def __init__(
         self,
         *,
@@ -179,16 +194,20 @@ class RenewRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROOF_FIELD_NUMBER: _builtins.int
+    SIGNING_REQUEST_FIELD_NUMBER: _builtins.int
+    signing_request: _builtins.bytes
+    """As for joining."""
     @_builtins.property
     def proof(self) -> Global___Proof: ...
     def __init__(
         self,
         *,
         proof: Global___Proof | None = ...,
+        signing_request: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof", "signing_request", b"signing_request"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -196,7 +215,7 @@ Global___RenewRequest: _TypeAlias = RenewRequest  # noqa: Y015
 
 @_typing.final
 class RenewResponse(_message.Message):
-    """The key stays the same."""
+    """The identity key stays the same."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -351,7 +370,7 @@ Global___ListMembersResponse: _TypeAlias = ListMembersResponse  # noqa: Y015
 
 @_typing.final
 class Revocation(_message.Message):
-    """Ends all certificates of one key, and all that were issued to a role and name up to a moment, whatever their key."""
+    """Ends all certificates under one identity key, and all that were issued to a role and name up to a moment, whatever their key."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -362,7 +381,7 @@ class Revocation(_message.Message):
     role: _builtins.str
     name: _builtins.str
     key: _builtins.bytes
-    """SHA-256 of the key's SubjectPublicKeyInfo. Empty if the ledger knows none."""
+    """SHA-256 of the identity key's SubjectPublicKeyInfo. Empty if the ledger knows none."""
     until_ms: _builtins.int
     """The registrar's Unix time in milliseconds. A certificate's time of issue is its serial number without the last 96 bits."""
     def __init__(

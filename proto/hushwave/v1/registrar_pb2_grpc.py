@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class RegistrarServiceStub:
     """Served over TLS without client certificates, so that a member whose certificate has expired can still come back.
-    The registrar shows a self-signed certificate on the CA's own key, which a client checks before it sends anything.
+    The registrar's certificate has the role "registrar", and the URI "hushwave:issuer:" followed by the hex of the
+    SubjectPublicKeyInfo of the CA that signed it. A client checks both before it sends anything.
     """
 
     def __init__(self, channel):
@@ -70,18 +71,19 @@ class RegistrarServiceStub:
 
 class RegistrarServiceServicer:
     """Served over TLS without client certificates, so that a member whose certificate has expired can still come back.
-    The registrar shows a self-signed certificate on the CA's own key, which a client checks before it sends anything.
+    The registrar's certificate has the role "registrar", and the URI "hushwave:issuer:" followed by the hex of the
+    SubjectPublicKeyInfo of the CA that signed it. A client checks both before it sends anything.
     """
 
     def Join(self, request, context):
-        """Uses up an invite, and certifies the caller's key.
+        """Uses up an invite, and certifies the caller's key. Safe to repeat under the same identity key.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Renew(self, request, context):
-        """A new certificate for a key that has joined and is not revoked, however long ago the last one expired.
+        """Certifies a new key of a member that is not revoked, however long ago the last one expired.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -158,7 +160,8 @@ def add_RegistrarServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class RegistrarService:
     """Served over TLS without client certificates, so that a member whose certificate has expired can still come back.
-    The registrar shows a self-signed certificate on the CA's own key, which a client checks before it sends anything.
+    The registrar's certificate has the role "registrar", and the URI "hushwave:issuer:" followed by the hex of the
+    SubjectPublicKeyInfo of the CA that signed it. A client checks both before it sends anything.
     """
 
     @staticmethod

@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class RegistrarServiceStub:
     """Served over TLS without client certificates, so that a member whose certificate has expired can still come back.
-    The registrar shows a self-signed certificate on the CA's own key, which a client checks before it sends anything.
+    The registrar's certificate has the role "registrar", and the URI "hushwave:issuer:" followed by the hex of the
+    SubjectPublicKeyInfo of the CA that signed it. A client checks both before it sends anything.
     """
 
     @_typing.overload
@@ -36,9 +37,9 @@ class RegistrarServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RegistrarServiceAsyncStub: ...
     Join: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.JoinRequest, _registrar_pb2.JoinResponse]
-    """Uses up an invite, and certifies the caller's key."""
+    """Uses up an invite, and certifies the caller's key. Safe to repeat under the same identity key."""
     Renew: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.RenewRequest, _registrar_pb2.RenewResponse]
-    """A new certificate for a key that has joined and is not revoked, however long ago the last one expired."""
+    """Certifies a new key of a member that is not revoked, however long ago the last one expired."""
     CreateInvites: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.CreateInvitesRequest, _registrar_pb2.CreateInvitesResponse]
     """For operators. Makes all of the invites or none."""
     ListMembers: _grpc.UnaryStreamMultiCallable[_registrar_pb2.ListMembersRequest, _registrar_pb2.ListMembersResponse]
@@ -51,14 +52,15 @@ class RegistrarServiceStub:
 @_typing.type_check_only
 class RegistrarServiceAsyncStub(RegistrarServiceStub):
     """Served over TLS without client certificates, so that a member whose certificate has expired can still come back.
-    The registrar shows a self-signed certificate on the CA's own key, which a client checks before it sends anything.
+    The registrar's certificate has the role "registrar", and the URI "hushwave:issuer:" followed by the hex of the
+    SubjectPublicKeyInfo of the CA that signed it. A client checks both before it sends anything.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Join: _aio.UnaryUnaryMultiCallable[_registrar_pb2.JoinRequest, _registrar_pb2.JoinResponse]  # type: ignore[assignment]
-    """Uses up an invite, and certifies the caller's key."""
+    """Uses up an invite, and certifies the caller's key. Safe to repeat under the same identity key."""
     Renew: _aio.UnaryUnaryMultiCallable[_registrar_pb2.RenewRequest, _registrar_pb2.RenewResponse]  # type: ignore[assignment]
-    """A new certificate for a key that has joined and is not revoked, however long ago the last one expired."""
+    """Certifies a new key of a member that is not revoked, however long ago the last one expired."""
     CreateInvites: _aio.UnaryUnaryMultiCallable[_registrar_pb2.CreateInvitesRequest, _registrar_pb2.CreateInvitesResponse]  # type: ignore[assignment]
     """For operators. Makes all of the invites or none."""
     ListMembers: _aio.UnaryStreamMultiCallable[_registrar_pb2.ListMembersRequest, _registrar_pb2.ListMembersResponse]  # type: ignore[assignment]
@@ -70,7 +72,8 @@ class RegistrarServiceAsyncStub(RegistrarServiceStub):
 
 class RegistrarServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served over TLS without client certificates, so that a member whose certificate has expired can still come back.
-    The registrar shows a self-signed certificate on the CA's own key, which a client checks before it sends anything.
+    The registrar's certificate has the role "registrar", and the URI "hushwave:issuer:" followed by the hex of the
+    SubjectPublicKeyInfo of the CA that signed it. A client checks both before it sends anything.
     """
 
     @_abc_1.abstractmethod
@@ -79,7 +82,7 @@ class RegistrarServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registrar_pb2.JoinRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registrar_pb2.JoinResponse, _abc.Awaitable[_registrar_pb2.JoinResponse]]:
-        """Uses up an invite, and certifies the caller's key."""
+        """Uses up an invite, and certifies the caller's key. Safe to repeat under the same identity key."""
 
     @_abc_1.abstractmethod
     def Renew(
@@ -87,7 +90,7 @@ class RegistrarServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _registrar_pb2.RenewRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registrar_pb2.RenewResponse, _abc.Awaitable[_registrar_pb2.RenewResponse]]:
-        """A new certificate for a key that has joined and is not revoked, however long ago the last one expired."""
+        """Certifies a new key of a member that is not revoked, however long ago the last one expired."""
 
     @_abc_1.abstractmethod
     def CreateInvites(

@@ -49,18 +49,16 @@ def join(invite: str, folder: Path) -> None:
     from hushwave_common.certificates import Role
     from hushwave_common.errors import HushwaveError
 
-    folder.mkdir(0o700, parents=True, exist_ok=True)
     if (folder / "key.pem").exists():
         raise HushwaveError(f"{folder} already holds a key. The invite is unused; give another --folder.")
-    credentials = membership.join(invite, Role.OPERATOR)
-    membership.save_credentials(folder, credentials)
+    credentials = membership.join_into(folder, invite, Role.OPERATOR)
     click.echo(f"Joined {credentials.coordinator} as the operator {credentials.holder.name}. The key is in {folder}.")
 
 
 @operator.command()
 @folder_option
 def renew(folder: Path) -> None:
-    """Get a new certificate now. The other commands do so when it is due."""
+    """Get a new key and certificate now. The other commands do so when it is due."""
     certificate = _operator(folder, renew_now=True).credentials.holder.certificate
     click.echo(f"Renewed until {certificate.not_valid_after_utc:%Y-%m-%d %H:%M} UTC.")
 

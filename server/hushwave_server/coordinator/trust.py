@@ -6,7 +6,7 @@ from dataclasses import replace
 from hushwave.v1.registrar_pb2 import GetTrustRequest, GetTrustResponse
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.invite import read_invite, write_invite
-from hushwave_common.membership import CALL_SECONDS, Unreachable, join, prove, registrar_of
+from hushwave_common.membership import CALL_SECONDS, Unreachable, join, registrar_of
 from hushwave_server.cluster.settings import Settings
 from hushwave_server.logs import log
 
@@ -30,4 +30,4 @@ def new_credentials(settings: Settings) -> Credentials:
 
 def fetch_trust(credentials: Credentials) -> GetTrustResponse:
     with registrar_of(credentials) as registrar:
-        return registrar.GetTrust(GetTrustRequest(proof=prove(credentials)), timeout=CALL_SECONDS)
+        return registrar.stub.GetTrust(registrar.signed(GetTrustRequest(), credentials), timeout=CALL_SECONDS)

@@ -16,17 +16,18 @@ from cryptography.hazmat.primitives.serialization import Encoding, load_pem_priv
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from hushwave.v1.registrar_pb2 import Invite
-from hushwave_common.certificates import Role
+from hushwave_common.certificates import Role, fingerprint, public_der
 from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
-from hushwave_common.invite import fingerprint, host_and_port, write_invite
-from hushwave_common.membership import private_pem
+from hushwave_common.invite import host_and_port, write_invite
+from hushwave_common.membership import ISSUER, private_pem
 from hushwave_server.revocation import serial_number
 
 FORMAT = 1
 SECRET_FILE = "authority.json"
 COORDINATOR_INVITE_FILE = "coordinator.invite"
 CA_LIFE = timedelta(days=20 * 365)
+TLS_LIFE = timedelta(days=7)
 CLOCK_ALLOWANCE = timedelta(hours=1)
 
 
@@ -90,18 +91,24 @@ class Authority:
         invite.fingerprints.extend(fingerprint(ca.private_key.public_key()) for ca in self.cas)
         return write_invite(invite)
 
-    def certify(self, role: Role, name: str, key: ec.EllipticCurvePublicKey, now: float, life: timedelta) -> bytes:
+    def certify(
+        self, role: Role, name: str, key: ec.EllipticCurvePublicKey, now: float, life: timedelta, endorsement: str = ""
+    ) -> bytes:
         ca = self.cas[self.signer]
         draft = _draft(_subject(role, name), ca.subject, key, now, life)
         if role == Role.COORDINATOR:
             return ca.sign(_for_server(draft, self.coordinator))
+        if endorsement:
+            draft = draft.add_extension(
+                x509.SubjectAlternativeName([x509.UniformResourceIdentifier(endorsement)]), False
+            )
         return ca.sign(draft.add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]), False))
 
-    def own_identity(self, now: float) -> tuple[bytes, bytes]:
-        """The registrar's TLS key and certificate: the oldest CA's key, which even a home that was long off knows."""
-        ca, name = self.cas[0], _subject(Role.REGISTRAR, "registrar")
-        draft = _draft(name, name, ca.private_key.public_key(), now, CA_LIFE)
-        return ca.key.encode(), ca.sign(_for_server(draft, self.registrar))
+    def certify_registrar(self, key: ec.EllipticCurvePublicKey, now: float) -> bytes:
+        """Under the oldest CA, which even a home that was long off knows."""
+        ca = self.cas[0]
+        draft = _draft(_subject(Role.REGISTRAR, "registrar"), ca.subject, key, now, TLS_LIFE)
+        return ca.sign(_for_server(draft, self.registrar, ISSUER + public_der(ca.private_key.public_key()).hex()))
 
     def with_new_ca(self, now: float) -> Self:
         if len(self.cas) > 1:
@@ -155,11 +162,11 @@ def _draft(
     return draft.add_extension(x509.SubjectKeyIdentifier.from_public_key(key), False)
 
 
-def _for_server(draft: x509.CertificateBuilder, address: str) -> x509.CertificateBuilder:
+def _for_server(draft: x509.CertificateBuilder, address: str, *uris: str) -> x509.CertificateBuilder:
     host, _ = host_and_port(address)
     try:
         name: x509.GeneralName = x509.IPAddress(ipaddress.ip_address(host))
     except ValueError:
         name = x509.DNSName(host)
-    draft = draft.add_extension(x509.SubjectAlternativeName([name]), False)
+    draft = draft.add_extension(x509.SubjectAlternativeName([name, *map(x509.UniformResourceIdentifier, uris)]), False)
     return draft.add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)

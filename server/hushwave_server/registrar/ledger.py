@@ -30,7 +30,7 @@ COMMIT;
 
 
 class Ledger:
-    """Each change is on disk when its method returns. Keys are fingerprints, and tokens are kept as digests."""
+    """Each change is on disk when its method returns. It keeps only digests of identity keys and tokens."""
 
     def __init__(self, folder: Path, *, may_be_new: bool = False) -> None:
         path = folder / "ledger.sqlite"

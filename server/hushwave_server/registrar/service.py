@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 
 import grpc
@@ -16,20 +17,33 @@ from grpc import StatusCode
 
 from hushwave.v1 import registrar_pb2 as wire
 from hushwave.v1.registrar_pb2_grpc import RegistrarServiceServicer, add_RegistrarServiceServicer_to_server
-from hushwave_common.certificates import Holder, Role, Untrusted, certified, holder_of
+from hushwave_common.certificates import ENDORSEMENT, Holder, Role, Untrusted, certified, endorser, fingerprint, uri_in
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import fingerprint, tidy_name
-from hushwave_common.membership import PROOF
+from hushwave_common.invite import tidy_name
+from hushwave_common.membership import Request, private_pem
 from hushwave_common.wire import digest
 from hushwave_server.calls import Call, Denied, answering
-from hushwave_server.limits import MAX_INVITES, MAX_SKEW_SECONDS, Rate
+from hushwave_server.limits import MAX_INVITES, Rate
 from hushwave_server.logs import log
 from hushwave_server.registrar.authority import Authority
 from hushwave_server.registrar.ledger import Ledger
+from hushwave_server.registrar.proofs import Proofs
 from hushwave_server.serving import OPTIONS, listen, status_page, stop_signal
 from hushwave_server.tasks import wait_for
 
 INVITED_ROLES = (Role.HOME, Role.PROVIDER, Role.OPERATOR)
+TLS_RENEWAL_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Applicant:
+    """What a signing request asks to have certified."""
+
+    role: str
+    name: str
+    key: ec.EllipticCurvePublicKey
+    endorsement: str
+    identity: bytes
 
 
 def make_invites(authority: Authority, ledger: Ledger, role: str, typed: Sequence[str], days: float) -> list[str]:
@@ -48,35 +62,46 @@ class Registrar(RegistrarServiceServicer):
     def __init__(self, authority: Authority, ledger: Ledger, life: timedelta, operators_invite: bool) -> None:
         self._ledger, self._life, self._operators_invite = ledger, life, operators_invite
         self._rate = Rate(per_second=10, burst=200)
-        self.authority, self.identity = authority, authority.own_identity(time.time())
+        self._tls_key = ec.generate_private_key(ec.SECP256R1())
+        self._proofs = Proofs(fingerprint(self._tls_key.public_key()))
+        self._take(authority, time.time())
 
-    def adopt(self, authority: Authority) -> None:
+    def adopt(self, authority: Authority, now: float) -> None:
         if authority != self.authority:
-            self.authority, self.identity = authority, authority.own_identity(time.time())
             log("secret reloaded", cas=len(authority.cas), signer=authority.signer)
+        if authority != self.authority or abs(now - self._taken) > TLS_RENEWAL_SECONDS:
+            self._take(authority, now)
+
+    def _take(self, authority: Authority, now: float) -> None:
+        self.authority, self._taken = authority, now
+        self.tls = private_pem(self._tls_key), authority.certify_registrar(self._tls_key.public_key(), now)
 
     async def Join(self, request: wire.JoinRequest, context: Call) -> wire.JoinResponse:
         async with answering("Join", context):
-            key = _requested_key(request.signing_request)
+            applicant = _applicant(request.signing_request, request.role, request.name)
             if (request.role, request.name) != (Role.COORDINATOR, "coordinator"):
-                self._ledger.join(request.token, request.role, request.name, fingerprint(key), time.time())
+                self._ledger.join(request.token, request.role, request.name, applicant.identity, time.time())
             elif not hmac.compare_digest(request.token.hex(), self.authority.coordinator_token):
                 raise Denied(StatusCode.UNAUTHENTICATED, "The invite is out of date. Use the new coordinator.invite.")
             log("joined", role=request.role, name=request.name)
-            return wire.JoinResponse(membership=self._membership(Role(request.role), request.name, key))
+            return wire.JoinResponse(membership=self._membership(applicant))
 
     async def Renew(self, request: wire.RenewRequest, context: Call) -> wire.RenewResponse:
         async with answering("Renew", context):
-            holder = self._member(request.proof)
-            key = holder.key
-            assert isinstance(key, ec.EllipticCurvePublicKey)
-            return wire.RenewResponse(membership=self._membership(holder.role, holder.name, key))
+            holder, request = self._member(request)
+            applicant = _applicant(request.signing_request, holder.role, holder.name)
+            if applicant.identity != holder.identity:
+                raise HushwaveError("The new key is not endorsed by this member's identity key. Sign it with that.")
+            return wire.RenewResponse(membership=self._membership(applicant))
 
     async def CreateInvites(self, request: wire.CreateInvitesRequest, context: Call) -> wire.CreateInvitesResponse:
         async with answering("CreateInvites", context):
-            operator = self._operator(request.proof)
+            operator, request = self._operator(request)
             if not self._operators_invite:
-                raise Denied(StatusCode.PERMISSION_DENIED, "Operators may not invite. Ask whoever runs the registrar.")
+                raise Denied(
+                    StatusCode.PERMISSION_DENIED,
+                    "Operators may not invite. Ask whoever runs the registrar to use `hushwave registrar invite`.",
+                )
             invites = make_invites(self.authority, self._ledger, request.role, request.names, request.days)
             for name in request.names:
                 log("invited", role=request.role, name=tidy_name(name), by=operator)
@@ -86,14 +111,14 @@ class Registrar(RegistrarServiceServicer):
         self, request: wire.ListMembersRequest, context: Call
     ) -> AsyncIterator[wire.ListMembersResponse]:
         async with answering("ListMembers", context):
-            self._operator(request.proof)
+            self._operator(request)
             members = self._ledger.members(digest(self.authority.bundle))
         for start in range(0, len(members), 1000):
             yield wire.ListMembersResponse(members=members[start : start + 1000])
 
     async def RevokeMember(self, request: wire.RevokeMemberRequest, context: Call) -> wire.RevokeMemberResponse:
         async with answering("RevokeMember", context):
-            operator = self._operator(request.proof)
+            operator, request = self._operator(request)
             if request.role not in INVITED_ROLES:
                 raise HushwaveError("That role cannot be revoked. Name a home, a provider or an operator.")
             revocation = self._ledger.revoke(request.role, tidy_name(request.name), time.time(), request.unlisted)
@@ -102,43 +127,36 @@ class Registrar(RegistrarServiceServicer):
 
     async def GetTrust(self, request: wire.GetTrustRequest, context: Call) -> wire.GetTrustResponse:
         async with answering("GetTrust", context):
-            self._require_role(self._signer(request.proof), request.proof, Role.COORDINATOR)
+            holder, _ = self._proofs.open(request, time.time())
+            self._require_role(holder, request.proof, Role.COORDINATOR)
+            self._proofs.use_up(request.proof, time.time())
             revocations = self._ledger.revocations(since=time.time() - 366 * 86400)  # no certificate lasts longer
             return wire.GetTrustResponse(authorities=self.authority.bundle, revocations=revocations)
 
-    def _membership(self, role: Role, name: str, key: ec.EllipticCurvePublicKey) -> wire.Membership:
-        authority, now = self.authority, time.time()
-        self._ledger.note_certificate(fingerprint(key), now + self._life.total_seconds(), digest(authority.bundle))
+    def _membership(self, applicant: Applicant) -> wire.Membership:
+        authority, now, role = self.authority, time.time(), Role(applicant.role)
+        self._ledger.note_certificate(applicant.identity, now + self._life.total_seconds(), digest(authority.bundle))
         return wire.Membership(
-            certificate=authority.certify(role, name, key, now, self._life),
+            certificate=authority.certify(role, applicant.name, applicant.key, now, self._life, applicant.endorsement),
             authorities=authority.bundle,
             coordinator=authority.coordinator,
             registrar=authority.registrar,
         )
 
-    def _signer(self, proof: wire.Proof) -> Holder:
-        """Whoever holds the key of the proof's certificate. Its issuer is not looked at."""
-        with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
-            holder = holder_of(x509.load_der_x509_certificate(proof.certificate))
-            if holder.signed(proof.signature, PROOF, b"%d" % proof.time_ms):
-                if (skew := abs(time.time() - proof.time_ms / 1000)) > MAX_SKEW_SECONDS:
-                    raise Denied(StatusCode.UNAUTHENTICATED, f"This clock is {skew:.0f} s off the registrar's. Set it.")
-                return holder
-        raise Denied(StatusCode.UNAUTHENTICATED, "The call is not signed by a member. Join with an invite first.")
-
-    def _member(self, proof: wire.Proof) -> Holder:
-        """The ledger vouches for the key, so its certificate may be expired or from a CA that is gone."""
-        holder = self._signer(proof)
-        if not self._ledger.holds(holder.role, holder.name, fingerprint(holder.key)):
+    def _member(self, call: Request) -> tuple[Holder, Request]:
+        """The ledger vouches for the identity key, so the certificate may be expired or from a CA that is gone."""
+        holder, request = self._proofs.open(call, time.time())
+        if not self._ledger.holds(holder.role, holder.name, holder.identity):
             raise Denied(StatusCode.UNAUTHENTICATED, "This membership is revoked or unknown. Ask for a new invite.")
         if not self._rate.allows((holder.role, holder.name), time.monotonic()):
             raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many calls to the registrar. Wait a moment.")
-        return holder
+        self._proofs.use_up(call.proof, time.time())
+        return holder, request
 
-    def _operator(self, proof: wire.Proof) -> str:
-        holder = self._member(proof)
-        self._require_role(holder, proof, Role.OPERATOR)
-        return holder.name
+    def _operator(self, call: Request) -> tuple[str, Request]:
+        holder, request = self._member(call)
+        self._require_role(holder, call.proof, Role.OPERATOR)
+        return holder.name, request
 
     def _require_role(self, holder: Holder, proof: wire.Proof, role: Role) -> None:
         if holder.role != role:
@@ -149,12 +167,15 @@ class Registrar(RegistrarServiceServicer):
             raise Denied(StatusCode.UNAUTHENTICATED, f"{error} Renew it.") from None
 
 
-def _requested_key(der: bytes) -> ec.EllipticCurvePublicKey:
-    with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+def _applicant(der: bytes, role: str, name: str) -> Applicant:
+    with suppress(
+        ValueError, UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType
+    ):
         request = x509.load_der_x509_csr(der)
         key = request.public_key()
         if request.is_signature_valid and isinstance(key, ec.EllipticCurvePublicKey) and key.curve.name == "secp256r1":
-            return key
+            endorsement = uri_in(request.extensions, ENDORSEMENT)
+            return Applicant(role, name, key, endorsement, fingerprint(endorser(endorsement, role, name, key)))
     raise HushwaveError("The signing request is malformed. Send PKCS #10 in DER, for a P-256 key.")
 
 
@@ -165,14 +186,14 @@ async def serve(registrar: Registrar, secret: Callable[[], Authority], address: 
         options=[*OPTIONS, ("grpc.max_receive_message_length", 2**20), ("grpc.max_connection_age_ms", 120_000)]
     )
     add_RegistrarServiceServicer_to_server(registrar, server)
-    listen(server, address, lambda: registrar.identity, None)
+    listen(server, address, lambda: registrar.tls, None)
     await server.start()
     log("serving", address=address)
     async with status_page(status, lambda: True):
         while not stop.is_set():
             await wait_for(stop, 1)
             try:
-                registrar.adopt(secret())
+                registrar.adopt(secret(), time.time())
             except HushwaveError as error:
                 log("secret not reloaded", logging.ERROR, why=str(error))
     await server.stop(5)
