@@ -14,22 +14,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from hushwave_client.agent.guide import EMPTY_SECONDS, PROMPT_SECONDS, PROMPTS
 from hushwave_client.agent.page.client import agent_status
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.sources import Silence, listen, parse_source
-from hushwave_client.services.describing import describe_files
-from hushwave_client.services.enrolling import enroll, keep_empty
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure
+from hushwave_lab.loopback.agents import ROOM, simulated_home
 from hushwave_lab.loopback.processes import HUSHWAVE
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
-from hushwave_lab.simulator.room import Room
+from hushwave_lab.simulator.visits import WALK_SECONDS, Visit
 
-ROOM = Room(1)
 RESIDENTS, STRANGER = ("Ada", "Ben", "Cleo"), "Dev"
 STAY_SECONDS, LEAST_PAUSE = 8, 3
 FLAT_MEGABYTES = 5
@@ -39,16 +36,7 @@ FLAT_MEGABYTES = 5
 class Arrival:
     who: str
     time: float
-
-
-def furnish(home: Home, scratch: Path) -> None:
-    """With as much signal as the guided set-up records."""
-    scratch.write_bytes(ROOM.capture(seconds=EMPTY_SECONDS))
-    keep_empty(home, describe_files(home, DEFAULT_ROOM, [scratch]))
-    for name in RESIDENTS:
-        for activity in PROMPTS:
-            scratch.write_bytes(ROOM.capture([Body.of(name)], activity, PROMPT_SECONDS))
-            enroll(home, name, describe_files(home, DEFAULT_ROOM, [scratch], activity))
+    """When they reach the spot."""
 
 
 def write_comings(path: Path, count: int) -> list[Arrival]:
@@ -57,10 +45,10 @@ def write_comings(path: Path, count: int) -> list[Arrival]:
     with path.open("wb") as file:
         for take in range(1, count + 1):
             who, pause = (*RESIDENTS, STRANGER)[take % 4], LEAST_PAUSE + chance.randrange(300) / 100
-            arrivals.append(Arrival(who, now + pause))
-            file.write(ROOM.capture([], "stand", pause, take, now))
-            file.write(ROOM.capture([Body.of(who)], "stand", STAY_SECONDS, take, now + pause))
-            now += pause + STAY_SECONDS
+            visit = Visit(Body.of(who), now + pause, now + pause + STAY_SECONDS + 2 * WALK_SECONDS)
+            arrivals.append(Arrival(who, visit.arrives + WALK_SECONDS))
+            file.write(ROOM.printed([visit], visit.leaves - now, now))
+            now = visit.leaves
     return arrivals
 
 
@@ -138,9 +126,8 @@ def real_time(home: Home, seconds: float) -> Figure:
 
 
 def measure(hours: float, live_seconds: float, visits: int) -> Iterator[Figure]:
-    with TemporaryDirectory() as name, Home(Path(name, "home")) as home:
+    with TemporaryDirectory() as name, simulated_home(Path(name, "home"), RESIDENTS, takes=3) as home:
         replay = Path(name, "signal.csv")
-        furnish(home, replay)
         arrivals = write_comings(replay, visits)
         yield from naming(asyncio.run(verdicts(home, replay)), arrivals)
         if live_seconds:

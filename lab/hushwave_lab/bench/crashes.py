@@ -25,7 +25,8 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import DEFAULT_ROOM, model_for, rooms, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
-from hushwave_lab.bench.agent import RESIDENTS, ROOM
+from hushwave_lab.bench.agent import RESIDENTS
+from hushwave_lab.loopback.agents import ROOM
 from hushwave_lab.simulator.body import Body
 
 NOISE = 500.0

@@ -14,11 +14,11 @@ from hushwave_client.agent.page.client import agent_status
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_lab.bench.figure import Figure
-from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent, train
+from hushwave_lab.loopback.agents import ROOM, VISITS, simulated_home, start_agent, train
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.processes import Child
 from hushwave_lab.loopback.stock_flower import StockFlower, submit_our_round
-from hushwave_lab.simulator.body import ACTIVITIES, Body
+from hushwave_lab.simulator.body import Body
 
 RESIDENTS = ("Ada", "Ben", "Cleo", "Dev", "Eve")
 SETTLE_SECONDS = 5
@@ -36,7 +36,7 @@ def measure(quick: bool) -> Iterator[Figure]:
         ]
         (identifying, training), (idle, stock) = of_agents(folder, homes), of_supernodes(folder, homes)
     for place in (0, -1):
-        home = f"home with {np.prod(sizes[place]) * len(ACTIVITIES):,} recordings"
+        home = f"home with {np.prod(sizes[place]) * VISITS:,} recordings"
         yield _ratio(f"{home}: identifying, over an idle SuperNode's", identifying[place], idle[place], 0.5)
         yield _ratio(f"{home}: peak while training, over a SuperNode's", training[place], stock[place], 0.6)
 

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure, duration
 from hushwave_lab.bench.timing import least_times
-from hushwave_lab.loopback.agents import ROOM, simulated_home
-from hushwave_lab.simulator.body import ACTIVITIES, Body
+from hushwave_lab.loopback.agents import ROOM, VISITS, simulated_home
+from hushwave_lab.simulator.body import Body
 
 SCRIPT = Path(sysconfig.get_path("scripts"), "hushwave")
 RESIDENTS = ("Ada", "Ben", "Cleo", "Dev", "Eve")
@@ -27,7 +27,7 @@ def measure(quick: bool) -> Iterator[Figure]:
             folder, visit = Path(name, f"home-{people}"), Path(name, f"visit-{people}.csv")
             with simulated_home(folder, RESIDENTS[:people], takes):
                 visit.write_bytes(ROOM.capture([Body.of("Ben")], seconds=seconds, take=-1))
-            what = f"identify {seconds} s, in a home with {people * takes * len(ACTIVITIES):,} recordings"
+            what = f"identify {seconds} s, in a home with {people * takes * VISITS:,} recordings"
             jobs[what] = _command(": Ben", SCRIPT, "identify", visit, "--home", folder), 0.5
         torch = _command("", sys.executable, "-c", "import torch")
         ours = [job for job, _ in jobs.values()]

@@ -92,16 +92,15 @@ def agent(hours: float, live_seconds: float, visits: int, kills: int) -> None:
     """Replay a day to a real agent, and kill a home's writes. 0 leaves a part out. Needs Linux."""
     from tempfile import TemporaryDirectory
 
-    from hushwave_client.storage.folder import Home
-    from hushwave_lab.bench.agent import furnish, measure
+    from hushwave_lab.bench.agent import RESIDENTS, measure
+    from hushwave_lab.loopback.agents import simulated_home
 
     for figure in measure(hours, live_seconds, visits):
         click.echo(figure)
     if kills:
         from hushwave_lab.bench.crashes import crash
 
-        with TemporaryDirectory() as name, Home(Path(name, "home")) as home:
-            furnish(home, Path(name, "signal.csv"))
+        with TemporaryDirectory() as name, simulated_home(Path(name, "home"), RESIDENTS) as home:
             home.store.close()  # so that each opening after a kill is the first
             done, lost = crash(home.folder, kills)
         writes = ", ".join(f"{len(numbers)} {kind}s" for kind, numbers in done.numbers.items())

@@ -11,7 +11,8 @@ from hushwave_client.storage.rooms import rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Manifest, read_households, read_manifest
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_lab.simulator.body import ACTIVITIES, Body
+from hushwave_lab.loopback import agents
+from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_lab.simulator.room import Room
 
@@ -23,11 +24,11 @@ HOUSEHOLDS = {
     "damson": ("Gus", "Hana"),
 }
 VISITOR = "Ivo"
-TAKES, TAKE_SECONDS = 16, 1.5
-"""Of each activity. Noise is sized to one recording, so private training learns from many short ones."""
+TAKES, TAKE_SECONDS = 40, 1.0
+"""Visits of each resident. Noise is sized to one recording, so private training learns from many short ones."""
 VISIT_SECONDS = 2.5
 """Real seconds for which a visitor stays. The signal runs faster."""
-VISIT_WINDOWS = 6
+VISIT_WINDOWS = 16
 
 
 class Stage(Protocol):
@@ -61,10 +62,10 @@ class Simulated:
     stranger: str = VISITOR
 
     def enrollment(self, person: str) -> dict[Path, str]:
-        return {self._file(person, activity, take): activity for take in range(TAKES) for activity in ACTIVITIES}
+        return {self._file(person, take): "stand" for take in range(TAKES)}
 
     def empty_room(self) -> list[Path]:
-        return [self._file(None, "stand", take) for take in range(4)]
+        return [self._file(None, take) for take in range(8)]
 
     def show(self, home: Home, person: str | None) -> None:
         self.radio.show([Body.of(person)] if person else [])
@@ -73,10 +74,8 @@ class Simulated:
             self.stack.enter_context(self.radio)
         home.change_setting("rooms", ROOM, "source", to=self.radio.source)
 
-    def _file(self, person: str | None, activity: str, take: int) -> Path:
-        path = self.folder / f"{self.name}-{person}-{activity}-{take}.csv"
-        path.write_bytes(self.radio.room.capture([Body.of(person)] if person else [], activity, TAKE_SECONDS, take))
-        return path
+    def _file(self, person: str | None, take: int) -> Path:
+        return agents.recording(self.folder / self.name, person, "stand", take, TAKE_SECONDS, self.radio.room)
 
 
 @dataclass
@@ -115,7 +114,7 @@ def simulated_stages(folder: Path, stack: ExitStack) -> list[Simulated]:
     folder.mkdir()
     return [
         Simulated(name, residents, SimulatedRadio(Room(seed)), folder, stack)
-        for seed, (name, residents) in enumerate(HOUSEHOLDS.items(), 1)
+        for seed, (name, residents) in enumerate(HOUSEHOLDS.items(), 131)
     ]
 
 

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 ACTIVITIES = ("stand", "wave", "turn", "squat", "step")
+"""What people do on the spot."""
+WALK = "walk"
+"""Wandering about the room."""
 
 # Sideways in shoulder widths, upwards in heights, and radius in girths.
 _SIDEWAYS, _UPWARDS, _RADIUS = np.array(
@@ -27,13 +30,19 @@ _SIDEWAYS, _UPWARDS, _RADIUS = np.array(
     ]
 ).T
 _CHEST, _RIGHT_ARM, _LEFT_LEG, _RIGHT_LEG = 1, 4, 5, 6
-_PLACING = 0.004
-"""How far from their usual place someone stands on a marked spot."""
+_PLACING, _FACING = 0.02, 0.1
+"""By how many metres and radians someone misses a marked spot, as standard deviations."""
+_WANDER = 1.2
 
 
 def seeded(*parts: object) -> np.random.Generator:
     """The same parts give the same numbers, in every process."""
     return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()))
+
+
+def require_activity(activity: str) -> None:
+    if activity not in (*ACTIVITIES, WALK):
+        raise ValueError(f"{activity!r} is not one of {', '.join(ACTIVITIES)} or {WALK}")
 
 
 @dataclass(frozen=True)
@@ -47,10 +56,8 @@ class Body:
     """The share of a wave's amplitude that is lost on a path through the middle of the chest."""
     lag: float
     """Radians by which that path is delayed, which depends on fat and muscle."""
-    stance: tuple[float, float]
-    """Where on the spot this body tends to stand."""
     roams: float = 0.0
-    """How far it strays from there."""
+    """How far it strays, whatever it does."""
 
     @classmethod
     def of(cls, name: str | int) -> Self:
@@ -63,7 +70,6 @@ class Body:
             girth=chance.uniform(0.12, 0.21),
             absorption=chance.uniform(0.45, 0.85),
             lag=chance.uniform(0.2, 1.6),
-            stance=(chance.normal(0, 0.06), chance.normal(0, 0.06)),
         )
 
     @property
@@ -72,20 +78,19 @@ class Body:
         return radii
 
     def pose(self, activity: str, time: Floats, chance: np.random.Generator) -> Floats:
-        """Times by parts by x, y and z. The chance decides all that differs from take to take."""
-        if activity not in ACTIVITIES:
-            raise ValueError(f"{activity!r} is not one of {', '.join(ACTIVITIES)}")
+        """Times by parts by x, y and z, about the origin. The chance decides all that differs from take to take."""
+        require_activity(activity)
 
         def swing(hertz: float) -> Floats:
             return np.sin(2 * np.pi * (hertz * chance.uniform(0.85, 1.15) * time + chance.random()))
 
-        place = np.add(self.stance, chance.normal(0, _PLACING, 2))
-        facing = np.full(len(time), chance.normal(0, 0.04))
+        place = complex(*chance.normal(0, _PLACING, 2))
+        facing = np.full(len(time), chance.normal(0, _FACING))
         parts = np.zeros((len(time), len(_RADIUS), 3))
         parts[..., 1], parts[..., 2] = self.shoulders * _SIDEWAYS, self.height * _UPWARDS
         parts[:, _CHEST, 0] += 0.004 * swing(0.25)  # breathing
-        for axis in (0, 1):  # sway, about the ankles
-            parts[..., axis] += 0.003 * np.outer(swing(0.17) + swing(0.41), _UPWARDS)
+        for axis in (0, 1):  # sway about the ankles, and a slow shift of weight
+            parts[..., axis] += np.outer(0.002 * swing(0.17) + 0.001 * swing(0.41) + 0.008 * swing(0.03), _UPWARDS)
         match activity:
             case "wave":
                 parts[:, _RIGHT_ARM, 1] += 0.12 * swing(1.5)
@@ -94,16 +99,23 @@ class Body:
                 facing += 0.9 * swing(0.5)
             case "squat":
                 parts[..., 2] *= 1 - 0.06 * (1 + swing(0.5)[:, None])
-            case "step":
-                stride = swing(0.9)
-                parts[:, _LEFT_LEG, ::2] += 0.15 * np.maximum(stride, 0)[:, None]
-                parts[:, _RIGHT_LEG, ::2] += 0.15 * np.maximum(-stride, 0)[:, None]
-                parts[..., 1] += 0.012 * stride[:, None]
-        floor = (parts[..., 0] + 1j * parts[..., 1]) * np.exp(1j * facing)[:, None]
-        floor += complex(*place) + self.roams * (swing(0.11) + 1j * swing(0.07))[:, None]
+            case "step" | "walk":
+                parts += stride(swing(0.9))
+        floor = (parts[..., 0] + 1j * parts[..., 1]) * np.exp(1j * facing)[:, None] + place
+        if roams := self.roams or _WANDER * (activity == WALK):
+            floor += roams * (swing(0.09) + 1j * swing(0.06))[:, None]
         parts[..., 0], parts[..., 1] = floor.real, floor.imag
         return parts
 
 
-PET = Body("pet", height=0.45, shoulders=0.3, girth=0.11, absorption=0.6, lag=0.7, stance=(0.0, 0.0), roams=0.5)
+def stride(swing: Floats) -> Floats:
+    """How far stepping moves each part. The swing goes from 1, left leg up, to -1, right leg up."""
+    moves = np.zeros((len(swing), len(_RADIUS), 3))
+    moves[:, _LEFT_LEG, ::2] = 0.15 * np.maximum(swing, 0)[:, None]
+    moves[:, _RIGHT_LEG, ::2] = 0.15 * np.maximum(-swing, 0)[:, None]
+    moves[..., 1] = 0.012 * swing[:, None]
+    return moves
+
+
+PET = Body("pet", height=0.45, shoulders=0.3, girth=0.11, absorption=0.6, lag=0.7, roams=0.5)
 """A dog that wanders about the spot."""

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,17 +17,18 @@ from hushwave_client.capture.live.sources import Silence, listen, parse_source
 from hushwave_client.capture.recording import Recording
 from hushwave_client.privacy import audit
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
-from hushwave_client.services.describing import describe_files
-from hushwave_client.services.enrolling import enroll, keep_empty
 from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure, growth
 from hushwave_lab.bench.timing import least_times
-from hushwave_lab.loopback.agents import ROOM
+from hushwave_lab.loopback.agents import ROOM, furnish
 from hushwave_lab.simulator.body import Body
+from hushwave_lab.simulator.visits import Visit
 
 BODIES = ("Ada", "Ben", "Cleo")
 """Each room has residents of its own, with these bodies."""
+TURN = 8
+"""Seconds from one visit to the next."""
 HOURS = audit.KEPT_HOURS // 10
 """Of the audit log, for each room."""
 MESSAGES = [(f"kind {number}", "the coordinator", 100) for number in range(8)]
@@ -35,7 +37,7 @@ VIEWS = {"now": "live feed", "setup": "Set up", "privacy": "Privacy", "health": 
 
 def measure(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
-        signal = asyncio.run(_comings(Path(name, "signal.csv")))
+        signal = asyncio.run(_windows(_comings(Path(name, "signal.csv"))))
         usual, tenfold = (asyncio.run(_times(Path(name, str(n)), n, signal, 3 if quick else 15)) for n in (1, 10))
     for view, *times in zip(VIEWS.values(), usual, tenfold, strict=True):
         yield growth(f"the page's {view}, ten times the rooms, residents, visits and log", *times)
@@ -68,23 +70,21 @@ def _browse(home: Home, rooms: int, turns: int) -> list[float]:
 
 def _furnish(home: Home, rooms: int) -> None:
     home.change_setting("page", "port", to=0)
-    file = home.folder.with_suffix(".csv")
     for number in range(rooms):
-        file.write_bytes(ROOM.capture(seconds=4))
-        keep_empty(home, describe_files(home, room := f"Room {number}", [file]))
-        for body in BODIES:
-            file.write_bytes(ROOM.capture([Body.of(body)], seconds=4, take=number))
-            enroll(home, f"{body} {number}", describe_files(home, room, [file]))
+        bodies = [replace(Body.of(name), name=f"{name} {number}") for name in BODIES]
+        furnish(home, bodies, takes=1, name=f"Room {number}")
     for hours_ago in reversed(range(rooms * HOURS)):
         audit.note_together(home, MESSAGES, time.time() - hours_ago * audit.HOUR)
 
 
-async def _comings(path: Path) -> list[Recording]:
-    """The windows of as many visits as a room remembers."""
-    with path.open("wb") as file:
-        for take in range(KEPT_VISITS):
-            file.write(ROOM.capture([], seconds=1, take=take, start=3 * take))
-            file.write(ROOM.capture([Body.of(BODIES[take % 3])], seconds=2, take=-take, start=3 * take + 1))
+def _comings(path: Path) -> Path:
+    """As many visits as a room remembers."""
+    visits = [Visit(Body.of(BODIES[n % 3]), TURN * n + TURN - 5, TURN * (n + 1)) for n in range(KEPT_VISITS)]
+    path.write_bytes(ROOM.printed(visits, TURN * KEPT_VISITS))
+    return path
+
+
+async def _windows(path: Path) -> list[Recording]:
     windows = []
     async with aclosing(listen(parse_source(f"replay:{path}?speed=max"), find_recipe(DEFAULT).window_seconds)) as heard:
         while not isinstance(window := await anext(heard), Silence):
