@@ -37,10 +37,12 @@ def slowly(content, send, seconds=1.5):
     return asyncio.to_thread(rigs.pace, timed, send)
 
 
-async def replayed(tmp_path, content, options="", seconds=0.5):
+async def replayed(tmp_path, content, options="", seconds=0.5, stride=0.5):
     (path := tmp_path / "take.csv").write_bytes(content)
     heard = []
-    async with aclosing(listen(parse_source(f"replay:{path}?speed=max{options}"), lambda _: seconds)) as events:
+    async with aclosing(
+        listen(parse_source(f"replay:{path}?speed=max{options}"), lambda _: seconds, None, stride)
+    ) as events:
         async for event in events:
             if isinstance(event, Silence) and not event.connected:
                 break
@@ -71,8 +73,31 @@ async def test_a_clock_that_wraps_is_no_break(tmp_path):
 
 async def test_a_starved_radio_gives_silence(tmp_path):
     heard = await replayed(tmp_path, b"".join(ROOM.capture(ADA, seconds=10).splitlines(keepends=True)[::40]))
-    assert heard
-    assert all("Fewer than" in event.reason for event in heard)
+    assert heard[2:]
+    assert all("Fewer than" in event.reason for event in heard[2:])  # it takes a second to tell
+
+
+async def test_thin_and_empty_slices_count_time_and_keep_their_radio(tmp_path):
+    own = ROOM.capture(seconds=8.1).splitlines(keepends=True)
+    rival = [row.replace(OWN.encode(), OTHER.encode()) for row in own[400:425]]
+    rows = [*own[:400:10], *rival[::2], *own[460::10]]
+    for options in ("", f"&transmitter={OWN}"):
+        slices = await replayed(tmp_path, b"".join(rows), options, seconds=0.25, stride=1)
+        assert len(slices) == 32
+        assert {each.radio.transmitter for each in slices} == {OWN}
+        assert [len(each.time) for each in slices[16:18]] == [0, 0]
+
+
+async def test_a_replay_takes_the_options_of_a_file(tmp_path):
+    np.savez(tmp_path / "take.npz", Mine=np.random.default_rng(0).uniform(1, 2, (200, 30)), other=np.ones((900, 52)))
+    take = await capture(parse_source(f"replay:{tmp_path}/take.npz?variable=Mine&rate=50&speed=max"), 2)
+    assert take.csi.shape == (100, 1, 30)
+
+
+async def test_a_capture_waits_out_a_slow_start(tmp_path):
+    rows = ROOM.capture(seconds=8).splitlines(keepends=True)
+    (tmp_path / "take.csv").write_bytes(b"".join(rows[:300:50] + rows[300:]))
+    assert len((await capture(parse_source(f"replay:{tmp_path}/take.csv?speed=max"), 2)).time) > 90
 
 
 async def test_it_stays_with_one_transmitter_or_with_the_one_that_is_named(tmp_path):

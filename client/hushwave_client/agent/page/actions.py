@@ -13,7 +13,7 @@ import msgspec
 from hushwave_client.agent.guide import Guide, Task
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.watch import Watch
-from hushwave_client.capture.live.setting import parse_source, suggest_sources
+from hushwave_client.capture.live.sources import parse_source, suggest_sources
 from hushwave_client.privacy import grants
 from hushwave_client.services import enrolling
 from hushwave_client.storage.folder import Home

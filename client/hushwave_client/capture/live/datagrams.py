@@ -4,7 +4,8 @@ import errno
 import ipaddress
 import socket
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from hushwave_client.capture.live.inbox import Inbox
 from hushwave_client.capture.live.setting import Source
@@ -13,10 +14,14 @@ from hushwave_common.errors import HushwaveError
 _PATIENCE = 30.0
 """After this much silence the sender's name is looked up again."""
 
+Address = tuple[str, int]
+Listener = Callable[[str, bytes], bool]
+"""Is given each packet with its sender, and tells whether that sender is its own."""
+
 
 class _Port:
-    def __init__(self, address: tuple[str, int]) -> None:
-        self.rooms: dict[Inbox, str] = {}
+    def __init__(self, address: Address) -> None:
+        self.listeners: tuple[Listener, ...] = ()
         """Replaced, never changed, since the thread reads it without a lock."""
         self.stranger = ""
         """The last sender that no room listens to."""
@@ -40,14 +45,11 @@ class _Port:
         while not self._closed:
             with suppress(TimeoutError):
                 data, (sender, _) = self._socket.recvfrom(4096)
-                inboxes = [inbox for inbox, wanted in self.rooms.items() if wanted == sender]
-                for inbox in inboxes:
-                    inbox.post(data)
-                if not inboxes:
+                if not sum(listener(sender, data) for listener in self.listeners):
                     self.stranger = sender
 
 
-_ports: dict[tuple[str, int], _Port] = {}
+_ports: dict[Address, _Port] = {}
 _ports_lock = threading.Lock()
 
 
@@ -58,11 +60,14 @@ def receive_datagrams(source: Source, inbox: Inbox) -> None:
     except (OSError, UnicodeError) as error:
         raise HushwaveError(f"No host is called {source.place}. Give the radio's IP address instead.") from error
     address = ("127.0.0.1" if ipaddress.ip_address(sender).is_loopback else "0.0.0.0", source.port)
-    with _ports_lock:
-        port = _ports[address] = _ports.get(address) or _open(address)
-        port.rooms = port.rooms | {inbox: sender}
-    inbox.trouble = ""
-    try:
+
+    def post(origin: str, data: bytes) -> bool:
+        if origin == sender:
+            inbox.post(data)
+        return origin == sender
+
+    with shared_port(address, post) as port:
+        inbox.trouble = ""
         while inbox.worth_waiting(_PATIENCE):
             inbox.closed.wait(0.5)
             if port.stranger and not inbox.worth_waiting(0.5):
@@ -70,14 +75,29 @@ def receive_datagrams(source: Source, inbox: Inbox) -> None:
                     f"Nothing arrives on UDP port {source.port} from {source.place}, but {port.stranger} has sent to "
                     "it. If that is the radio, put its address in the room's source."
                 )
+
+
+def open_ports() -> list[Address]:
+    with _ports_lock:
+        return list(_ports)
+
+
+@contextmanager
+def shared_port(address: Address, listener: Listener) -> Iterator[_Port]:
+    """The port stays open for as long as it has a listener."""
+    with _ports_lock:
+        port = _ports[address] = _ports.get(address) or _open(address)
+        port.listeners += (listener,)
+    try:
+        yield port
     finally:
         with _ports_lock:
-            port.rooms = {other: wanted for other, wanted in port.rooms.items() if other is not inbox}
-            if not port.rooms:
+            port.listeners = tuple(other for other in port.listeners if other is not listener)
+            if not port.listeners:
                 _ports.pop(address).close()
 
 
-def _open(address: tuple[str, int]) -> _Port:
+def _open(address: Address) -> _Port:
     try:
         return _Port(address)
     except OSError as error:

@@ -1,10 +1,11 @@
 """A thread keeps a radio connected and notes when each piece arrives, however busy the event loop is."""
 
+import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Coroutine
+from typing import Any, NamedTuple
 
 from hushwave_common.errors import HushwaveError
 
@@ -12,6 +13,8 @@ FRESH_SECONDS = 2.0
 """What has waited longer than this is no longer news of the room."""
 LATE_SECONDS = 0.5
 """A window that has waited longer than this gives way to a newer one."""
+GATHER_SECONDS = 0.05
+"""How long a reader may let bytes gather before it posts them. Waking up costs more than reading."""
 _MAX_BYTES = 8 << 20
 _FIRST_WAIT, _LAST_WAIT = 0.1, 3.0
 
@@ -21,6 +24,7 @@ class Arrival(NamedTuple):
     stretch: int
     """The same for pieces between which nothing is missing."""
     data: bytes
+    heading: bytes = b""
 
 
 class Inbox:
@@ -30,7 +34,7 @@ class Inbox:
         self.trouble = ""
         """Why nothing arrives, where that is known."""
         self.heading = b""
-        """The start of a file that was joined at its end, which may name the columns."""
+        """What the stream itself leaves out: the start of a file that was joined at its end, or a transmitter."""
         self.closed = threading.Event()
         self._arrivals: deque[Arrival] = deque()
         self._bytes = 0
@@ -45,7 +49,7 @@ class Inbox:
         with self._lock:
             self._heard, self._wait, self.trouble = time.monotonic(), _FIRST_WAIT, ""
             self._forget_stale()
-            self._arrivals.append(Arrival(self._heard, self._stretch, data))
+            self._arrivals.append(Arrival(self._heard, self._stretch, data, self.heading))
             self._bytes += len(data)
 
     def take(self) -> list[Arrival]:
@@ -57,6 +61,18 @@ class Inbox:
     def worth_waiting(self, patience: float) -> bool:
         """False once closed, or when the connection has been quiet for so long that a new one is the better hope."""
         return not self.closed.is_set() and time.monotonic() - self._heard < patience
+
+    def run(self, reading: Coroutine[Any, Any, None], patience: float) -> None:
+        """For a `connect` that is asynchronous: runs it for as long as it is worth waiting for."""
+
+        async def watch() -> None:
+            task = asyncio.create_task(reading)
+            while self.worth_waiting(patience) and not task.done():
+                await asyncio.wait([task], timeout=0.25)
+            if task.done():
+                task.result()
+
+        asyncio.run(watch())
 
     def close(self) -> None:
         """Returns when the port is free for someone else."""

@@ -1,11 +1,11 @@
 """Tag reads from an RFID reader that speaks LLRP, written as the rows of an RFID log."""
 
-import asyncio
 import math
 import time
 from contextlib import aclosing
 
 from llrpkit import LLRPError, Reader, TagReport
+from llrpkit.protocol import messages
 from llrpkit.protocol.impinj import ImpinjInventorySearchType
 
 from hushwave_client.capture.live.inbox import Inbox
@@ -14,11 +14,12 @@ from hushwave_common.errors import HushwaveError
 
 _PATIENCE = 10.0
 """A pulled cable closes no connection, so this long without a read counts as a lost one."""
+_EVERY_ROSPEC = 0
 
 
 def read_tags(source: Source, inbox: Inbox) -> None:
     try:
-        asyncio.run(_while_worthwhile(source, inbox))
+        inbox.run(_inventory(source, inbox), _PATIENCE)
     except LLRPError as error:
         raise HushwaveError(
             f"The RFID reader at {source.place}:{source.port} cannot be read ({error}). Check its power, cable and "
@@ -26,19 +27,14 @@ def read_tags(source: Source, inbox: Inbox) -> None:
         ) from error
 
 
-async def _while_worthwhile(source: Source, inbox: Inbox) -> None:
-    reading = asyncio.create_task(_inventory(source, inbox))
-    while inbox.worth_waiting(_PATIENCE) and not reading.done():
-        await asyncio.wait([reading], timeout=0.1)
-    if reading.done():
-        reading.result()
-
-
 async def _inventory(source: Source, inbox: Inbox) -> None:
     """Session 0 and dual target make every tag answer again and again, where stocktaking wants each once."""
     reader = Reader(source.place, source.port, connect_timeout=3)
     try:
         await reader.connect()
+        # The last client may have left its ROSpec, of which an Impinj holds one, and told the reader to hold reports.
+        await reader.client.transact(messages.DELETE_ROSPEC(ro_spec_id=_EVERY_ROSPEC))
+        reader.client.send(messages.ENABLE_EVENTS_AND_REPORTS())
         search = ImpinjInventorySearchType.Dual_Target if reader.impinj_extensions_enabled else None
         reports = reader.inventory(session=0, search_mode=search, include_phase=True, include_doppler=True)
         inbox.trouble = ""

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
-from hushwave_client.capture.files import ArrayOptions, Tally, raw_pieces
+from hushwave_client.capture.files import Tally, raw_pieces
 from hushwave_client.capture.live.health import Vitals
 from hushwave_client.capture.live.inbox import LATE_SECONDS
 from hushwave_client.capture.live.setting import Source
@@ -20,7 +20,7 @@ async def replay(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerat
     began, trouble = time.monotonic(), None
     while True:
         try:
-            async for heard in _play_once(Path(source.place), cutter, vitals):
+            async for heard in _play_once(source, cutter, vitals):
                 early = began + cutter.position / source.speed - time.monotonic()
                 await asyncio.sleep(max(early, 0))
                 if math.isinf(source.speed) or early > -LATE_SECONDS or isinstance(heard, Silence):
@@ -40,10 +40,10 @@ async def replay(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerat
         await asyncio.sleep(1)
 
 
-async def _play_once(path: Path, cutter: Cutter, vitals: Vitals) -> AsyncGenerator[Recording | Silence]:
+async def _play_once(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerator[Recording | Silence]:
     cutter.restart()
     tally = Tally()
-    pieces = _pieces(path, tally)
+    pieces = _pieces(source, tally)
     while raw := await asyncio.to_thread(next, pieces, None):
         vitals.note_records(tally.records, tally.skipped)
         for heard in cutter.cut(raw):
@@ -52,8 +52,8 @@ async def _play_once(path: Path, cutter: Cutter, vitals: Vitals) -> AsyncGenerat
         yield heard
 
 
-def _pieces(path: Path, tally: Tally) -> Iterator[Raw]:
-    with path.open("rb") as file:
-        yield from filter(len, raw_pieces(file, ArrayOptions(), tally))
+def _pieces(source: Source, tally: Tally) -> Iterator[Raw]:
+    with Path(source.place).open("rb") as file:
+        yield from filter(len, raw_pieces(file, source.options, tally))
     if not tally.records:
         raise HushwaveError("It holds no records. Record again.")

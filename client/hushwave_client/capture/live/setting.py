@@ -3,27 +3,33 @@
 import math
 import re
 from configparser import ConfigParser
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from hushwave_client.capture.options import ArrayOptions
 from hushwave_common.errors import HushwaveError
 
 EXAMPLES = {
     "serial": "serial:/dev/ttyUSB0?baud=921600",
+    "espectre3": "espectre3://192.168.1.50",
+    "ruview": "ruview://192.168.1.50:5005?node=1",
     "espectre": "espectre://192.168.1.50:5001",
     "nexmon": "nexmon://10.10.10.10:5500",
     "llrp": "llrp://192.168.1.60:5084",
     "log": "log:/var/log/csi.txt",
     "replay": "replay:walk.csv?speed=1&loop=no",
 }
-_PORTS = {"espectre": 5001, "nexmon": 5500, "llrp": 5084}
+PORTS = {"espectre3": 62587, "ruview": 5005, "espectre": 5001, "nexmon": 5500, "llrp": 5084}
 _OPTIONS = {
-    "serial": ("baud", "transmitter"),
+    "serial": ("baud", "radar", "transmitter"),
+    "espectre3": ("origin", "transmitter"),
+    "ruview": ("node",),
     "nexmon": ("transmitter",),
     "log": ("transmitter",),
-    "replay": ("speed", "loop", "transmitter"),
+    "replay": ("speed", "loop", "transmitter", *ArrayOptions.NAMES),
 }
+_RADAR_BAUD = 2_000_000
 _SWITCH = {**ConfigParser.BOOLEAN_STATES, "": True}
 
 
@@ -41,6 +47,14 @@ class Source:
     loop: bool = False
     transmitter: str = ""
     """The only MAC address whose packets count, if one is given."""
+    radar: bool = False
+    """Whether the board runs esp-csi's radar firmware."""
+    node: int | None = None
+    """The only RuView node whose frames count, if one is given."""
+    origin: str = ""
+    """What an ESPectre board is told that the request comes from."""
+    options: ArrayOptions = field(default_factory=ArrayOptions)
+    """How a replay's file is read."""
 
     def __str__(self) -> str:
         return self.text
@@ -58,22 +72,29 @@ def parse_source(text: str) -> Source:
             raise ValueError("it holds a character that cannot be printed")
         rest, _, query = rest.removeprefix("//").partition("?")
         options = _options(kind, query)
-        place, port = _host_and_port(rest, _PORTS[kind]) if kind in _PORTS else (_path(rest), 0)
-        return Source(text, kind, place, port, _baud(options), _speed(options), _loop(options), _transmitter(options))
+        place, port = _host_and_port(rest, PORTS[kind]) if kind in PORTS else (_path(rest), 0)
+        return Source(
+            text,
+            kind,
+            place,
+            port,
+            baud=_baud(options),
+            speed=_speed(options),
+            loop=_switch(options, "loop"),
+            transmitter=_transmitter(options),
+            radar=_switch(options, "radar"),
+            node=_node(options),
+            origin=_origin(options),
+            options=ArrayOptions().overridden(options),
+        )
     except (ValueError, RuntimeError) as error:
         raise HushwaveError(f"The source {text!r} is unclear: {error}. Write it like {EXAMPLES[kind]}.") from error
 
 
-def suggest_sources() -> list[str]:
-    """A setting for each USB serial port, by a name that survives replugging where the system gives one."""
-    from serial.tools.list_ports import comports
-
-    lasting = {str(link.resolve()): str(link) for link in Path("/dev/serial/by-id").glob("*")}
-    return sorted(f"serial:{lasting.get(port.device, port.device)}" for port in comports() if port.vid is not None)
-
-
 def _options(kind: str, query: str) -> dict[str, str]:
-    options = dict(parse_qsl(query.lower(), keep_blank_values=True))
+    """Only the names of a file's variables and columns keep their case."""
+    given = {name.lower(): value for name, value in parse_qsl(query, keep_blank_values=True)}
+    options = {name: value if name in ("variable", "time") else value.lower() for name, value in given.items()}
     if unknown := options.keys() - _OPTIONS.get(kind, ()):
         raise ValueError(f"{kind} has no option {min(unknown)!r}")
     return options
@@ -97,7 +118,7 @@ def _path(text: str) -> str:
 
 
 def _baud(options: dict[str, str]) -> int:
-    baud = options.get("baud", str(Source.baud))
+    baud = options.get("baud", str(_RADAR_BAUD if _switch(options, "radar") else Source.baud))
     if not baud.isdecimal() or not 1200 <= int(baud) <= 12_000_000:
         raise ValueError("baud must be a whole number from 1200 to 12000000")
     return int(baud)
@@ -112,10 +133,25 @@ def _speed(options: dict[str, str]) -> float:
     return float(speed)
 
 
-def _loop(options: dict[str, str]) -> bool:
-    if (loop := _SWITCH.get(options.get("loop", "no"))) is None:
-        raise ValueError("loop must be yes or no")
-    return loop
+def _switch(options: dict[str, str], name: str) -> bool:
+    if (on := _SWITCH.get(options.get(name, "no"))) is None:
+        raise ValueError(f"{name} must be yes or no")
+    return on
+
+
+def _node(options: dict[str, str]) -> int | None:
+    if "node" not in options:
+        return None
+    if not options["node"].isdecimal() or int(options["node"]) > 255:
+        raise ValueError("node must be a whole number from 0 to 255")
+    return int(options["node"])
+
+
+def _origin(options: dict[str, str]) -> str:
+    origin = options.get("origin", "").removesuffix("/")
+    if "origin" in options and not re.fullmatch(r"https?://[\w.-]+(:\d+)?", origin, re.ASCII):
+        raise ValueError("origin must be a web address without a path, such as http://hushwave.local")
+    return origin
 
 
 def _transmitter(options: dict[str, str]) -> str:

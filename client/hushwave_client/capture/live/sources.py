@@ -4,11 +4,12 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
+from hushwave_client.capture.live.discovery import suggest_sources
 from hushwave_client.capture.live.health import Health, Vitals
 from hushwave_client.capture.live.listening import hear
 from hushwave_client.capture.live.replay import replay
-from hushwave_client.capture.live.setting import Source, parse_source, suggest_sources
-from hushwave_client.capture.live.windows import STARVED, Cutter, Silence
+from hushwave_client.capture.live.setting import Source, parse_source
+from hushwave_client.capture.live.windows import Cutter, Silence
 from hushwave_client.capture.recording import Radio, Recording
 from hushwave_common.errors import HushwaveError
 
@@ -23,6 +24,8 @@ async def listen(
     source: Source, window_seconds: Callable[[Radio], float], vitals: Vitals | None = None, stride: float = 0.5
 ) -> AsyncGenerator[Recording | Silence]:
     """The latest window after each `stride` of a window, or a `Silence` each second while there is none.
+
+    A window of under a second may be thin or empty, if the seconds around it are not.
 
     It never ends, and never raises for trouble with the radio. No window spans a silence, and a caller that falls
     behind skips ahead. Close it, as with `contextlib.aclosing`, to free the port.
@@ -48,6 +51,6 @@ async def capture(source: Source, seconds: float) -> Recording:
     async with aclosing(listen(source, lambda _: seconds)) as events:
         while isinstance(heard := await anext(events), Silence):
             silences += 1
-            if silences >= PATIENCE or not heard.connected or heard is STARVED:
+            if silences >= PATIENCE or not heard.connected:
                 raise HushwaveError(heard.reason)
     return heard

@@ -1,8 +1,8 @@
 """Raw records in, clean windows out. It goes by the radio's clock alone, so a replay is cut as live signal is."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from hushwave_client.capture.cleaning import clean, commonest_layout
 from hushwave_client.capture.clock import SECOND, elapsed, steps_of
 from hushwave_client.capture.live.health import Vitals
-from hushwave_client.capture.raw import Layout, Raw, RawPackets, join
+from hushwave_client.capture.radio import silence
+from hushwave_client.capture.raw import Batch, Layout, Raw, RawPackets, join
 from hushwave_client.capture.recording import Radio, Recording
 
 LONGEST_GAP = 1.0
@@ -20,6 +21,8 @@ LOWEST_RATE, HIGHEST_RATE = 5, 20_000
 """Records a second."""
 _FIRST_LOOK = 0.1
 """Seconds of signal that show which radio this is."""
+_RECENT = 2.0
+"""Seconds of signal by which the rate and the transmitter are judged."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,22 @@ _BROKEN = Silence(
 )
 
 
+@dataclass
+class _Seen:
+    """What a window held."""
+
+    end: float
+    seconds: float
+    batches: tuple[Batch, ...]
+    usable: int = 0
+
+    @property
+    def start(self) -> float:
+        return self.end - self.seconds
+
+
 class Cutter:
-    """Each `stride` of a window it gives the latest whole one, and it holds no more than that."""
+    """Each `stride` of a window it gives the latest whole one, and it holds only the last few seconds."""
 
     def __init__(
         self, window_seconds: Callable[[Radio], float], vitals: Vitals, transmitter: str = "", stride: float = 0.5
@@ -51,15 +68,22 @@ class Cutter:
         """Seconds of signal up to the end of what was given last."""
         self._window_seconds, self._vitals, self._transmitter = window_seconds, vitals, transmitter
         self._layout: Layout | None = None
+        self._radio: Radio | None = None
         self.restart()
+
+    @property
+    def missing(self) -> float:
+        """Seconds of signal that the next window still lacks."""
+        return max(0.0, self._start + self.window - self._held)
 
     def restart(self) -> None:
         """No window will hold records from both before and after this."""
         self._parts: list[Raw] = []
         self._clock = np.empty(0, np.int64)
         self._start = 0.0  # of the next window, in seconds from the first record held
+        self._held = 0.0  # seconds from the first record held to the last
         self._origin = self.position
-        self._given = False
+        self._recent: deque[_Seen] = deque()
 
     def cut(self, raw: Raw) -> Iterator[Recording | Silence]:
         last = self._clock[-1:] if len(self._clock) else raw.clock[:1]
@@ -83,7 +107,7 @@ class Cutter:
             return
         held = join(self._parts)
         seconds = max(float(elapsed(self._clock, held.wrap)[-1]), _FIRST_LOOK)
-        if seconds >= 0.75 * self.window or not self._given:
+        if seconds >= 0.75 * self.window or not self._recent:
             self.position = self._origin + seconds
             yield self._judge(held, seconds)
 
@@ -92,6 +116,7 @@ class Cutter:
         self._clock = np.concatenate([self._clock, raw.clock])
         in_order = isinstance(raw, RawPackets)  # RFID readers report in batches, which overlap in time
         time = elapsed(self._clock if in_order else np.maximum.accumulate(self._clock), raw.wrap)
+        self._held = float(time[-1])
         if not self.window and time[-1] >= _FIRST_LOOK:
             self.window = self._window_seconds(clean(join(self._parts)).recording.radio)
         if self.window and time[-1] >= self._start + self.window:
@@ -102,42 +127,66 @@ class Cutter:
 
     def _give(self, held: Raw, time: NDArray[np.float64]) -> Iterator[Recording | Silence]:
         while time[-1] >= (end := self._start + self.window):
-            self.position, self._given = self._origin + end, True
+            self.position = self._origin + end
             yield self._judge(held.select((time >= self._start) & (time < end)), self.window)
             self._start += self.window * self._stride
         self._parts = [held.select(time >= self._start)]
         self._clock = self._parts[0].clock
         passed = float(time[-len(self._clock)])
         self._start, self._origin = self._start - passed, self._origin + passed
+        self._held -= passed
 
     def _judge(self, raw: Raw, seconds: float) -> Recording | Silence:
-        senders: Counter[str] = Counter()
-        if isinstance(raw, RawPackets):
-            layouts: Counter[Layout] = Counter()
-            for batch in raw.batches:
-                senders[batch.layout.sender] += len(batch.places)
-                layouts[batch.layout] += len(batch.places)
-            if self._transmitter and senders and self._transmitter not in senders:
-                return Silence(
-                    f"Nothing is heard from the transmitter {self._transmitter}, only from "
-                    f"{senders.most_common(1)[0][0] or 'an unnamed one'}. Switch it on, or correct the room's source."
-                )
-            self._choose_layout(raw, layouts)
+        """A short window may well be thin or empty, so the rate and the transmitter are judged over the last few."""
+        self._recent.append(latest := _Seen(self.position, seconds, raw.batches if isinstance(raw, RawPackets) else ()))
+        while self._recent[0] is not latest and self._recent[0].start < self.position - _RECENT:
+            self._recent.popleft()
+        settled = self.position - self._recent[0].end + self._recent[0].seconds >= LONGEST_GAP
+        if self._transmitter and (settled or not self._radio) and (rival := self._rival()) is not None:
+            return Silence(
+                f"Nothing is heard from the transmitter {self._transmitter}, only from "
+                f"{rival or 'an unnamed one'}. Switch it on, or correct the room's source."
+            )
+        if isinstance(raw, RawPackets) and any(batch.layout != self._layout for batch in raw.batches):
+            self._choose_layout(raw)
         window = clean(raw, self._layout).recording
-        time = window.time
-        longest_gap = max(np.diff(time).max(initial=0), seconds - time[-1]) if len(time) else np.inf
-        if len(time) < max(2, LOWEST_RATE * seconds) or longest_gap > LONGEST_GAP:
+        latest.usable = len(window.time)
+        if latest.usable:
+            self._radio = window.radio
+        if not self._radio or (settled and self._starved(window.time, seconds)):
             return STARVED
-        rivals = Counter({self._transmitter: 1}) if self._transmitter else senders
+        window = window if latest.usable else silence(self._radio)
+        rivals = Counter({self._transmitter: 1}) if self._transmitter else _senders(latest.batches)
         self._vitals.note_window(window, seconds, rivals)
         self.window = self._window_seconds(window.radio)
         return window
 
-    def _choose_layout(self, raw: RawPackets, layouts: Counter[Layout]) -> None:
+    def _starved(self, time: NDArray[np.float64], seconds: float) -> bool:
+        if sum(seen.usable - LOWEST_RATE * seen.seconds for seen in self._recent) < 0:
+            return True
+        if not len(time):
+            return not any(seen.usable for seen in self._recent if seen.end > self.position - LONGEST_GAP)
+        return seconds > LONGEST_GAP and max(np.diff(time).max(initial=0), seconds - time[-1]) > LONGEST_GAP
+
+    def _rival(self) -> str | None:
+        """The commonest transmitter, if the one that the source names is not heard at all."""
+        senders = _senders(batch for seen in self._recent for batch in seen.batches)
+        return senders.most_common(1)[0][0] if senders and self._transmitter not in senders else None
+
+    def _choose_layout(self, raw: RawPackets) -> None:
         """Stays with the one in use until another is twice as common, so that windows remain comparable."""
-        wanted = np.zeros(len(raw), np.bool_)
-        for batch in raw.batches:
-            wanted[batch.places] = self._transmitter in ("", batch.layout.sender)
-        best = commonest_layout(raw if wanted.all() else raw.select(wanted))
+        heard = (batch for seen in self._recent for batch in seen.batches)
+        wanted = tuple(batch for batch in heard if self._transmitter in ("", batch.layout.sender))
+        layouts: Counter[Layout] = Counter()
+        for batch in wanted:
+            layouts[batch.layout] += len(batch.places)
+        best = commonest_layout(replace(raw, batches=wanted))
         if best and (not self._layout or 2 * layouts[self._layout] < layouts[best]):
             self._layout = best
+
+
+def _senders(batches: Iterable[Batch]) -> Counter[str]:
+    senders: Counter[str] = Counter()
+    for batch in batches:
+        senders[batch.layout.sender] += len(batch.places)
+    return senders
