@@ -14,7 +14,7 @@ from hushwave_client.agent.page.client import agent_status, ask, page_url
 from hushwave_client.agent.page.gate import TurnedAway, admit
 from hushwave_client.agent.page.views import VIEWS
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.settings import PageSettings
+from hushwave_client.storage.settings import PageSettings, Settings
 from hushwave_common.errors import HushwaveError
 from tests.command import hushwave, refusal
 from tests.household.running import agent, until
@@ -69,7 +69,7 @@ def test_other_origins_and_host_names_are_refused_even_with_the_token(home, head
 
 
 def test_only_the_home_network_and_a_chosen_name():
-    settings, headers = PageSettings(name="Pi.local"), {"Host": "pi.local:8732"}
+    settings, headers = Settings(page=PageSettings(name="Pi.local")), {"Host": "pi.local:8732"}
     assert admit("192.168.1.9", "/t/app.js", headers, settings, "t") == "/app.js"
     with pytest.raises(TurnedAway, match="home network only"):
         admit("1.2.3.4", "/t/app.js", headers, settings, "t")

@@ -36,6 +36,7 @@ def _report(home: Home, hourly: bool, as_json: bool) -> None:
     from hushwave_client.services import overview
     from hushwave_common.terminal import print_table
 
+    home.settings()  # a report under other settings than the household's would mislead
     spending = overview.spending(home)
     left = list(audit.entries(home)) if hourly else audit.totals(audit.entries(home))
     if as_json:

@@ -96,6 +96,18 @@ def forget(home: Home, name: str, last: bool) -> None:
 
 
 @click.command()
+@click.argument("old")
+@click.argument("new")
+@home_option
+def rename(home: Home, old: str, new: str) -> None:
+    """Give a resident another name. They keep their visits, grants and pseudonyms."""
+    from hushwave_client.services.renaming import rename_resident
+
+    old, new = rename_resident(home, old, new)
+    click.echo(f"{old} is now called {new}.")
+
+
+@click.command()
 @json_option
 @home_option
 def residents(home: Home, as_json: bool) -> None:

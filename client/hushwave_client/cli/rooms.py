@@ -111,6 +111,18 @@ def empty(home: Home, files: list[Path], anyway: bool, room: str | None, arrays:
 
 
 @room.command()
+@click.argument("old")
+@click.argument("new")
+@home_option
+def rename(home: Home, old: str, new: str) -> None:
+    """Give a room another name. It keeps its radios, its residents and its entities in Home Assistant."""
+    from hushwave_client.services.renaming import rename_room
+
+    old, new = rename_room(home, old, new)
+    click.echo(f"The room {old} is now called {new}.")
+
+
+@room.command()
 @click.argument("name")
 @click.confirmation_option(prompt="All that was enrolled in this room will be gone. Go on?")
 @home_option

@@ -1,6 +1,6 @@
 """What each recording has spent of its budget. It is charged on disk before an update is sent, and never refunded.
 
-A copy of the folder holds an older ledger. Once home/stamp.py notices one, only live recordings made since have budget.
+A copy of the folder holds an older ledger. Once the stamp shows one, only live recordings made since have budget.
 """
 
 import json

@@ -8,6 +8,7 @@ from hushwave_client.privacy.accountant import Budget
 from hushwave_client.privacy.ledger import EVERYTHING, read_ledger
 from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.rooms import rooms
+from hushwave_common.errors import HushwaveError
 
 SPENT = 0.99
 
@@ -30,7 +31,7 @@ def spending(home: Home) -> list[Spending]:
     for room in rooms(home).values():
         for resident, theirs in room.enrolled.items():
             recordings[resident] += theirs
-    ledger, budget, result = read_ledger(home), Budget.of(home.settings().privacy), []
+    ledger, budget, result = read_ledger(home), Budget.of(home.settings_file.last_readable().privacy), []
     everyones = [fingerprint for theirs in recordings.values() for fingerprint in theirs]
     part_spent = dict(zip(everyones, ledger.spent(everyones, budget), strict=True))
     for resident, theirs in recordings.items():
@@ -43,20 +44,17 @@ def spending(home: Home) -> list[Spending]:
 
 
 def in_words(home: Home, now: float) -> list[str]:
-    budget = Budget.of(home.settings().privacy)
+    budget = Budget.of(home.settings_file.last_readable().privacy)
     lines = [
         "Signals and their descriptions never leave this home. A resident's template leaves only as a noised vector, "
         "and only for a provider to which you grant features.",
         f"Each enrolled recording has a lifetime budget (ε = {budget.epsilon:g}, δ = {budget.delta:g}) that limits "
         "what shared training can show of it. A spent recording is left out, and the home still gets models.",
     ]
-    if home.credentials() is None:
-        lines.append("This home works alone: it is in no federation.")
-    else:
-        reasons = {reluctance(home, family.plan, now) for family in families(home).values()}
-        lines += [f"This home takes no part in training for now: {why}." for why in reasons if why]
-    if any(not family.plan.private for family in families(home).values()) and home.settings().privacy.train_unaccounted:
-        lines.append("This home has chosen to train a recipe with no budget. Its updates are masked, but not noised.")
+    try:
+        lines += _about_training(home, now)
+    except HushwaveError as error:
+        lines.append(f"This home takes no part in training for now. {error}")
     if home.switches().restored:
         lines.append(RESTORED)
     elif home.switches().paused:
@@ -66,4 +64,16 @@ def in_words(home: Home, now: float) -> list[str]:
             "This folder was restored or copied, so what older recordings have spent is unknown and counts as all. "
             "They still recognise residents. Only recordings made live from now on take part in training."
         )
+    return lines
+
+
+def _about_training(home: Home, now: float) -> list[str]:
+    unaccounted, plans = home.settings().privacy.train_unaccounted, [each.plan for each in families(home).values()]
+    if home.credentials() is None:
+        lines = ["This home works alone: it is in no federation."]
+    else:
+        reasons = {reluctance(home, plan, now) for plan in plans}
+        lines = [f"This home takes no part in training for now: {why}." for why in reasons if why]
+    if unaccounted and not all(plan.private for plan in plans):
+        lines.append("This home has chosen to train a recipe with no budget. Its updates are masked, but not noised.")
     return lines

@@ -1,22 +1,23 @@
-"""One home's folder, and the small things kept in it."""
+"""One home's folder: its key, its two stores and its settings file. What they hold is their own modules' job."""
 
-import json
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_type_hints
+from typing import TYPE_CHECKING, Self
 
+from hushwave_client.storage.credentials import read_credentials, write_credentials
 from hushwave_client.storage.key import find_key
 from hushwave_client.storage.locks import exclusive
 from hushwave_client.storage.migrations import from_format_1
 from hushwave_client.storage.stamp import Stamp
 from hushwave_client.storage.store import Store
+from hushwave_client.storage.switches import Switches, read_switches, set_switches
 from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
     from hushwave_client.storage.settings import Settings
+    from hushwave_client.storage.settings_file import SettingsFile, Value
     from hushwave_common.certificates import Credentials
 
 TICK_SECONDS = 0.2
@@ -25,16 +26,6 @@ RESTORED = (
     "This home was restored or copied, so sharing is paused and its grants are on hold. Forget again whoever had been "
     "forgotten. Then resume under Privacy, or with `hushwave privacy --resume`."
 )
-
-
-@dataclass(frozen=True)
-class Switches:
-    paused: bool = False
-    """No answers and no training leave the home."""
-    guest: bool = False
-    """Visits teach nothing."""
-    restored: bool = False
-    """The folder was put back from a copy, which pauses the home until the household has looked it over."""
 
 
 class Home:
@@ -49,7 +40,6 @@ class Home:
         self.store = Store(folder / "home.db", lambda: self._key, migrations={1: from_format_1})
         self.log = Store(folder / "audit.db", lambda: self._key, durable=False)
         self.stamp = Stamp(self.store)
-        self._settings: tuple[tuple[int, int] | None, Settings] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -86,56 +76,27 @@ class Home:
         """The same for one purpose for as long as the home has its key."""
         return derive(self._key, "secret", *purpose)
 
+    @cached_property
+    def settings_file(self) -> "SettingsFile":
+        from hushwave_client.storage.settings_file import SettingsFile  # `identify` needs none
+
+        return SettingsFile(self.settings_path)
+
     def settings(self) -> "Settings":
-        try:
-            status = self.settings_path.stat()
-            version = status.st_ino, status.st_ctime_ns
-        except FileNotFoundError:
-            version = None
-        if self._settings is None or self._settings[0] != version:
-            from hushwave_client.storage.settings_file import read_settings  # `identify` needs none
+        return self.settings_file.read()
 
-            self._settings = version, read_settings(self.settings_path)
-        return self._settings[1]
-
-    def change_setting(self, *keys: str, to: str | int | float | bool | list[str] | None) -> None:
-        from hushwave_client.storage.settings_file import change_settings
-
+    def change_setting(self, *keys: str, to: "Value") -> None:
         self.make_folder()
-        change_settings(self.settings_path, {keys: to})
+        self.settings_file.change({keys: to})
 
     def switches(self) -> Switches:
-        kept = self._kept_switches()
-        restored = kept["restores"] != self.stamp.restores()
-        return Switches(kept["paused"] or restored, kept["guest"], restored)
+        return read_switches(self.store, self.stamp)
 
     def switch(self, paused: bool | None = None, guest: bool | None = None) -> None:
-        """None leaves a switch as it is."""
-        with self.store.transaction():
-            kept = dict(self._kept_switches())
-            if paused is not None:
-                kept |= {"paused": paused, "restores": self.stamp.restores()}
-            if paused:
-                self.stamp.note_withdrawal()
-            if guest is not None:
-                kept["guest"] = guest
-            self.store.put("switches", "", json.dumps(kept).encode())
-            self.stamp.renew()
-
-    def _kept_switches(self) -> dict[str, Any]:
-        untouched = {"paused": False, "guest": False, "restores": 0}
-        return self.store.cached("switches", lambda found: json.loads(found[0]) if found else untouched)
+        set_switches(self.store, self.stamp, paused, guest)
 
     def credentials(self) -> "Credentials | None":
-        """None unless the home has joined a federation."""
-        return self.store.cached("credentials", lambda found: _credentials(found[0]) if found else None)
+        return read_credentials(self.store)
 
     def keep_credentials(self, credentials: "Credentials") -> None:
-        self.store.put("credentials", "", json.dumps(asdict(credentials), default=bytes.decode).encode())
-
-
-def _credentials(record: bytes) -> "Credentials":
-    from hushwave_common.certificates import Credentials
-
-    facts, kinds = json.loads(record), get_type_hints(Credentials)
-    return Credentials(**facts | {name: pem.encode() for name, pem in facts.items() if kinds[name] is bytes})
+        write_credentials(self.store, credentials)

@@ -8,7 +8,7 @@ from hushwave_client.storage.store import Store
 
 def from_format_1(store: Store) -> None:
     """Pseudonyms and feature codes rested on a resident's name, so that becomes the id. Takes stay as they are."""
-    ids = {}
+    ids: dict[str, str] = {}
     for record in store.all("room"):
         line, _, gallery = record.partition(b"\n")
         facts = json.loads(line) | {"gallery_version": 1}

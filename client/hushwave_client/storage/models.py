@@ -32,5 +32,6 @@ def keep_only_models(home: Home, uses: Iterable[tuple[str, tuple[int, ...], Plan
 def _fitting(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan | None) -> home_pb2.Model | None:
     if plan is None or not (kept := models(home)):
         return None
-    model = kept.get(wire.family_id(blueprint_for(home, recipe_name, shape, plan)))
+    privacy = home.settings_file.last_readable().privacy
+    model = kept.get(wire.family_id(wire.blueprint_of(recipe_name, shape, plan, privacy.epsilon, privacy.delta)))
     return model if model and len(model.weights) == 4 * plan.size else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from hushwave_common.errors import HushwaveError
 
 MAX_NAME = 64
+VERDICTS = ("unknown", "nobody", "someone", "stranger", "someone unknown")
 
 
 def tidy_name(typed: str, known: Iterable[str] = ()) -> str:
@@ -17,8 +18,10 @@ def tidy_name(typed: str, known: Iterable[str] = ()) -> str:
 
 
 def resident_name(typed: str, known: Iterable[str]) -> str:
-    if (name := tidy_name(typed, known)).casefold() == "unknown":
-        raise HushwaveError(f"{name!r} cannot be a name, as it is the verdict for a stranger. Choose another.")
+    """Someone who was enrolled under a verdict's word before it was refused keeps it."""
+    known = list(known)
+    if (name := tidy_name(typed, known)).casefold() in VERDICTS and name not in known:
+        raise HushwaveError(f"{name!r} cannot be a name, as it is a verdict that the home gives. Choose another.")
     return name
 
 

@@ -37,5 +37,5 @@ def pack_take(fingerprint: str, take: Take) -> bytes:
 
 
 def read_take(record: bytes) -> tuple[str, Take]:
-    fields = facts_in(record) | dict(arrays_in(record))
+    fields: dict[str, Any] = {**facts_in(record), **arrays_in(record)}
     return fields.pop("fingerprint"), Take(**fields)

@@ -40,6 +40,8 @@ class PageSettings:
     """A host name by which the page may be opened. Addresses and `localhost` need none."""
     ingress: IPv4Address | None = None
     """A proxy that signs people in itself. What comes from this address needs no token."""
+    editors: list[str] = field(default_factory=list)
+    """Who may change things through that proxy besides Home Assistant's administrators: accounts' ids, or "*"."""
     radios: list[str] = field(default_factory=list)
     """Sources that the page may offer besides USB boards and radios on the network."""
 
@@ -66,6 +68,12 @@ class MqttSettings:
 
 
 @dataclass(frozen=True)
+class HomeAssistantSettings:
+    url: Annotated[str, Meta(pattern=r"^(https?://\S+)?$")] = ""
+    token: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
 class Settings:
     recipe: str = DEFAULT
     """For rooms enrolled from now on."""
@@ -73,3 +81,4 @@ class Settings:
     privacy: PrivacySettings = PrivacySettings()
     page: PageSettings = PageSettings()
     mqtt: MqttSettings = MqttSettings()
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()

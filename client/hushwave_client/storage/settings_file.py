@@ -5,7 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import is_dataclass
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -30,6 +30,53 @@ Value = str | int | float | bool | list[str] | None
 Keys = tuple[str, ...]
 
 
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._version: tuple[int, int] | None = None
+        self._last: Settings | None = None
+
+    def read(self) -> Settings:
+        """As on disk now."""
+        try:
+            status = self.path.stat()
+            version = status.st_ino, status.st_ctime_ns
+        except FileNotFoundError:
+            version = None
+        if self._last is None or self._version != version:
+            self._last, self._version = read_settings(self.path), version
+        return self._last
+
+    def last_readable(self) -> Settings:
+        """For what a slip in the file must never stop: pausing, revoking, forgetting, and the page that offers them.
+
+        The defaults, if this program has never been able to read the file.
+        """
+        with suppress(HushwaveError, OSError):
+            self.read()
+        return self._last or Settings()
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Hold it from reading the settings to changing them, where the change depends on what was read."""
+        return _lock(self.path)
+
+    def change(self, changes: Mapping[Keys, Value]) -> None:
+        change_settings(self.path, changes)
+
+    def rename_room(self, old: str, new: str) -> None:
+        with _editing(self.path) as document:
+            table: Any = document[tidy_name("rooms", document)]
+            table[new] = table.pop(tidy_name(old, table)).unwrap()
+
+    def require_changeable(self, *keys: str) -> None:
+        """Refuses a setting or section that the environment overrides, where a change to the file would be in vain."""
+        if any(found[: len(keys)] == [key.lower() for key in keys] for found, _ in _overrides()):
+            raise HushwaveError(
+                f"A {PREFIX} variable in the environment sets {'.'.join(keys)}, so nothing was changed. "
+                "Change it there."
+            )
+
+
 def read_settings(path: Path) -> Settings:
     return _checked(_document(path), path)
 
@@ -41,14 +88,13 @@ def change_settings(path: Path, changes: Mapping[Keys, Value]) -> None:
             _set(document, keys, value, path)
 
 
-def settings_lock(path: Path) -> AbstractContextManager[None]:
-    """Hold it from reading the settings to changing them, where the change depends on what was read."""
+def _lock(path: Path) -> AbstractContextManager[None]:
     return exclusive(path.with_suffix(".lock"))
 
 
 @contextmanager
 def _editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
-    with settings_lock(path):
+    with _lock(path):
         yield (document := _document(path))
         _checked(document, path)
         write_atomically(path, tomlkit.dumps(document).encode())

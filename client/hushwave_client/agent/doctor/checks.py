@@ -17,9 +17,10 @@ from hushwave_client.agent.doctor.findings import (
     check_radio,
 )
 from hushwave_client.capture.live.sources import PATIENCE, Health, Silence, Vitals, listen, parse_source
-from hushwave_client.storage.folder import RESTORED, Home, Switches
+from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.names import tidy_name
 from hushwave_client.storage.rooms import Room, rooms
+from hushwave_client.storage.switches import Switches
 from hushwave_common.errors import HushwaveError
 
 _WINDOW, _WINDOWS = 1.0, 3

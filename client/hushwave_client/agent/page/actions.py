@@ -12,21 +12,24 @@ import msgspec
 
 from hushwave_client.agent.guide import Guide, Task
 from hushwave_client.agent.household import Household
+from hushwave_client.agent.page.accounts import accounts
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.sources import parse_source, suggest_sources
 from hushwave_client.privacy import grants
-from hushwave_client.services import enrolling
+from hushwave_client.services import configuring, enrolling, renaming
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.names import known_name
-from hushwave_client.storage.rooms import choose_room, residents, room_names, source_of
+from hushwave_client.storage.rooms import residents, source_of
 from hushwave_client.storage.set_aside import reminders
-from hushwave_client.storage.settings_file import Keys, Value, change_settings
 from hushwave_common.errors import HushwaveError
 
 Answer = dict[str, Any]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
+Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 Action = Callable[..., Awaitable[Answer | None]]
 ACTIONS: dict[str, Action] = {}
+ADMINISTERING = ("list_accounts", "allow_account")
+"""The actions that decide who else may change things."""
 
 
 class Desk:
@@ -59,7 +62,7 @@ async def _catch_up(desk: Desk) -> None:
     """A slip in the settings file must not stand in the way of pausing or revoking."""
     try:
         await desk.household.catch_up()
-    except HushwaveError as error:
+    except (HushwaveError, OSError) as error:
         desk.household.trouble = str(error)
 
 
@@ -79,23 +82,38 @@ def action(function: Action) -> Action:
 
 
 def offered_sources(home: Home) -> list[str]:
-    return list(dict.fromkeys([*suggest_sources(), *home.settings().page.radios]))
+    return list(dict.fromkeys([*suggest_sources(), *home.settings_file.last_readable().page.radios]))
 
 
-@action
-async def set_room(desk: Desk, room: str, source: str) -> Answer:
+def _require_offered(home: Home, room: str, source: str) -> str:
     """Paths are chosen at the machine. From the page they would open any file or terminal that the agent may read."""
-    home, wanted = desk.home, parse_source(source)
-    room = choose_room(room, room_names(home), may_be_new=True)
+    wanted = parse_source(source)
     allowed = map(parse_source, filter(None, [*offered_sources(home), source_of(home, room)]))
     if not wanted.port and (wanted.kind, wanted.place) not in [(each.kind, each.place) for each in allowed]:
         raise HushwaveError(
             "The page takes USB boards that are plugged in, and radios on the network. For any other source, "
             "run `hushwave room set NAME SOURCE` or list it under page.radios."
         )
-    await asyncio.to_thread(home.change_setting, "rooms", room, "source", to=wanted.text)
-    _require_in_force(source_of(home, room) == wanted.text)
-    return {"room": room}
+    return wanted.text
+
+
+@action
+async def add_room(desk: Desk, room: str, source: str) -> Answer:
+    source = _require_offered(desk.home, room, source)
+    return {"room": await asyncio.to_thread(configuring.set_source, desk.home, room, source, replacing=False)}
+
+
+@action
+async def set_room(desk: Desk, room: str, source: str) -> Answer:
+    source = _require_offered(desk.home, room, source)
+    return {"room": await asyncio.to_thread(configuring.set_source, desk.home, room, source, replacing=True)}
+
+
+@action
+async def rename_room(desk: Desk, room: str, to: str) -> Answer:
+    _require_no_recording(desk)
+    _, new = await asyncio.to_thread(renaming.rename_room, desk.home, room, to)
+    return {"room": new}
 
 
 @action
@@ -107,10 +125,14 @@ async def remove_room(desk: Desk, room: str) -> None:
     await asyncio.to_thread(desk.home.change_setting, "rooms", room, to=None)
 
 
-@action
-async def start_guide(desk: Desk, task: Task, room: str, name: str = "", anyway: bool = False) -> Answer:
+def _require_no_recording(desk: Desk) -> None:
     if desk.guide and not desk.guide.progress.over:
         raise HushwaveError(f"A recording is under way in the room {desk.guide.progress.room}. Wait for it to end.")
+
+
+@action
+async def start_guide(desk: Desk, task: Task, room: str, name: str = "", anyway: bool = False) -> Answer:
+    _require_no_recording(desk)
     desk.guide = Guide(desk.watch(room), task, name, anyway=anyway)
     return {"id": desk.guide.progress.id}
 
@@ -132,6 +154,13 @@ async def undo_lessons(desk: Desk, name: str) -> None:
     await asyncio.to_thread(enrolling.unlearn, desk.home, name)
     for visit in (visit for watch in desk.household.watches.values() for visit in watch.visits if visit.who == name):
         visit.lesson = None
+
+
+@action
+async def rename(desk: Desk, name: str, to: str) -> Answer:
+    _require_no_recording(desk)
+    _, new = await asyncio.to_thread(renaming.rename_resident, desk.home, name, to)
+    return {"name": new}
 
 
 @action
@@ -190,20 +219,28 @@ async def leave(desk: Desk) -> None:
 
 
 @action
-async def set_broker(desk: Desk, host: str, port: int = 1883, username: str = "", password: str = "") -> None:
-    """The password is always given anew, so that a kept one can never be sent to another host."""
-    values: dict[str, Value] = {"host": host.strip(), "port": port, "username": username, "password": password}
-    changes: dict[Keys, Value] = {("mqtt", key): value for key, value in values.items()}
-    await asyncio.to_thread(change_settings, desk.home.settings_path, changes)
-    _require_in_force(desk.home.settings().mqtt.host == values["host"])
+async def set_broker(desk: Desk, host: str, port: Port = 1883, username: str = "", password: str = "") -> None:
+    await asyncio.to_thread(configuring.set_broker, desk.home.settings_file, host, port, username, password)
+
+
+@action
+async def list_accounts(desk: Desk) -> Answer:
+    """Those of Home Assistant that are no administrators."""
+    settings = desk.home.settings_file.last_readable()
+    others = [each for each in (await accounts(settings.home_assistant)).values() if not each.administrator]
+    return {
+        "accounts": [{"id": each.id, "name": each.name, "allowed": each.id in settings.page.editors} for each in others]
+    }
+
+
+@action
+async def allow_account(desk: Desk, account: str, allowed: bool) -> None:
+    if allowed and account not in await accounts(desk.home.settings().home_assistant):
+        raise HushwaveError("Home Assistant has no such account. Reload the page.")
+    await asyncio.to_thread(configuring.allow_account, desk.home.settings_file, account, allowed)
 
 
 def grant_facts(grant: grants.Grant) -> Answer:
     facts = {name: getattr(grant, name) for name in ("provider", "purpose", "code", "per_day", "days", "expires")}
     allows = dict(zip(grant.allows, grant.in_words(), strict=True))
     return facts | {"allows": allows, "residents": grant.residents, "in_force": grant.in_force(time.time())}
-
-
-def _require_in_force(in_force: bool) -> None:
-    if not in_force:
-        raise HushwaveError("A HUSHWAVE_ variable in the agent's environment overrides this. Change it there.")

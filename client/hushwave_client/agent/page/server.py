@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import logging
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -11,9 +11,9 @@ import msgspec
 from aiohttp import web
 
 from hushwave_client.agent.household import Household
-from hushwave_client.agent.page.actions import Desk, carry_out
+from hushwave_client.agent.page.actions import ADMINISTERING, Desk, carry_out
 from hushwave_client.agent.page.address import EVERYWHERE, LOOPBACK, Address, published
-from hushwave_client.agent.page.gate import TurnedAway, admit
+from hushwave_client.agent.page.gate import TurnedAway, admit, proxied, require_right
 from hushwave_client.agent.page.views import VIEWS
 from hushwave_client.storage.folder import TICK_SECONDS
 from hushwave_client.storage.page_token import token
@@ -42,7 +42,7 @@ async def serve_page(household: Household) -> None:
 class Page:
     def __init__(self, household: Household) -> None:
         self._home, self._desk = household.home, Desk(household)
-        self._settings = self._home.settings().page
+        self._settings = self._home.settings_file.last_readable().page
         self._files = {f"/{file.name}": file for file in (files(__package__) / "static").iterdir()}
         self._listening: dict[Address, web.ServerRunner] = {}
         """By the address asked for."""
@@ -53,9 +53,7 @@ class Page:
         try:
             async with AsyncExitStack() as publication:
                 while True:
-                    before = self._settings
-                    with suppress(HushwaveError):  # the household's loop reports a slip in the file
-                        self._settings = self._home.settings().page
+                    before, self._settings = self._settings, self._home.settings_file.last_readable().page
                     due = self._settings != before or ticks % RETRY_TICKS == 0
                     if due and (bound := await self._listen()) != told:
                         await publication.aclose()
@@ -101,7 +99,10 @@ class Page:
 
     async def _respond(self, request: web.BaseRequest) -> web.Response:
         try:
-            path = admit(request.remote or "", request.path, request.headers, self._settings, token(self._home))
+            peer, settings = request.remote or "", self._home.settings_file.last_readable()
+            path = admit(peer, request.path, request.headers, settings, token(self._home))
+            if request.method == "POST" and proxied(peer, settings.page):
+                await require_right(request.headers, settings, administering=_name_in(path) in ADMINISTERING)
             response = await self._route(request, path)
         except TurnedAway as refusal:
             response = web.Response(status=403, text=str(refusal))
@@ -113,7 +114,7 @@ class Page:
         return response
 
     async def _route(self, request: web.BaseRequest, path: str) -> web.Response:
-        name = path.removeprefix("/api/")
+        name = _name_in(path)
         if request.method == "POST":
             return web.json_response(await carry_out(self._desk, name, await _order(request)))
         if not path:
@@ -123,6 +124,10 @@ class Page:
         if file := self._files.get("/index.html" if path == "/" else path):
             return web.Response(text=file.read_text("utf-8"), content_type=TYPES[PurePath(file.name).suffix])
         return web.Response(status=404, text="There is no such page.")
+
+
+def _name_in(path: str) -> str:
+    return path.removeprefix("/api/")
 
 
 async def _order(request: web.BaseRequest) -> object:

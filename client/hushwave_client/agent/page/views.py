@@ -45,8 +45,8 @@ async def setup(desk: Desk) -> Answer:
         lessons = {
             name: sum(len(room.lessons.get(name, ())) for room in rooms(home).values()) for name in residents(home)
         }
-        mqtt = home.settings().mqtt
-        broker = {"host": mqtt.host, "port": mqtt.port, "username": mqtt.username}
+        mqtt = home.settings_file.last_readable().mqtt
+        broker = {"host": mqtt.host, "port": mqtt.port, "username": mqtt.username, "saved": bool(mqtt.password)}
         examples = [EXAMPLES[kind] for kind in ("espectre", "nexmon", "llrp")]
         return {"sources": offered_sources(home), "examples": examples, "lessons": lessons, "broker": broker}
 
@@ -63,6 +63,7 @@ async def privacy(desk: Desk) -> Answer:
             "held": [grant_facts(grant) for grant in held_grants(home).values()],
             "left": [asdict(entry) for entry in audit.totals(audit.entries(home))],
             "days": audit.KEPT_HOURS // 24,
+            "ingress": home.settings_file.last_readable().page.ingress is not None,
             "member": credentials and credentials.holder.name,
         }
 

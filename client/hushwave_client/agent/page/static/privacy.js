@@ -5,7 +5,7 @@ import { ago, avatar, button, card, count, field, form, h, hint, percent, row, s
 
 export const privacy = (facts, home) => [
   h(".stack", providers(facts, home), residents(facts), left(facts)),
-  h(".stack", switches(home.switches), federation(facts.member, home.link)),
+  h(".stack", switches(home.switches), federation(facts.member, home.link), facts.ingress && editors()),
 ];
 
 function switches(state) {
@@ -114,6 +114,26 @@ function left({ left: entries, days }) {
     `All that left in ${days} days`,
     entries.length ? h("ul.list", entries.map(line)) : h("p", "Nothing has left the home."),
     h("a", { href: "api/export", download: "hushwave-privacy.json" }, "Download grants, budget and log"),
+  );
+}
+
+function editors() {
+  const box = ({ id, name, allowed }) => {
+    const onchange = async ({ target }) => {
+      if (!(await act("allow_account", { account: id, allowed: target.checked }))) target.checked = !target.checked;
+    };
+    return h("label.check", h("input", { type: "checkbox", checked: allowed, onchange }), h("bdi", name ?? id));
+  };
+  const choose = async () => {
+    const listed = await act("list_accounts");
+    if (!listed) return;
+    const others = listed.accounts.length ? listed.accounts.map(box) : h("p", "Home Assistant has no other accounts.");
+    pose("Who else may change things", hint("They can enroll, forget and grant, as you can."), others, h(".actions", button("Done", dismiss)));
+  };
+  return card(
+    "Who may change things",
+    hint("Everyone who can sign in to Home Assistant can look at this page. Its administrators can change things, and so can those whom they allow."),
+    button("Choose accounts", choose),
   );
 }
 

@@ -1,6 +1,6 @@
 // From a plugged-in board to enrolled residents.
 
-import { act, confirmed } from "./agent.js";
+import { act, confirmed, dismiss, pose } from "./agent.js";
 import { avatar, button, card, count, field, form, h, hint, row, submit, two } from "./dom.js";
 import { startGuide } from "./guide.js";
 
@@ -22,7 +22,7 @@ const radioField = (value) => field("Radio", { name: "source", list: "sources", 
 
 function newRoom(free, { examples }, rooms) {
   const fields = form(
-    (data) => act("set_room", Object.fromEntries(data)),
+    (data) => act("add_room", Object.fromEntries(data)),
     field("Room", { name: "room", required: true, maxlength: 64, placeholder: "Hall" }),
     radioField(free.length === 1 && free[0]),
     submit("Add room"),
@@ -47,7 +47,7 @@ function roomCard(room, free, { lessons }) {
   return h(
     "section.card",
     { key: room.room, "aria-label": room.room },
-    h(".spread", h("h2", room.room), button("Remove", remove)),
+    h(".spread", h("h2", room.room), h(".actions", renameButton(room.room, (to) => act("rename_room", { room: room.room, to })), button("Remove", remove))),
     h(
       "ol.steps",
       step(
@@ -78,6 +78,12 @@ function roomCard(room, free, { lessons }) {
   );
 }
 
+function renameButton(name, send) {
+  const rename = async (data) => (await send(data.get("to"))) && dismiss();
+  const newName = () => field("New name", { name: "to", value: name, required: true, maxlength: 64 });
+  return button("Rename", () => pose(`Rename ${name}`, form(rename, newName(), h(".actions", button("Cancel", dismiss), submit("Rename")))));
+}
+
 function resident(name, lessons, start) {
   const undo = () =>
     confirmed("Undo all lessons?", `The home will know ${name} from enrollment alone again.`, "Undo", () => act("undo_lessons", { name }));
@@ -85,11 +91,11 @@ function resident(name, lessons, start) {
     name,
     avatar(name),
     two(name, lessons > 0 && `Learned from ${count(lessons, "visit")}`),
-    h(".actions", lessons > 0 && button("Undo lessons", undo), button("Test", () => start("test", name))),
+    h(".actions", lessons > 0 && button("Undo lessons", undo), renameButton(name, (to) => act("rename", { name, to })), button("Test", () => start("test", name))),
   );
 }
 
-function homeAssistant({ host, port, username }, state) {
+function homeAssistant({ host, port, username, saved }, state) {
   const save = (data) => act("set_broker", { ...Object.fromEntries(data), port: Number(data.get("port")) });
   return card(
     "Home Assistant",
@@ -103,7 +109,7 @@ function homeAssistant({ host, port, username }, state) {
         field("Broker", { name: "host", value: host, required: true, placeholder: "homeassistant.local", autocapitalize: "off" }),
         field("Port", { name: "port", value: port, type: "number", min: 1, max: 65535, required: true }),
         field("User", { name: "username", value: username, autocapitalize: "off" }),
-        field("Password", { name: "password", type: "password" }),
+        field("Password", { name: "password", type: "password", placeholder: saved && "Saved. Leave blank to keep it" }),
         submit("Connect"),
         host && button("Disconnect", () => act("set_broker", { host: "" })),
       ),

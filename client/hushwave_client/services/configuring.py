@@ -1,0 +1,51 @@
+"""Changes to the settings that depend on what they hold, and must not replace anything unasked."""
+
+from hushwave_client.storage.folder import Home
+from hushwave_client.storage.rooms import choose_room, room_names, source_of
+from hushwave_client.storage.settings import MqttSettings
+from hushwave_client.storage.settings_file import SettingsFile
+from hushwave_common.errors import HushwaveError
+
+
+def set_source(home: Home, typed_room: str, source: str, *, replacing: bool) -> str:
+    """The room's name. One that has a radio gets another only when `replacing`."""
+    home.make_folder()
+    with home.settings_file.locked():
+        room = choose_room(typed_room, room_names(home), may_be_new=True)
+        if not replacing and source_of(home, room) not in ("", source):
+            raise HushwaveError(f"There is already a room called {room}. Choose another name, or change its radio.")
+        home.settings_file.require_changeable("rooms", room, "source")
+        home.change_setting("rooms", room, "source", to=source)
+    return room
+
+
+def set_broker(file: SettingsFile, host: str, port: int, username: str, password: str) -> None:
+    """A blank password means the saved one, but only ever for the broker and user that it was given for."""
+    name, colon, digits = (host := host.strip()).partition(":")
+    if colon and digits.isdecimal() and len(digits) <= 5:
+        host, port = name, int(digits)
+    try:
+        wanted = MqttSettings(host, port, username.strip(), password)
+    except ValueError:
+        raise HushwaveError(f"{host[:80]!r} is no broker. Give its name or address, such as 192.168.1.5.") from None
+    with file.locked():
+        saved, values = file.read().mqtt, {key: getattr(wanted, key) for key in ("host", "port", "username")}
+        same = (saved.host.lower(), saved.port, saved.username) == (host.lower(), port, wanted.username)
+        for key in values:
+            if values[key] != getattr(saved, key) and (host or key == "host"):
+                file.require_changeable("mqtt", key)
+        if host and (password or not same):
+            file.require_changeable("mqtt", "password")
+        if saved.password and wanted.username and not (password or same):
+            raise HushwaveError("The saved password is for another broker or user. Type the password for this one.")
+        if password or not same:
+            values["password"] = password
+        file.change({("mqtt", key): value for key, value in values.items()})
+
+
+def allow_account(file: SettingsFile, account: str, allowed: bool) -> None:
+    """Whether a Home Assistant account that is no administrator may change things on the page."""
+    with file.locked():
+        file.require_changeable("page", "editors")
+        others = [each for each in file.read().page.editors if each != account]
+        file.change({("page", "editors"): [*others, account] if allowed else others})
