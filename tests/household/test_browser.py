@@ -1,13 +1,8 @@
 """The page, as a household uses it on a phone."""
 
-import asyncio
 import json
-import threading
-from contextlib import contextmanager
 
-import aiohttp
 import pytest
-from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from playwright.sync_api import expect
 
@@ -22,9 +17,9 @@ from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_provider.client import NotAnswered, Provider
 from tests.home.simulated import ROOM
 from tests.household.running import ODD, SPEED, agent, following_prompts, lived_in, stays_empty, until
+from tests.household.supervisor import supervisor
 
 HALL = "Hall <i>é</i> +/#"
-PREFIX = "/api/hassio_ingress/Xy-9_z/"
 
 
 def press(place, name):
@@ -143,52 +138,18 @@ def test_from_plugging_in_to_forgetting(tab, tmp_path):
         stays_text_and_fits(tab)
 
 
-@contextmanager
-def ingress(port, source):
-    """As the Supervisor's: it strips its prefix, passes the browser's headers on, and calls from its own address."""
-
-    async def relay(request):
-        if not request.path.startswith(PREFIX):
-            return web.Response(text=f'<iframe src="{PREFIX}" width="360" height="700">', content_type="text/html")
-        headers = {name: value for name, value in request.headers.items() if name != "Content-Length"}
-        headers |= {"Host": "homeassistant.example:8123", "X-Ingress-Path": PREFIX[:-1]}
-        url = f"http://127.0.0.1:{port}/{request.path.removeprefix(PREFIX)}"
-        async with (
-            aiohttp.ClientSession(connector=aiohttp.TCPConnector(local_addr=(source, 0))) as session,
-            session.request(request.method, url, headers=headers, data=await request.read()) as response,
-        ):
-            return web.Response(status=response.status, headers=response.headers, body=await response.read())
-
-    async def start():
-        runner = web.ServerRunner(web.Server(relay), shutdown_timeout=0.1)
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        return runner
-
-    loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    runner = asyncio.run_coroutine_threadsafe(start(), loop).result()
-    try:
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}/"
-    finally:
-        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
-
-
 @pytest.mark.parametrize("source", ["127.0.0.2", "127.0.0.3"])
 def test_behind_ingress_and_only_its_address(tab, tmp_path, source):
     with (
         lived_in(tmp_path / "home", "Ada") as (home, radio),
-        agent(home, env={"HUSHWAVE_PAGE__INGRESS": "127.0.0.2"}),
-        ingress(addresses(home)[0][1], source) as url,
+        supervisor(source) as mock,
+        agent(home, env=mock.environment),
     ):
-        tab.goto(url)
+        mock.page_port = addresses(home)[0][1]
+        tab.goto(mock.url)
         frame = tab.frame_locator("iframe")
         if source != "127.0.0.2":
-            expect(frame.locator("body")).to_contain_text("does not answer to that host name")
+            expect(frame.locator("body")).to_contain_text("lacks the page's token")
             return
         stays_empty(home, radio)
         radio.show([Body.of("Ada")])
