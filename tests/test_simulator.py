@@ -110,8 +110,12 @@ def test_nobody_stands_twice_in_the_same_place_yet_all_are_most_like_themselves(
 
 
 def test_every_movement_stirs_the_signal_more_than_standing():
-    standing, *moving = (stir(CLEAR.packets([Visit(ADA, activity=each)], 3)) for each in (*ACTIVITIES, WALK))
-    assert standing < min(moving)
+    rooms = [replace(CLEAR, seed=seed) for seed in range(5)]
+    standing, *moving = (
+        np.median([stir(room.packets([Visit(ADA, activity=each)], 3)) for room in rooms])
+        for each in (*ACTIVITIES, WALK)
+    )
+    assert 1.1 * standing < min(moving)
     with pytest.raises(ValueError, match="not one of stand"):
         ROOM.capture([], "fly")
 

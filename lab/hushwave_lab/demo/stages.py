@@ -114,7 +114,7 @@ def simulated_stages(folder: Path, stack: ExitStack) -> list[Simulated]:
     folder.mkdir()
     return [
         Simulated(name, residents, SimulatedRadio(Room(seed)), folder, stack)
-        for seed, (name, residents) in enumerate(HOUSEHOLDS.items(), 131)
+        for seed, (name, residents) in enumerate(HOUSEHOLDS.items(), 433)
     ]
 
 

@@ -15,7 +15,7 @@ from hushwave_lab.loopback.processes import Child
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.room import Room
 
-ROOM = Room(131)
+ROOM = Room(433)
 """Ada, Ben, Cleo and Dev differ more in this room than in most, so that what follows a name can be shown."""
 VISITS = 5
 """In each take of an enrollment."""

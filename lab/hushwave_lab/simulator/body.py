@@ -29,6 +29,8 @@ _SIDEWAYS, _UPWARDS, _RADIUS = np.array(
         (0.25, 0.27, 0.45),  # right leg
     ]
 ).T
+_SPAN = np.array([0.55, 1.0, 0.95, 0.9, 0.9, 1.0, 1.0])
+"""In girths, the radius of a ball with as much surface as each part. Limbs are thin, but long."""
 _CHEST, _RIGHT_ARM, _LEFT_LEG, _RIGHT_LEG = 1, 4, 5, 6
 _PLACING, _FACING = 0.02, 0.1
 """By how many metres and radians someone misses a marked spot, as standard deviations."""
@@ -77,6 +79,11 @@ class Body:
         radii: Floats = self.girth * _RADIUS
         return radii
 
+    @property
+    def spans(self) -> Floats:
+        spans: Floats = self.girth * _SPAN
+        return spans
+
     def pose(self, activity: str, time: Floats, chance: np.random.Generator) -> Floats:
         """Times by parts by x, y and z, about the origin. The chance decides all that differs from take to take."""
         require_activity(activity)
@@ -93,7 +100,9 @@ class Body:
             parts[..., axis] += np.outer(0.002 * swing(0.17) + 0.001 * swing(0.41) + 0.008 * swing(0.03), _UPWARDS)
         match activity:
             case "wave":
-                parts[:, _RIGHT_ARM, 1] += 0.12 * swing(1.5)
+                wave = swing(1.5)
+                parts[:, _RIGHT_ARM, 1] += 0.2 * wave
+                parts[..., 1] -= 0.015 * np.outer(wave, _UPWARDS)  # the trunk keeps the balance
                 parts[:, _RIGHT_ARM, 2] += 0.25 * self.height
             case "turn":
                 facing += 0.9 * swing(0.5)

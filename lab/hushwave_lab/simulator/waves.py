@@ -12,7 +12,7 @@ Singles = NDArray[np.float32]
 Complex = NDArray[np.complex64]
 
 LIGHT = 299_792_458.0
-_SCATTER = 0.6
+_SCATTER = 0.5
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class Link:
         squares = (parts**2).sum(axis=1)[:, None] - 2 * parts @ self._points.T + (self._points**2).sum(axis=1)
         rest = np.sqrt(np.abs(squares)) + self._onward
         turn = (self._middle * (lit + rest)).reshape(shape)
-        radii = pose.body.radii.astype("f4")[:, None, None]
-        size = _SCATTER * pose.body.absorption * radii / (lit * rest + 0.1).reshape(shape)  # finite at an antenna
+        spans = pose.body.spans.astype("f4")[:, None, None]
+        size = _SCATTER * pose.body.absorption * spans / (lit * rest + 0.1).reshape(shape)  # finite at an antenna
         waves = (size * np.cos(turn)).sum(axis=0) - 1j * (size * np.sin(turn)).sum(axis=0)
         return np.asarray(waves * pose.in_view[:, None])
 
