@@ -1,4 +1,4 @@
-"""Our closed messages inside Flower's free-form ones. Import this before anything of Flower's."""
+"""The one module that imports Flower: its telemetry off, the names that we use, and our closed messages in its own."""
 
 import os
 
@@ -6,11 +6,28 @@ os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
 os.environ["FLWR_DISABLE_UPDATE_CHECK"] = "1"
 os.environ["FLWR_DISABLE_RUNTIME_DEPENDENCY_INSTALLATION"] = "1"
 
-from flwr.app import ConfigRecord, Message, MessageType, RecordDict
+from flwr.app import Array, ArrayRecord, ConfigRecord, Context, Message, MessageType, MetricRecord, RecordDict
+from flwr.clientapp import ClientApp
+from flwr.serverapp import Grid, ServerApp
+from flwr.serverapp.strategy import Strategy
 from flwr.supercore.task_identity import TaskIdentity
 
 from hushwave.v1.round_pb2 import RoundReply, RoundStep
 from hushwave_common.errors import HushwaveError
+
+__all__ = [
+    "Array",
+    "ArrayRecord",
+    "ClientApp",
+    "ConfigRecord",
+    "Context",
+    "Grid",
+    "Message",
+    "MetricRecord",
+    "RecordDict",
+    "ServerApp",
+    "Strategy",
+]
 
 
 def stand_in_for_runtime() -> None:

@@ -3,6 +3,7 @@
 import base64
 import re
 import zlib
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from cryptography import x509
@@ -36,6 +37,7 @@ def host_and_port(address: str) -> tuple[str, int]:
     raise HushwaveError(f"{address!r} is not an address. Write it as HOST:PORT, such as hushwave.example.org:7443.")
 
 
+@lru_cache(maxsize=4096)
 def key_of(certificate: bytes) -> bytes:
     """The fingerprint of the identity key behind a DER certificate. It outlasts renewals."""
     return holder_of(x509.load_der_x509_certificate(certificate)).identity

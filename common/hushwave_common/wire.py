@@ -1,9 +1,12 @@
 """What both ends of a home's stream agree on."""
 
 import hashlib
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict, fields
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from hushwave.v1 import home_pb2
 from hushwave_common.errors import HushwaveError
@@ -27,8 +30,33 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def declare(
+    blueprint: home_pb2.Blueprint, *, willing: bool = False, fresh: bool = False, model: str = ""
+) -> home_pb2.Family:
+    """A family as a home sends it. What only the coordinator's optimiser uses stays out of the id."""
+    tuning = [value for stage in blueprint.stages for value in (stage.learning_rate, stage.weight_decay)]
+    content = tuned(blueprint, [0] * len(tuning)).SerializeToString(deterministic=True)
+    return home_pb2.Family(
+        id=digest(content), blueprint=content, tuning=tuning, willing=willing, fresh=fresh, model=model
+    )
+
+
 def family_id(blueprint: home_pb2.Blueprint) -> str:
-    return digest(blueprint.SerializeToString(deterministic=True))
+    return declare(blueprint).id
+
+
+def declared(family: home_pb2.Family) -> home_pb2.Blueprint:
+    try:
+        return tuned(home_pb2.Blueprint.FromString(family.blueprint), family.tuning)
+    except (DecodeError, ValueError):
+        raise HushwaveError("A family's blueprint or tuning is malformed.") from None
+
+
+def tuned(blueprint: home_pb2.Blueprint, tuning: Sequence[float]) -> home_pb2.Blueprint:
+    copy = deepcopy(blueprint)
+    for stage, rate, decay in zip(copy.stages, tuning[::2], tuning[1::2], strict=True):
+        stage.learning_rate, stage.weight_decay = rate, decay
+    return copy
 
 
 def blueprint_of(recipe: str, shape: tuple[int, ...], plan: Plan, epsilon: float, delta: float) -> home_pb2.Blueprint:

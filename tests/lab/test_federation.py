@@ -9,7 +9,7 @@ from hushwave_client.capture.recording import Radio
 from hushwave_client.privacy.accountant import Budget, stage_noise
 from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_common.plan import RUN_SHARE, Plan, Stage
-from hushwave_common.secagg.ring import MAX_COHORT, MAX_RECORDINGS, MIN_COHORT, STEPS_PER_UNIT, threshold
+from hushwave_common.secagg.ring import MAX_COHORT, MAX_SUM, MIN_COHORT, STEPS_PER_UNIT, threshold
 from hushwave_lab.evaluation.federation import cohorts, federated_models, pooled_models
 
 SIZE = 20_000
@@ -44,12 +44,12 @@ def test_a_federated_model_holds_every_homes_share_of_the_default_noise(count, c
 
 
 def test_a_home_counts_for_no_more_than_the_cap_but_the_pool_has_neither_cap_nor_noise():
-    large = homes(3, takes=2 * MAX_RECORDINGS)
+    large = homes(3, takes=MAX_SUM)
 
     federated, pooled = federated_models(Counting(), large, Budget())[0], pooled_models(Counting(), large)[0]
 
-    assert federated[0] == pytest.approx(3 * MAX_RECORDINGS, abs=10)
-    assert pooled[0] == 6 * MAX_RECORDINGS
+    assert federated[0] == pytest.approx(MAX_SUM, abs=10)
+    assert pooled[0] == 3 * MAX_SUM
     assert not pooled[1:].any()
 
 

@@ -1,6 +1,7 @@
 """Real certificates and real rounds, with the network replaced by a function that may lose or bend any message."""
 
 import time
+from copy import deepcopy
 from datetime import timedelta
 from functools import cache
 
@@ -12,7 +13,8 @@ from hushwave_common.certificates import Credentials, Role
 from hushwave_common.membership import private_pem
 from hushwave_common.secagg.ring import encode
 from hushwave_server.registrar.authority import Authority
-from hushwave_server.training.aggregation import tally
+from hushwave_server.training.aggregation import Aggregation
+from hushwave_server.training.strategy import STEPS as TAKES
 
 STEPS = ("announcement", "keys", "shares", "survivors", "unmask")
 
@@ -37,6 +39,10 @@ def announce(cohort, **fields):
     return wire.Announcement(**{"serial": 1, "family": "f", "run": "r", "share": 0.5, "cohort": cohort} | fields)
 
 
+def opening_step(announcement):
+    return wire.RoundStep(serial=announcement.serial, announcement=announcement.SerializeToString())
+
+
 class PlainHome:
     """A home that always has the same update."""
 
@@ -55,16 +61,13 @@ class PlainHome:
 
 def run_round(homes, announcement, size, bend=lambda home, step: step, seen=None):
     """The opened sum. `bend` gives the step that a home really gets, or None; `seen` collects (home, reply)."""
-    coordinator, seen = tally(announcement, size, authority("ours").bundle, time.time()), [] if seen is None else seen
-    steps = next(coordinator)
-    while True:
-        bent = {home: bend(home, wire.RoundStep.FromString(step.SerializeToString())) for home, step in steps.items()}
+    cohort, seen = Aggregation(announcement, size, authority("ours").bundle, time.time()), [] if seen is None else seen
+    for take in TAKES:
+        bent = {home: bend(home, deepcopy(step)) for home, step in cohort.steps.items()}
         replies = {home: homes[home](step) for home, step in bent.items() if step is not None}
         seen += replies.items()
-        try:
-            steps = coordinator.send(replies)
-        except StopIteration as end:
-            return end.value
+        take(cohort, replies)
+    return cohort.opened
 
 
 def replies_of(seen, kind):

@@ -1,13 +1,12 @@
-import hushwave_common.flower as flower  # isort: skip
-
 from itertools import count
 
 import numpy as np
 import pytest
-from flwr.app import Context, RecordDict
 
 from hushwave_client.federation.app import app, open_home
 from hushwave_client.federation.families import families
+from hushwave_common import flower
+from hushwave_common.flower import Context, RecordDict
 from tests.home.simulated import enrolled_home
 from tests.privacy.cohort import announce, credentials, names, run_round
 

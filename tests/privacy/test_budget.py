@@ -67,7 +67,7 @@ def test_a_run_spends_its_share_and_then_the_budget_holds(cohort, chosen):
     assert 0.98 < most_used(folder)["Ada"] <= 0.999
     assert sum(chosen) > 0
     chosen.clear()
-    assert len(cohort.round(cohort.announce(share=1, run="second")).homes) == 4
+    assert len(cohort.round(cohort.announce(number=plan.rounds - 1, share=1, run="first")).homes) == 4
     assert not chosen
     assert most_used(folder)["Ada"] <= 1
 

@@ -1,20 +1,19 @@
 """Each test bends one thing. Its control is the first test: with nothing bent, the same homes open their sum."""
 
-import hushwave_common.flower as flower  # isort: skip
-
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from flwr.app import ArrayRecord, MetricRecord
 
 from hushwave.v1 import round_pb2 as wire
 from hushwave_client.federation.member import Member
 from hushwave_client.privacy.ledger import read_ledger
+from hushwave_common import flower
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
+from hushwave_common.flower import ArrayRecord, MetricRecord
 from hushwave_server.training.aggregation import RoundFailed
-from tests.privacy.cohort import credentials, names, replies_of
+from tests.privacy.cohort import credentials, names, opening_step, replies_of
 
 VICTIM = "home-00"
 
@@ -39,8 +38,7 @@ def assert_refused(seen, reason, before):
 
 
 def opening(cohort, /, **fields):
-    announcement = cohort.announce(**fields)
-    return cohort.first(wire.RoundStep(serial=announcement.serial, announcement=announcement))
+    return cohort.first(opening_step(cohort.announce(**fields)))
 
 
 def test_control_an_honest_round_is_not_refused(cohort):
@@ -86,7 +84,7 @@ def test_a_cohort_that_is_thinned_on_the_way(cohort, kind, field):
 )
 def test_keys_that_no_certificate_backs(cohort, forged):
     announcement, forger = cohort.announce(), credentials(**forged)
-    keys = Member(announcement, forger, noise=100).greet(forger).keys
+    keys = Member(announcement.SerializeToString(), forger, noise=100).greet(forger).keys
     seen = bending(cohort, "keys", lambda listed: listed.keys["home-01"].CopyFrom(keys), announcement)
     assert_refused(seen, wire.REFUSAL_UNBACKED_KEYS, before="shares")
 
@@ -98,7 +96,7 @@ def test_a_key_swapped_under_a_real_certificate(cohort):
 
 def test_a_peer_that_would_add_less_noise(cohort):
     announcement, peer = cohort.announce(), credentials("home-01")
-    keys = Member(announcement, peer, noise=0.0).greet(peer).keys
+    keys = Member(announcement.SerializeToString(), peer, noise=0.0).greet(peer).keys
     seen = bending(cohort, "keys", lambda listed: listed.keys["home-01"].CopyFrom(keys), announcement)
     assert_refused(seen, wire.REFUSAL_DISAGREEMENT, before="shares")
 
@@ -130,7 +128,7 @@ def test_a_model_that_differs_between_homes(cohort):
     special = wire.Announcement.FromString(announcement.SerializeToString())
     special.model = np.full(cohort.family.plan.size, 0.5, "<f4").tobytes()
     for name, home in cohort.homes.items():
-        step = wire.RoundStep(serial=announcement.serial, announcement=special if name == VICTIM else announcement)
+        step = opening_step(special if name == VICTIM else announcement)
         honest.append((name, home(step).keys))
     listed = wire.RoundStep(serial=announcement.serial, keys=wire.KeyList(keys=dict(honest)))
     assert {home(listed).refusal for home in cohort.homes.values()} == {wire.REFUSAL_DISAGREEMENT}
@@ -160,9 +158,28 @@ def test_a_request_for_a_survivors_key(cohort):
     assert_refused(bending(cohort, "unmask", call_lost), wire.REFUSAL_DISAGREEMENT, before="revealed")
 
 
-def test_an_altered_share(cohort):
+def test_an_altered_share_is_reported_and_never_passed_on(cohort):
     seen = bending(cohort, "shares", lambda sealed: sealed.shares.update({"home-01": bytes(82)}))
-    assert_refused(seen, wire.REFUSAL_MALFORMED, before="update")
+    assert replies_of(seen, "update")[VICTIM].unreadable == ["home-01"]
+    assert set(replies_of(seen, "revealed")[VICTIM].seeds) == set(names(4)) - {"home-01"}
+
+
+def test_an_announcement_is_bound_by_its_bytes_and_not_by_what_they_parse_to(cohort):
+    def repeat_a_field(home, step):
+        if home == VICTIM and step.HasField("announcement"):
+            step.announcement += wire.Announcement(serial=step.serial).SerializeToString()
+        return step
+
+    assert cohort.round(bend=repeat_a_field).homes == tuple(names(4)[1:])
+    assert cohort.first(wire.RoundStep(serial=9, announcement=b"\xff")).HasField("refusal")
+
+
+def test_a_peer_passed_off_as_having_new_recordings(cohort):
+    announcement, peer = cohort.announce(), credentials("home-01")
+    keys = Member(announcement.SerializeToString(), peer, noise=100, fresh=False).greet(peer).keys
+    keys.fresh = True
+    seen = bending(cohort, "keys", lambda listed: listed.keys["home-01"].CopyFrom(keys), announcement)
+    assert_refused(seen, wire.REFUSAL_DISAGREEMENT, before="shares")
 
 
 @pytest.mark.parametrize("fields", [{"share": 1.5}, {"share": 0}, {"share": float("nan")}, {"number": 10**6}], ids=str)

@@ -11,7 +11,7 @@ from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_common.chance import Chance
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import RUN_SHARE, Plan, Stage
-from hushwave_common.secagg.ring import MAX_RECORDINGS, decode, threshold
+from hushwave_common.secagg.ring import MAX_SUM, decode, threshold
 from tests.privacy.cohort import PlainHome, announce, names, run_round
 
 SIZE, NOISE = 20_000, 3.0
@@ -89,7 +89,7 @@ def test_the_default_recipe_is_accounted_for():
 
 def test_an_update_is_no_longer_than_the_public_cap():
     assert np.linalg.norm(sent(3, [True] * 10, noise=0)) == pytest.approx(10, rel=1e-3)
-    assert np.linalg.norm(sent(3, [True] * 5000, noise=0)) == pytest.approx(MAX_RECORDINGS, rel=1e-3)
+    assert np.linalg.norm(sent(3, [True] * 5000, noise=0)) == pytest.approx(MAX_SUM / 3, rel=1e-3)
 
 
 def test_the_noise_is_gaussian_and_fresh():

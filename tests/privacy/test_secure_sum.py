@@ -8,6 +8,7 @@ from hushwave_common.secagg import ring
 from hushwave_common.secagg.shamir import combine, split
 from hushwave_common.secagg.terms import Round
 from hushwave_server.training.aggregation import RoundFailed
+from hushwave_server.training.strategy import combined
 from tests.privacy.cohort import STEPS, PlainHome, announce, names, replies_of, run_round
 
 SIZE = 50
@@ -15,7 +16,7 @@ STAYS = len(STEPS)
 
 
 def plain_homes(count, seed=0, size=SIZE):
-    updates = np.random.default_rng(seed).normal(0, 30, (count, size))
+    updates = np.random.default_rng(seed).normal(0, 30 / size**0.5, (count, size))
     return {name: PlainHome(name, update) for name, update in zip(names(count), updates, strict=True)}
 
 
@@ -88,11 +89,57 @@ def test_a_value_that_could_wrap_is_refused(value):
         ring.encode(np.array([0.0, value]))
 
 
-def test_a_sum_longer_than_honest_homes_could_make_is_not_used():
-    homes = plain_homes(4)
-    homes["home-02"].update = np.full(SIZE, 2000.0)
+@pytest.mark.parametrize("noise", [0, 5])
+@pytest.mark.parametrize("count", [3, 10, 32])
+def test_one_home_cannot_take_a_sum_past_what_a_whole_honest_cohort_could(count, noise):
+    homes, way = plain_homes(count), np.full(SIZE, SIZE**-0.5)
+    own_noise = np.random.default_rng(1).normal(0, noise / (ring.threshold(count) - 1) ** 0.5, (count, SIZE))
+    for home, added in zip(homes.values(), own_noise, strict=True):
+        home.noise, home.update = noise, ring.update_cap(count) * way + added
+    assert np.linalg.norm(run_round(homes, announce(list(homes)), SIZE).total) == pytest.approx(ring.MAX_SUM, rel=0.02)
+
+    homes["home-02"].update += 0.1 * ring.MAX_SUM * way
     with pytest.raises(RoundFailed, match="longer than honest homes"):
         run_round(homes, announce(list(homes)), SIZE)
+
+
+def test_among_several_cohorts_a_long_sum_counts_for_twice_the_median():
+    assert combined(list(np.float32([[3, 0], [4, 0], [0, 2000]]))).tolist() == pytest.approx([7, 8])
+    assert combined(list(np.float32([[3, 0], [4, 0], [0, 7]]))).tolist() == [7, 7]
+
+
+@pytest.mark.parametrize("victims", [1, 4, 9])
+@pytest.mark.parametrize("leaves_at", ["shares", "never"])
+def test_unreadable_shares_put_no_other_home_out(victims, leaves_at):
+    homes, seen = plain_homes(10), []
+    *honest, bad = homes
+
+    def garble(home, step):
+        if home in honest[:victims] and step.HasField("shares"):
+            step.shares.shares[bad] = bytes(82)
+        return None if (home, step.WhichOneof("step")) == (bad, leaves_at) else step
+
+    opened = run_round(homes, announce(list(homes)), SIZE, garble, seen)
+    assert list(opened.homes) == honest + [bad] * (leaves_at == "never" and victims < 9)
+    assert not replies_of(seen, "refusal")
+    np.testing.assert_allclose(opened.total, sum(homes[home].update for home in opened.homes), atol=1e-3)
+
+
+def test_one_home_that_accuses_all_others_and_reveals_wrong_shares_puts_nobody_out():
+    homes = plain_homes(4)
+    expected, honest = sum(home.update for home in homes.values()), homes["home-00"]
+
+    def liar(step):
+        reply = honest(step)
+        if reply.HasField("update"):
+            reply.update.unreadable.extend(names(4) * 3)
+        for home in reply.revealed.seeds:
+            reply.revealed.seeds[home] = bytes(33)
+        return reply
+
+    np.testing.assert_allclose(
+        run_round(homes | {"home-00": liar}, announce(names(4)), SIZE).total, expected, atol=1e-3
+    )
 
 
 def test_a_wrongly_sized_update_is_left_out():

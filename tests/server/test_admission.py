@@ -24,7 +24,7 @@ from hushwave.v1.round_pb2 import MaskedUpdate, RoundReply
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, family_id
+from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, declare
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_provider.client import NotAnswered
 from hushwave_server.cluster.bus import BEAT_SECONDS
@@ -36,7 +36,9 @@ HELLO = wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL))
 
 
 def standing(*blueprints, family=None, providers=()):
-    families = [wire.Family(id=family or family_id(each), blueprint=each) for each in blueprints]
+    families = [declare(each) for each in blueprints]
+    for each in families:
+        each.id = family or each.id
     return wire.ConnectRequest(standing=wire.Standing(families=families, providers=providers))
 
 

@@ -14,6 +14,7 @@ from hushwave.v1.home_pb2 import GetOfferRequest
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2 import WatchRequest
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
+from hushwave.v1.round_pb2 import Announcement
 from hushwave_common.certificates import Role
 from hushwave_common.membership import renew
 from hushwave_lab.loopback.crowd import Asking, Crowd
@@ -43,7 +44,7 @@ class Tireless(LightHome):
 
     def take_step(self, step):
         if step.HasField("announcement"):
-            self.number = step.announcement.number
+            self.number = Announcement.FromString(step.announcement).number
         if self.stall and step.HasField("survivors") and self.number == 1:
             self.stall = False
             return self.stalled.set()

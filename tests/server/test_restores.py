@@ -20,7 +20,7 @@ from tests.federation import SEALING_KEY, channel, staged, status_of
 
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("federation"), 2, settle=0.2) as running:
+    with staged(tmp_path_factory.mktemp("federation"), 2, settle=0.2, rest=0.5) as running:
         yield running
 
 
@@ -122,3 +122,26 @@ def test_an_emptied_redis_gets_its_grants_and_its_pause_back(stage):
     stage.federation.operator_at(stage.federation.addresses[1]).resume()
     stage.wait_for(lambda: homes[0].models, "a model")
     assert not stage.operator.training().paused
+
+
+def test_a_model_that_redis_has_lost_comes_back_from_the_homes_before_any_run(stage):
+    family = [counting_blueprint(1, 100_000)]
+    stage.operator.pause()
+    homes = stage.homes(3, family)
+    stage.operator.resume()
+    model = stage.wait_for(lambda: all(home.models for home in homes) and stage.family(homes[0]).model, "a model")
+    for home in homes[1:]:
+        home.models = {family: weights + 1 for family, weights in home.models.items()}
+    stage.operator.pause()
+    for home in homes:
+        next(iter(home.families.values())).fresh = True
+        stage.crowd.soon(home.send_standing)
+
+    with Redis.from_url(stage.federation.redis_url) as redis:
+        redis.flushall()
+    stage.wait_for(lambda: stage.events("model recovered", model=model), "the model, from the home with a true copy")
+    assert [each.id for each in stage.family(homes[0]).models] == [model]
+
+    stage.operator.resume()
+    (late,) = stage.homes(1, family)
+    stage.wait_for(lambda: any(weights[0] == 2 for weights in late.models.values()), "a run that goes on from it")

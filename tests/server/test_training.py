@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from redis import Redis
 
 from hushwave.v1.replica_pb2 import FamilyRecord
-from hushwave.v1.round_pb2 import REFUSAL_UNAVAILABLE, RoundReply
+from hushwave.v1.round_pb2 import REFUSAL_UNAVAILABLE, Announcement, RoundReply
 from hushwave_common.plan import Plan, Progress, Stage
-from hushwave_common.wire import blueprint_of
+from hushwave_common.wire import blueprint_of, family_id
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_server.coordinator.store import connect
 from hushwave_server.training.archive import KEPT_MODELS, LEASE, Archive, Deposed, Overtaken
@@ -82,7 +82,9 @@ def test_training_says_why_it_waits_starts_by_itself_and_serves_latecomers(stage
     homes += stage.homes(1, family, kind=Moody)
     trained(stage, homes, [1, 1, 1])
     says(stage, homes[0], "0 of the 3 homes that a run needs have new recordings")
-    assert {step.announcement.share for step in homes[0].steps if step.HasField("announcement")} == {0.5}
+    assert {
+        Announcement.FromString(step.announcement).share for step in homes[0].steps if step.HasField("announcement")
+    } == {0.5}
 
     def unwilling(*given):
         home = Moody(*given)
@@ -131,6 +133,56 @@ def test_a_refusing_home_is_left_out_and_a_malformed_update_is_not_counted(stage
     trained(stage, homes, [1, 1, 1])
     assert len(refuser.steps) == 1
     assert [each["homes"] for each in stage.events("round applied", family=stage.family(refuser).id)] == [5, 5, 5]
+
+
+def test_the_home_that_sends_unreadable_shares_is_the_one_left_out(stage):
+    def garble(reply):
+        reply.shares.shares.update(dict.fromkeys(reply.shares.shares, bytes(82)))
+        return reply
+
+    family = own_family()
+    stage.operator.pause()
+    (bad,), homes = stage.homes(1, family, kind=moody(keys=garble)), stage.homes(3, family)
+    stage.operator.resume()
+    trained(stage, homes, [1, 1, 1])
+    assert ([len(home.finished) for home in homes], len(bad.updates)) == ([3, 3, 3], 1)
+    assert stage.events("a home sent unreadable shares", home=bad.name)
+
+
+def test_a_run_waits_until_half_of_the_homes_have_news(stage):
+    stage.operator.pause()
+    homes = stage.homes(8, own_family(1))
+    stage.operator.resume()
+    trained(stage, homes, [1])
+    refresh(stage, homes[:3])
+    says(stage, homes[0], "3 of the 4 homes that a run needs")
+    stage.disconnect(homes[4:])
+    says(stage, homes[0], "3 of the 4 homes that a run needs")
+    refresh(stage, homes[3:4])
+    trained(stage, homes[:4], [2])
+
+
+def test_a_run_waits_out_the_loss_of_most_of_its_homes(stage):
+    family = own_family(1)
+    stage.operator.pause()
+    homes, away = stage.homes(3, family, kind=Moody), stage.homes(5, family, kind=moody(announcement=lambda _: None))
+    stage.operator.resume()
+    stage.wait_for(lambda: all(home.steps for home in away), "the run to begin")
+    stage.disconnect(away)
+    says(stage, homes[0], "Only 3 of the 8 homes")
+    assert not any(home.updates for home in homes)
+    away[0].moods.clear()
+    stage.connect(away[:1])
+    trained(stage, homes, [1])
+
+
+def test_homes_with_other_learning_rates_share_a_family_and_the_commonest_rate_is_used(stage):
+    def blueprint(rate, size=50):
+        return blueprint_of("rated", (1,), Plan((Stage(1, 0, size, "adam", learning_rate=rate),), private=False), 0, 0)
+
+    assert family_id(blueprint(0.5)) == family_id(blueprint(10)) != family_id(blueprint(0.5, 51))
+    homes = [*stage.homes(1, [blueprint(10)]), *stage.homes(2, [blueprint(0.5)])]
+    trained(stage, homes, [pytest.approx(0.5)])
 
 
 def test_a_sum_that_no_honest_homes_could_make_is_not_applied_and_retries_slow_down(stage):

@@ -12,6 +12,7 @@ import pytest
 from hushwave.v1 import home_pb2, identity_pb2
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
+from hushwave.v1.round_pb2 import Announcement
 from hushwave_client.privacy import audit
 from hushwave_client.recognition.default.shared import Shared
 from hushwave_client.services import enrolling
@@ -41,11 +42,8 @@ def test_the_model_improves_over_rounds(town, tmp_path):
             [a @ b for a, b in zip(centres[::2], centres[1::2], strict=True)]
         )
 
-    models = {
-        m.round.announcement.number: m.round.announcement.model
-        for m in reversed(town.tap.received)
-        if m.round.HasField("announcement")
-    }
+    announced = [Announcement.FromString(m.round.announcement) for m in town.tap.received if m.round.announcement]
+    models = {each.number: each.model for each in reversed(announced)}
     published = next(message.model.weights for message in town.tap.received if message.HasField("model"))
     first, last = separation(models[1]), separation(published)
     assert last > first + 0.1, (first, last)
@@ -95,7 +93,7 @@ def test_a_run_ends_without_a_killed_home_which_later_gets_the_model(town, tmp_p
     victim = federation.child(town.houses[-1].name)
 
     def kill_in_mid_round(request):
-        if request.round.HasField("shares") and next(updates) == 5:
+        if request.round.HasField("shares") and next(updates) == 1:
             os.killpg(victim.process.pid, signal.SIGKILL)
         return request
 
@@ -103,8 +101,9 @@ def test_a_run_ends_without_a_killed_home_which_later_gets_the_model(town, tmp_p
     town.tap.bend_request = kill_in_mid_round
     for house in town.houses:
         person = house.stage.residents[0]
-        new = recording(tmp_path, person, take=50, room=house.stage.radio.room)
-        enrolling.enroll(house.home, person, describe_files(house.home, ROOM, [new]))
+        as_many = range(50, 50 + len(rooms(house.home)[ROOM].recordings))
+        new = [recording(tmp_path, person, take=take, room=house.stage.radio.room) for take in as_many]
+        enrolling.enroll(house.home, person, describe_files(house.home, ROOM, new))
     operator.resume()
     [_, second] = federation.wait_for(lambda: (m := operator.training().families[0].models)[1:] and m, "a run", 400)
     town.tap.bend_request = lambda request: request

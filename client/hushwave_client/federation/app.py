@@ -1,7 +1,5 @@
 """The home as a Flower ClientApp. `node_config["home"]` is its folder, and a round's state lives in the context."""
 
-import hushwave_common.flower as flower  # isort: skip  # first, to switch Flower's telemetry off
-
 import logging
 import pickle
 import time
@@ -9,18 +7,21 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
-from flwr.app import ConfigRecord, Context, Message
-from flwr.clientapp import ClientApp
+from google.protobuf.message import DecodeError
 
 from hushwave.v1 import round_pb2 as wire
-from hushwave_client.federation.families import Family, families, reluctance
+from hushwave_client.federation.families import Family, families, is_fresh, reluctance
 from hushwave_client.federation.member import Member, Refused, require
+from hushwave_client.federation.participation import note_end_of_run, participation
 from hushwave_client.federation.shard import Shard
 from hushwave_client.privacy.accountant import Budget, stage_noise
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.storage.folder import Home
+from hushwave_client.storage.models import models
+from hushwave_common import flower
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
+from hushwave_common.flower import ClientApp, ConfigRecord, Context, Message
 from hushwave_common.wire import weights_of
 
 MIN_SHARE = 0.01
@@ -40,7 +41,7 @@ def train(message: Message, context: Context) -> Message:
     try:
         turn, reply = take_step(home, step, pickle.loads(cast(bytes, kept["turn"])) if kept else None, time.time())
         context.state["turn"] = ConfigRecord({"turn": pickle.dumps(turn)})
-    except HushwaveError as error:
+    except (HushwaveError, DecodeError) as error:
         log.warning("%s", error)
         reason = error.reason if isinstance(error, Refused) else wire.REFUSAL_UNAVAILABLE
         reply = wire.RoundReply(serial=step.serial, refusal=reason)
@@ -51,19 +52,24 @@ def home_of(context: Context) -> Home:
     return open_home(Path(str(context.node_config["home"])))
 
 
-def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -> tuple[Turn, wire.RoundReply]:
+def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -> tuple[Turn | None, wire.RoundReply]:
     if (credentials := home.credentials()) is None:
         raise Refused(wire.REFUSAL_UNAVAILABLE, "it is in no federation")
     if step.HasField("announcement"):
-        member = _join_round(home, step.announcement, credentials, now)
-        return (step.announcement, member), member.greet(credentials)
+        announcement, member = _join_round(home, step.announcement, credentials, now)
+        return (announcement, member), member.greet(credentials)
+    if step.HasField("recall"):
+        kept = models(home).get(_family(home, step.recall.family, now).id)
+        if kept is None or kept.id != step.recall.model:
+            raise Refused(wire.REFUSAL_UNAVAILABLE, "it does not hold that model")
+        return None, wire.RoundReply(serial=step.serial, model=kept.weights)
     if turn is None:
         raise Refused(wire.REFUSAL_REPLAY, "a step came outside any round")
     announcement, member = turn
     reply = member.reply(
         step,
         credentials,
-        lambda: _shard(home, _family(home, announcement, now)).contribute(announcement, member.noise, now),
+        lambda: _shard(home, _family(home, announcement.family, now)).contribute(announcement, member.noise, now),
         now,
     )
     if reply.HasField("update"):
@@ -71,11 +77,14 @@ def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -
     if reply.HasField("revealed"):
         with editing_ledger(home, charging=False) as ledger:
             ledger.finish_round(announcement.run, announcement.number)
+            if (family := families(home).get(announcement.family)) and announcement.number == family.plan.rounds - 1:
+                note_end_of_run(home, family.id)
     return turn, reply
 
 
-def _join_round(home: Home, announcement: wire.Announcement, credentials: Credentials, now: float) -> Member:
-    family, privacy = _family(home, announcement, now), home.settings().privacy
+def _join_round(home: Home, announced: bytes, credentials: Credentials, now: float) -> Turn:
+    announcement = wire.Announcement.FromString(announced)
+    family, privacy = _family(home, announcement.family, now), home.settings().privacy
     require(
         announcement.number < family.plan.rounds and MIN_SHARE <= announcement.share <= 1,
         wire.REFUSAL_MALFORMED,
@@ -84,16 +93,19 @@ def _join_round(home: Home, announcement: wire.Announcement, credentials: Creden
     weights_of(announcement.model, family.plan)
     stage, _ = family.plan.locate(announcement.number)
     noise = stage_noise(family.plan, Budget.of(privacy), announcement.share)[stage]
-    member = Member(announcement, credentials, noise, privacy.min_cohort)
+    committed = participation(home, family.id).committed_to(announcement.run, announcement.number)
+    member = Member(
+        announced, credentials, noise, privacy.min_cohort, fresh=is_fresh(home, family), committed=committed
+    )
     with editing_ledger(home, charging=False) as ledger:
         require(announcement.serial > ledger.seen_serial, wire.REFUSAL_REPLAY, "the round was announced before")
         ledger.seen_serial = announcement.serial
     _shard(home, family)  # now, while the coordinator allows for a slow start
-    return member
+    return announcement, member
 
 
-def _family(home: Home, announcement: wire.Announcement, now: float) -> Family:
-    if (family := families(home).get(announcement.family)) is None:
+def _family(home: Home, family_id: str, now: float) -> Family:
+    if (family := families(home).get(family_id)) is None:
         raise Refused(wire.REFUSAL_UNAVAILABLE, "it has no recordings of that kind")
     if why := reluctance(home, family.plan, now):
         raise Refused(wire.REFUSAL_UNAVAILABLE, why)

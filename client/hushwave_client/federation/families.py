@@ -1,8 +1,10 @@
 """Which shared models a home's rooms can train and use."""
 
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 
 from hushwave.v1 import home_pb2
+from hushwave_client.federation.participation import note_end_of_run, participation
 from hushwave_client.privacy.accountant import Budget
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_client.storage.editing import Draft, saving
@@ -10,7 +12,7 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.models import blueprint_for, models
 from hushwave_client.storage.rooms import Room, Setup, rooms
 from hushwave_common import wire
-from hushwave_common.plan import Plan
+from hushwave_common.plan import RUN_SHARE, Plan
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def reluctance(home: Home, plan: Plan, now: float) -> str | None:
         return "sharing is paused"
     if not privacy.train:
         return "privacy.train is off"
+    if not find_spec("flwr"):
+        return "this install leaves training out, which `pip install .` in Hushwave's checkout adds"
     if not plan.private and not privacy.train_unaccounted:
         return "the recipe has no privacy budget, and privacy.train_unaccounted is off"
     if seconds := read_ledger(home).pause_left(now):
@@ -56,14 +60,21 @@ def reluctance(home: Home, plan: Plan, now: float) -> str | None:
     return None
 
 
+def is_fresh(home: Home, family: Family) -> bool:
+    """Whether the home has enough new recordings for a run to be worth its budget."""
+    recordings = family.recordings
+    spent = read_ledger(home).spent(recordings, Budget.of(home.settings().privacy))
+    affordable = [each for each, part in zip(recordings, spent, strict=True) if part <= 1 - RUN_SHARE]
+    return participation(home, family.id).has_news(affordable if family.plan.private else recordings, recordings)
+
+
 def standing(home: Home, now: float) -> list[home_pb2.Family]:
-    ledger, budget, kept = read_ledger(home), Budget.of(home.settings().privacy), models(home)
+    kept = models(home)
     return [
-        home_pb2.Family(
-            id=family.id,
-            blueprint=family.blueprint,
+        wire.declare(
+            family.blueprint,
             willing=reluctance(home, family.plan, now) is None,
-            fresh=0 in ledger.spent(family.recordings, budget),
+            fresh=is_fresh(home, family),
             model=kept[family.id].id if family.id in kept else "",
         )
         for family in families(home).values()
@@ -80,5 +91,6 @@ def take_model(home: Home, model: home_pb2.Model) -> None:
         kept = home_pb2.Model(family=family.id, id=wire.digest(model.weights), weights=model.weights)
         with saving(home, [replace(Draft.read(home, room.setup), model=weights) for room in family.rooms]):
             home.store.put("model", family.id, kept.SerializeToString())
+            note_end_of_run(home, family.id)
             for gone in models(home).keys() - held.keys():
                 home.store.delete("model", gone)

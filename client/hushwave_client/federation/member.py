@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
@@ -16,6 +17,8 @@ from hushwave_common.secagg.shamir import SHARE_BYTES, split
 from hushwave_common.secagg.terms import KEYS, SURVIVORS, Round, agree
 
 STEPS = ("keys", "shares", "survivors", "unmask")
+FRESH_ONE_IN = 3
+"""A home starts paying for a run only if this is true of its cohort. Coordinators wait for one in two."""
 NONCE = bytes(12)  # each key seals one message
 
 
@@ -34,9 +37,18 @@ class Member:
     """One home in one round. It takes each step once and in order, and none after a refusal."""
 
     def __init__(
-        self, announcement: wire.Announcement, credentials: Credentials, noise: float, min_cohort: int = MIN_COHORT
+        self,
+        announced: bytes,
+        credentials: Credentials,
+        noise: float,
+        min_cohort: int = MIN_COHORT,
+        *,
+        fresh: bool = True,
+        committed: bool = False,
     ) -> None:
-        self.round, self.name, self.noise = Round.of(announcement), credentials.holder.name, noise
+        """`fresh`: it has enough new recordings for a run. `committed`: it has paid for this run already."""
+        self.round, self.name, self.noise = Round.of(announced), credentials.holder.name, noise
+        self._fresh, self._committed = fresh or committed, committed
         cohort = list(self.round.cohort)
         require(
             self.name in cohort and cohort == sorted(set(cohort)) and len(cohort) <= MAX_COHORT,
@@ -49,11 +61,14 @@ class Member:
         self._keys: dict[str, bytes] = {}  # serialized RoundKeys, so that a member can be pickled between steps
         self._agreed: dict[str, bytes] = {}
         self._shares: dict[str, bytes] = {}
+        self._pair_seeds: dict[str, bytes] = {}
         self._survivors: set[str] = set()
 
     def greet(self, credentials: Credentials) -> wire.RoundReply:
         cipher_key, mask_key = self._public_keys()
-        keys = wire.RoundKeys(certificate=credentials.der, cipher_key=cipher_key, mask_key=mask_key, noise=self.noise)
+        keys = wire.RoundKeys(
+            certificate=credentials.der, cipher_key=cipher_key, mask_key=mask_key, noise=self.noise, fresh=self._fresh
+        )
         keys.signature = credentials.sign(KEYS, self.round.keys_statement(keys))
         return wire.RoundReply(serial=self.round.serial, keys=keys)
 
@@ -90,6 +105,8 @@ class Member:
             "the keys are stale or repeated",
         )
         require(all(len(key) == 32 for key in published), wire.REFUSAL_MALFORMED, "a key has the wrong size")
+        worthwhile = sum(keys.fresh for keys in listed.keys.values()) >= len(listed.keys) / FRESH_ONE_IN
+        require(self._committed or worthwhile, wire.REFUSAL_NO_GAIN, "too few homes have new recordings")
 
         cipher_secret = X25519PrivateKey.from_private_bytes(self._cipher_secret)
         self._agreed = {
@@ -105,22 +122,22 @@ class Member:
         return wire.SealedShares(shares=sealed)
 
     def _mask(self, sealed: wire.SealedShares, update: Callable[[], Words]) -> wire.MaskedUpdate:
+        """A share that does not open costs its sender, who then cannot be stood in for, and never this home."""
         self._require_quorum([self.name, *sealed.shares], among=self._keys)
-        try:
-            self._shares |= {
-                peer: self._cipher(peer, peer).decrypt(NONCE, share, None) for peer, share in sealed.shares.items()
-            }
-        except InvalidTag:
-            raise Refused(wire.REFUSAL_MALFORMED, "a share was altered on the way") from None
-        words, secret = update(), X25519PrivateKey.from_private_bytes(self._mask_secret)
+        secret = X25519PrivateKey.from_private_bytes(self._mask_secret)
+        for peer, share in sealed.shares.items():
+            self._pair_seeds[peer] = self.round.pair_seed(secret, wire.RoundKeys.FromString(self._keys[peer]).mask_key)
+            with suppress(InvalidTag):
+                self._shares[peer] = self._cipher(peer, peer).decrypt(NONCE, share, None)
+        words = update()
         masked = words + self.round.own_mask(self._seed, len(words))
-        for peer in sealed.shares:
-            peer_key = wire.RoundKeys.FromString(self._keys[peer]).mask_key
-            masked += self.round.pair_mask(self.name, secret, peer, peer_key, len(words))
-        return wire.MaskedUpdate(words=pack(masked, self.noise))
+        for peer, seed in self._pair_seeds.items():
+            masked += self.round.pair_mask(self.name, peer, seed, len(words))
+        unreadable = sorted(self._pair_seeds.keys() - self._shares.keys())
+        return wire.MaskedUpdate(words=pack(masked, self.noise), unreadable=unreadable)
 
     def _confirm(self, survivors: wire.Survivors, credentials: Credentials) -> wire.Confirmation:
-        self._require_quorum(survivors.homes, among=self._shares)
+        self._require_quorum(survivors.homes, among=[self.name, *self._pair_seeds])
         self._survivors = set(survivors.homes)
         return wire.Confirmation(signature=credentials.sign(SURVIVORS, self.round.survivors_statement(self._survivors)))
 
@@ -136,13 +153,15 @@ class Member:
         require(
             len(confirmed) >= self.round.threshold
             and seeds_of == self._survivors
-            and keys_of == self._shares.keys() - self._survivors,
+            and keys_of == self._pair_seeds.keys() - self._survivors,
             wire.REFUSAL_DISAGREEMENT,
             "too few homes signed the same survivors",
         )
         return wire.RevealedShares(
-            seeds={home: self._shares[home][:SHARE_BYTES] for home in seeds_of},
-            keys={home: self._shares[home][SHARE_BYTES:] for home in keys_of},
+            seeds={home: self._shares[home][:SHARE_BYTES] for home in seeds_of & self._shares.keys()},
+            keys={home: self._shares[home][SHARE_BYTES:] for home in keys_of & self._shares.keys()},
+            own_seed=self._seed,
+            pair_seeds={home: self._pair_seeds[home] for home in keys_of},
         )
 
     def _require_quorum(self, homes: Collection[str], among: Collection[str]) -> None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hushwave.v1.round_pb2 import Announcement
 from hushwave_client.federation.families import Family
+from hushwave_client.federation.participation import keep_participation, participation
 from hushwave_client.privacy.accountant import Budget, round_cost
 from hushwave_client.privacy.ledger import EVERYTHING, editing_ledger
 from hushwave_client.privacy.update import protected_update
@@ -48,8 +49,11 @@ class Shard:
         cost = round_cost(plan.stages[stage].sample_rate, noise) if plan.private else EVERYTHING
         with editing_ledger(self.home) as ledger:
             eligible = (np.array(ledger.spent(self.recordings, budget, after=cost)) <= 1) | (not plan.private)
-            ledger.charge([found for found, pays in zip(self.recordings, eligible, strict=True) if pays], cost)
+            payers = [found for found, pays in zip(self.recordings, eligible, strict=True) if pays]
+            ledger.charge(payers, cost)
             ledger.begin_round(announcement.serial, now)
+            paid = participation(self.home, self.family.id).after_paying(announcement.run, announcement.number, payers)
+            keep_participation(self.home, self.family.id, paid)
         model, cohort = weights_of(announcement.model, plan), len(announcement.cohort)
         return protected_update(
             self, plan, stage, model, eligible=eligible, noise=noise, cohort=cohort, chance=Chance()

@@ -30,6 +30,7 @@ ROUND_KINDS = {
     "confirmation": "survivor signature",
     "revealed": "unmasking shares",
     "refusal": "round refusal",
+    "model": "copy of the shared model",
 }
 
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from hushwave_client.recognition.recipe import Learner
 from hushwave_common.chance import Chance
 from hushwave_common.plan import Plan, Vector
-from hushwave_common.secagg.ring import MAX_RECORDINGS, Words, encode, threshold
+from hushwave_common.secagg.ring import Words, encode, threshold, update_cap
 
 
 def protected_update(
@@ -30,5 +30,5 @@ def protected_update(
     protected *= noise / (threshold(cohort) - 1) ** 0.5
     if len(chosen):
         update = learner.update(model, stage, chosen)
-        protected += update / max(1.0, float(np.linalg.norm(update)) / MAX_RECORDINGS)  # no recording counts for more
+        protected += update / max(1.0, float(np.linalg.norm(update)) / update_cap(cohort))
     return encode(protected)

@@ -10,9 +10,9 @@ Words = NDArray[np.uint32]
 
 MIN_COHORT = 3
 MAX_COHORT = 32
-MAX_RECORDINGS = 1024
-"""The public cap: before noise, a home's update is no longer than this many recordings could make it."""
-MAX_VALUE = 2 * MAX_RECORDINGS
+MAX_SUM = 2048
+"""Before noise, a cohort's sum is no longer than this many recordings could make it."""
+MAX_VALUE = 2048
 """Each number of an update, noise included, is smaller than this."""
 STEPS_PER_UNIT = 2**31 // (MAX_COHORT * MAX_VALUE)
 COARSE_NOISE = 1.0
@@ -22,6 +22,11 @@ COARSE_NOISE = 1.0
 def threshold(cohort: int) -> int:
     """The fewest homes whose sum can be opened."""
     return 2 * cohort // 3 + 1
+
+
+def update_cap(cohort: int) -> float:
+    """A home's equal part of the longest sum. Only the sum can be checked, so that is what is fixed."""
+    return MAX_SUM / cohort
 
 
 def encode(update: NDArray[np.floating]) -> Words:

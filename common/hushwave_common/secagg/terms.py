@@ -15,6 +15,7 @@ from hushwave_common.secagg.shamir import SHARE_BYTES
 
 KEYS = "round keys"
 SURVIVORS = "round survivors"
+SEED_BYTES = 32
 SEALED_BYTES = 2 * SHARE_BYTES + 16
 
 
@@ -26,9 +27,9 @@ class Round:
     cohort: tuple[str, ...]
 
     @classmethod
-    def of(cls, announcement: Announcement) -> Self:
-        digest = hashlib.sha256(announcement.SerializeToString(deterministic=True)).digest()
-        return cls(announcement.serial, digest, tuple(announcement.cohort))
+    def of(cls, announced: bytes) -> Self:
+        announcement = Announcement.FromString(announced)
+        return cls(announcement.serial, hashlib.sha256(announced).digest(), tuple(announcement.cohort))
 
     @property
     def threshold(self) -> int:
@@ -38,7 +39,7 @@ class Round:
         return self.cohort.index(home) + 1
 
     def keys_statement(self, keys: RoundKeys) -> bytes:
-        return self.digest + struct.pack("<32s32sd", keys.cipher_key, keys.mask_key, keys.noise)
+        return self.digest + struct.pack("<32s32sd?", keys.cipher_key, keys.mask_key, keys.noise, keys.fresh)
 
     def survivors_statement(self, survivors: Iterable[str]) -> bytes:
         return self.digest + bytes(sorted(map(self.place, survivors)))
@@ -46,9 +47,12 @@ class Round:
     def own_mask(self, seed: bytes, size: int) -> Words:
         return Chance(derive(seed, "own mask", self.digest)).words(size)
 
-    def pair_mask(self, home: str, key: X25519PrivateKey, peer: str, peer_key: bytes, size: int) -> Words:
+    def pair_seed(self, key: X25519PrivateKey, peer_key: bytes) -> bytes:
+        return derive(agree(key, peer_key), "pair mask", self.digest)
+
+    def pair_mask(self, home: str, peer: str, seed: bytes, size: int) -> Words:
         """What `home` adds for `peer`, who adds the opposite."""
-        mask = Chance(derive(agree(key, peer_key), "pair mask", self.digest)).words(size)
+        mask = Chance(seed).words(size)
         return mask if home < peer else -mask
 
 

@@ -25,6 +25,8 @@ from hushwave_common.wire import (
     PROTOCOL,
     SILENCE_SECONDS,
     blueprint_of,
+    declare,
+    declared,
     family_id,
     plan_of,
     weights_of,
@@ -49,10 +51,7 @@ class LightHome:
         self, credentials: Credentials, blueprints: Sequence[wire.Blueprint], grants: Mapping[str, bytes | None]
     ) -> None:
         self.credentials, self.name, self.grants = credentials, credentials.holder.name, dict(grants)
-        self.families = {
-            family_id(each): wire.Family(id=family_id(each), blueprint=each, willing=True, fresh=True)
-            for each in blueprints
-        }
+        self.families = {family_id(each): declare(each, willing=True, fresh=True) for each in blueprints}
         self.always_fresh = False
         self.models: dict[str, Vector] = {}
         self.round_bytes: Counter[int] = Counter()
@@ -95,11 +94,14 @@ class LightHome:
         self.send(wire.ConnectRequest(standing=wire.Standing(families=self.families.values(), providers=self.grants)))
 
     def take_step(self, step: RoundStep) -> RoundReply | None:
+        if step.HasField("recall"):
+            return RoundReply(serial=step.serial, model=self.models[step.recall.family].tobytes())
         try:
             if step.HasField("announcement"):
                 require(step.serial > self._serial, REFUSAL_REPLAY, "the round was announced before")
                 self._serial, member = step.serial, Member(step.announcement, self.credentials, noise=0)
-                self._turn = Announcement(family=step.announcement.family, number=step.announcement.number), member
+                announced = Announcement.FromString(step.announcement)
+                self._turn = Announcement(family=announced.family, number=announced.number), member
                 return member.greet(self.credentials)
             if self._turn is None:
                 raise Refused(REFUSAL_REPLAY, "a step came outside any round")
@@ -133,7 +135,7 @@ class LightHome:
             await asyncio.sleep(WATCH_SECONDS)
 
     def _update(self, announcement: Announcement) -> Words:
-        update = np.zeros(plan_of(self.families[announcement.family].blueprint).size, np.float32)
+        update = np.zeros(plan_of(declared(self.families[announcement.family])).size, np.float32)
         update[announcement.number] = 1
         return encode(update)
 
@@ -145,7 +147,7 @@ class LightHome:
                     self.welcome = message.welcome
                 case "model":
                     family = self.families[message.model.family]
-                    self.models[family.id] = weights_of(message.model.weights, plan_of(family.blueprint))
+                    self.models[family.id] = weights_of(message.model.weights, plan_of(declared(family)))
                     family.model, family.fresh = message.model.id, self.always_fresh
                     self.send_standing()
                 case "round":

@@ -117,9 +117,12 @@ def submit_our_round(stock: StockFlower, nodes: Mapping[Home, Child], serial: in
     for home, node in nodes.items():
         key = ec.generate_private_key(ec.SECP256R1())
         certificate = authority.certify(Role.HOME, node.name, key.public_key(), time.time(), timedelta(days=1))
-        home.keep_credentials(Credentials(private_pem(key), certificate, authority.bundle, *[stock.address] * 2))
+        home.keep_credentials(
+            Credentials(private_pem(key), certificate, authority.bundle, stock.address, stock.address)
+        )
     (family,) = families(home).values()
     orders = Orders(
+        family=family.id,
         blueprint=family.blueprint.SerializeToString().hex(),
         homes=json.dumps({node.name: stock.node_id(node) for node in nodes.values()}),
         authorities=authority.bundle.decode(),

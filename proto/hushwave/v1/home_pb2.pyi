@@ -284,28 +284,34 @@ class Family(_message.Message):
     WILLING_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    TUNING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A digest of `blueprint`."""
+    blueprint: _builtins.bytes
+    """A serialized Blueprint, without learning rates and weight decays."""
     willing: _builtins.bool
     """Whether the home takes part in rounds. It gets models either way."""
     fresh: _builtins.bool
-    """Whether it has recordings that no run has used."""
+    """Whether it has at least as many new recordings with budget left as runs have used, and at least two."""
     model: _builtins.str
     """The `Model.id` that it holds, if any. The coordinator sends the current model if that is another."""
     @_builtins.property
-    def blueprint(self) -> Global___Blueprint: ...
+    def tuning(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each stage's learning rate and weight decay, in turn. A run takes those that most of its homes give."""
+
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
-        blueprint: Global___Blueprint | None = ...,
+        blueprint: _builtins.bytes = ...,
         willing: _builtins.bool = ...,
         fresh: _builtins.bool = ...,
         model: _builtins.str = ...,
+        tuning: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint", "fresh", b"fresh", "id", b"id", "model", b"model", "willing", b"willing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint", "fresh", b"fresh", "id", b"id", "model", b"model", "tuning", b"tuning", "willing", b"willing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -359,6 +359,7 @@ class FamilyRecord(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
     SHARE_FIELD_NUMBER: _builtins.int
+    HOMES_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """Rises with each change, so that no change is made on top of one that was not seen."""
     model: _builtins.str
@@ -366,6 +367,8 @@ class FamilyRecord(_message.Message):
     """The run in progress, if any, and its rounds done."""
     round: _builtins.int
     share: _builtins.float
+    homes: _builtins.int
+    """How many homes began the run."""
     @_builtins.property
     def blueprint(self) -> _home_pb2.Blueprint: ...
     @_builtins.property
@@ -380,10 +383,11 @@ class FamilyRecord(_message.Message):
         run: _builtins.str = ...,
         round: _builtins.int = ...,
         share: _builtins.float = ...,
+        homes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint", "model", b"model", "models", b"models", "revision", b"revision", "round", b"round", "run", b"run", "share", b"share"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint", "homes", b"homes", "model", b"model", "models", b"models", "revision", b"revision", "round", b"round", "run", b"run", "share", b"share"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

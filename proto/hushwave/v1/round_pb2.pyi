@@ -35,6 +35,8 @@ class _RefusalEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Refusal.Value
     REFUSAL_MALFORMED: _Refusal.ValueType  # 6
     REFUSAL_UNAVAILABLE: _Refusal.ValueType  # 7
     """The home is paused, does not train this family, or its trainer failed."""
+    REFUSAL_NO_GAIN: _Refusal.ValueType  # 8
+    """Too few of the cohort have anything new for the run to be worth its budget."""
 
 class Refusal(_Refusal, metaclass=_RefusalEnumTypeWrapper):
     """Why a home leaves a round."""
@@ -49,6 +51,8 @@ REFUSAL_BOTH_SHARES: Refusal.ValueType  # 5
 REFUSAL_MALFORMED: Refusal.ValueType  # 6
 REFUSAL_UNAVAILABLE: Refusal.ValueType  # 7
 """The home is paused, does not train this family, or its trainer failed."""
+REFUSAL_NO_GAIN: Refusal.ValueType  # 8
+"""Too few of the cohort have anything new for the run to be worth its budget."""
 Global___Refusal: _TypeAlias = Refusal  # noqa: Y015
 
 @_typing.final
@@ -109,6 +113,7 @@ class RoundKeys(_message.Message):
     MASK_KEY_FIELD_NUMBER: _builtins.int
     NOISE_FIELD_NUMBER: _builtins.int
     SIGNATURE_FIELD_NUMBER: _builtins.int
+    FRESH_FIELD_NUMBER: _builtins.int
     certificate: _builtins.bytes
     """The home's certificate, in DER."""
     cipher_key: _builtins.bytes
@@ -118,6 +123,8 @@ class RoundKeys(_message.Message):
     noise: _builtins.float
     """The standard deviation of the noise that this home assumes in an opened sum, and adds its part of."""
     signature: _builtins.bytes
+    fresh: _builtins.bool
+    """Whether it has enough new recordings for a run, or has already paid for this one."""
     def __init__(
         self,
         *,
@@ -126,10 +133,11 @@ class RoundKeys(_message.Message):
         mask_key: _builtins.bytes = ...,
         noise: _builtins.float = ...,
         signature: _builtins.bytes = ...,
+        fresh: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "cipher_key", b"cipher_key", "mask_key", b"mask_key", "noise", b"noise", "signature", b"signature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate", b"certificate", "cipher_key", b"cipher_key", "fresh", b"fresh", "mask_key", b"mask_key", "noise", b"noise", "signature", b"signature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -227,18 +235,24 @@ class MaskedUpdate(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     WORDS_FIELD_NUMBER: _builtins.int
+    UNREADABLE_FIELD_NUMBER: _builtins.int
     words: _builtins.bytes
     """A uint32 for each weight that the round moves: the lowest byte of each, then the next byte of each, and so on.
     The lowest bytes may be left out.
     """
+    @_builtins.property
+    def unreadable(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The homes whose shares it could not decrypt. It has masked with them all the same."""
+
     def __init__(
         self,
         *,
         words: _builtins.bytes = ...,
+        unreadable: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["unreadable", b"unreadable", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -343,7 +357,7 @@ Global___UnmaskRequest: _TypeAlias = UnmaskRequest  # noqa: Y015
 
 @_typing.final
 class RevealedShares(_message.Message):
-    """Reply 5."""
+    """Reply 5. Shares are needed only in place of a survivor that does not send this."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -387,25 +401,80 @@ class RevealedShares(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PairSeedsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SEEDS_FIELD_NUMBER: _builtins.int
     KEYS_FIELD_NUMBER: _builtins.int
+    OWN_SEED_FIELD_NUMBER: _builtins.int
+    PAIR_SEEDS_FIELD_NUMBER: _builtins.int
+    own_seed: _builtins.bytes
+    """The seed of its own mask, and by name that of its pairwise mask with each lost home."""
     @_builtins.property
-    def seeds(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
+    def seeds(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """Shares by their owner, without those that were unreadable."""
+
     @_builtins.property
     def keys(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
+    @_builtins.property
+    def pair_seeds(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]: ...
     def __init__(
         self,
         *,
         seeds: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         keys: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        own_seed: _builtins.bytes = ...,
+        pair_seeds: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys", "seeds", b"seeds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys", "own_seed", b"own_seed", "pair_seeds", b"pair_seeds", "seeds", b"seeds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RevealedShares: _TypeAlias = RevealedShares  # noqa: Y015
+
+@_typing.final
+class Recall(_message.Message):
+    """Outside any round: asks a home for the shared model that it was sent, which the coordinator has lost."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FAMILY_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    family: _builtins.str
+    model: _builtins.str
+    """The model's id."""
+    def __init__(
+        self,
+        *,
+        family: _builtins.str = ...,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["family", b"family", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Recall: _TypeAlias = Recall  # noqa: Y015
 
 @_typing.final
 class RoundStep(_message.Message):
@@ -419,9 +488,10 @@ class RoundStep(_message.Message):
     SHARES_FIELD_NUMBER: _builtins.int
     SURVIVORS_FIELD_NUMBER: _builtins.int
     UNMASK_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
     serial: _builtins.int
-    @_builtins.property
-    def announcement(self) -> Global___Announcement: ...
+    announcement: _builtins.bytes
+    """A serialized Announcement. The round is bound to these very bytes."""
     @_builtins.property
     def keys(self) -> Global___KeyList: ...
     @_builtins.property
@@ -430,21 +500,24 @@ class RoundStep(_message.Message):
     def survivors(self) -> Global___Survivors: ...
     @_builtins.property
     def unmask(self) -> Global___UnmaskRequest: ...
+    @_builtins.property
+    def recall(self) -> Global___Recall: ...
     def __init__(
         self,
         *,
         serial: _builtins.int = ...,
-        announcement: Global___Announcement | None = ...,
+        announcement: _builtins.bytes = ...,
         keys: Global___KeyList | None = ...,
         shares: Global___SealedShares | None = ...,
         survivors: Global___Survivors | None = ...,
         unmask: Global___UnmaskRequest | None = ...,
+        recall: Global___Recall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "keys", b"keys", "shares", b"shares", "step", b"step", "survivors", b"survivors", "unmask", b"unmask"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "keys", b"keys", "recall", b"recall", "shares", b"shares", "step", b"step", "survivors", b"survivors", "unmask", b"unmask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "keys", b"keys", "serial", b"serial", "shares", b"shares", "step", b"step", "survivors", b"survivors", "unmask", b"unmask"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["announcement", b"announcement", "keys", b"keys", "recall", b"recall", "serial", b"serial", "shares", b"shares", "step", b"step", "survivors", b"survivors", "unmask", b"unmask"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["announcement", "keys", "shares", "survivors", "unmask"]  # noqa: Y015
+    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["announcement", "keys", "shares", "survivors", "unmask", "recall"]  # noqa: Y015
     _WhichOneofArgType_step: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_step) -> _WhichOneofReturnType_step | None: ...
 
@@ -463,9 +536,12 @@ class RoundReply(_message.Message):
     CONFIRMATION_FIELD_NUMBER: _builtins.int
     REVEALED_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     serial: _builtins.int
     """The serial of the step that this answers."""
     refusal: Global___Refusal.ValueType
+    model: _builtins.bytes
+    """The weights that a Recall asked for."""
     @_builtins.property
     def keys(self) -> Global___RoundKeys: ...
     @_builtins.property
@@ -486,12 +562,13 @@ class RoundReply(_message.Message):
         confirmation: Global___Confirmation | None = ...,
         revealed: Global___RevealedShares | None = ...,
         refusal: Global___Refusal.ValueType = ...,
+        model: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "keys", b"keys", "refusal", b"refusal", "reply", b"reply", "revealed", b"revealed", "shares", b"shares", "update", b"update"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "keys", b"keys", "model", b"model", "refusal", b"refusal", "reply", b"reply", "revealed", b"revealed", "shares", b"shares", "update", b"update"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "keys", b"keys", "refusal", b"refusal", "reply", b"reply", "revealed", b"revealed", "serial", b"serial", "shares", b"shares", "update", b"update"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmation", b"confirmation", "keys", b"keys", "model", b"model", "refusal", b"refusal", "reply", b"reply", "revealed", b"revealed", "serial", b"serial", "shares", b"shares", "update", b"update"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["keys", "shares", "update", "confirmation", "revealed", "refusal"]  # noqa: Y015
+    _WhichOneofReturnType_reply: _TypeAlias = _typing.Literal["keys", "shares", "update", "confirmation", "revealed", "refusal", "model"]  # noqa: Y015
     _WhichOneofArgType_reply: _TypeAlias = _typing.Literal["reply", b"reply"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_reply) -> _WhichOneofReturnType_reply | None: ...
 

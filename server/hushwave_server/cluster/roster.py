@@ -16,6 +16,7 @@ class Part:
     willing: bool
     fresh: bool
     model: str
+    tuning: tuple[float, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,10 @@ class Roster:
 
     def note(self, replica: str, attendance: Attendance) -> None:
         for entry in attendance.entries:
-            parts = {family.id: Part(family.willing, family.fresh, family.model) for family in entry.families}
+            parts = {
+                family.id: Part(family.willing, family.fresh, family.model, tuple(family.tuning))
+                for family in entry.families
+            }
             seat = Seat(replica, entry.since_ms, entry.version, parts, tuple(map(sys.intern, entry.providers)))
             known = self.seats.get(entry.home)
             if entry.gone:
@@ -49,7 +53,7 @@ class Roster:
             elif known is None or known.since_ms <= seat.since_ms:
                 for family in entry.families:
                     if family.id not in self.blueprints:
-                        self.blueprints[family.id] = Blueprint.FromString(family.blueprint.SerializeToString())
+                        self.blueprints[family.id] = Blueprint.FromString(family.blueprint)
                 self._seat(entry.home, seat)
 
     def lose(self, replica: str) -> None:

@@ -17,7 +17,7 @@ from hushwave_common.certificates import Role, holder_of
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import NAME
 from hushwave_common.pairing import tidy_code
-from hushwave_common.wire import MAX_BATCH, family_id, plan_of
+from hushwave_common.wire import MAX_BATCH, declared, digest, plan_of
 from hushwave_server import limits
 from hushwave_server.calls import Call, Denied
 from hushwave_server.coordinator.gate import Gate
@@ -105,8 +105,12 @@ def _check_size(message: wire.ConnectRequest) -> None:
     if len(replies := message.replies.replies) > MAX_BATCH:
         raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"A message may hold at most {MAX_BATCH} replies.")
     parts: Sequence[Message] = replies or [message]
-    if not message.round.HasField("update") and any(part.ByteSize() > limits.MAX_ANSWER_BYTES for part in parts):
-        raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"Only an update may be over {limits.MAX_ANSWER_BYTES} bytes.")
+    if message.round.WhichOneof("reply") not in ("update", "model") and any(
+        part.ByteSize() > limits.MAX_ANSWER_BYTES for part in parts
+    ):
+        raise Denied(
+            StatusCode.RESOURCE_EXHAUSTED, f"Only an update or a model may be over {limits.MAX_ANSWER_BYTES} bytes."
+        )
 
 
 def _check(standing: wire.Standing) -> None:
@@ -115,9 +119,9 @@ def _check(standing: wire.Standing) -> None:
     if not all(map(NAME.fullmatch, standing.providers)):
         raise HushwaveError("A provider's name is malformed.")
     for family in standing.families:
-        blueprint = family.blueprint
-        if blueprint.ByteSize() > 2048 or not (LABEL.fullmatch(blueprint.recipe) and LABEL.fullmatch(family.model)):
+        blueprint = declared(family)
+        if family.ByteSize() > 4096 or not (LABEL.fullmatch(blueprint.recipe) and LABEL.fullmatch(family.model)):
             raise HushwaveError("A family's blueprint or model id is malformed.")
-        if family.id != family_id(blueprint):
+        if family.id != digest(family.blueprint):
             raise HushwaveError("A family's id is not the digest of its blueprint.")
         plan_of(blueprint)

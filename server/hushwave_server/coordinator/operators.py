@@ -19,7 +19,8 @@ from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_SKEW_SECONDS
 from hushwave_server.logs import log
 from hushwave_server.training.archive import Archive
-from hushwave_server.training.runs import PAUSED, too_few
+from hushwave_server.training.policy import too_few
+from hushwave_server.training.runs import PAUSED
 
 
 class Operators(OperatorServiceServicer):

@@ -127,7 +127,7 @@ class Streams:
         leader, kind = stream.leader, reply.WhichOneof("reply")
         if leader is None or reply.serial != stream.serial:
             return False
-        stream.leader, stream.in_round = None, kind not in ("revealed", "refusal")
+        stream.leader, stream.in_round = None, kind not in ("revealed", "refusal", "model")
         if kind == "update":
             self._unsaved_updates[stream.caller.issue.key] = reply.serial
             self._save_due.set()

@@ -75,8 +75,8 @@ class Archive:
         return Model(family=family, id=model, weights=await self._redis.hget(_models(family), model))
 
     async def checkpoint(self, family: str) -> tuple[FamilyRecord, Progress | None]:
-        async with self._redis.pipeline() as together:
-            stored, vectors = await together.hget(FAMILIES, family).get(_checkpoint(family)).execute()
+        """A full Redis refuses to read in a transaction, and a rollback between the two reads makes any write fail."""
+        stored, vectors = await self._redis.hget(FAMILIES, family), await self._redis.get(_checkpoint(family))
         record = FamilyRecord.FromString(stored or b"")
         return record, Progress(record.round, *np.frombuffer(vectors, "<f4").reshape(3, -1)) if vectors else None
 

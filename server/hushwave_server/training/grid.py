@@ -4,12 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from hushwave.v1.round_pb2 import RoundReply, RoundStep
-from hushwave_common.flower import reply_message, step_in
+from hushwave_common.flower import Grid, Message, reply_message, step_in
 from hushwave_server.training.aggregation import Steps
-
-# isort: split
-from flwr.app import Message
-from flwr.serverapp import Grid
 
 
 class StreamGrid(Grid):

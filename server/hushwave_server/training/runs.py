@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from statistics import mode
 
 import numpy as np
 from prometheus_client import Counter, Histogram
@@ -17,10 +18,11 @@ from redis import RedisError
 
 from hushwave.v1.home_pb2 import Blueprint
 from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
-from hushwave.v1.round_pb2 import RoundReply
+from hushwave.v1.round_pb2 import Recall, RoundReply, RoundStep
+from hushwave_common.flower import Context, RecordDict
 from hushwave_common.plan import Progress
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_common.wire import plan_of, weights_of
+from hushwave_common.wire import digest, plan_of, tuned, weights_of
 from hushwave_server.cluster.bus import EVERYONE, Bus
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.cluster.settings import Settings
@@ -31,20 +33,14 @@ from hushwave_server.training.aggregation import RoundFailed, Steps
 from hushwave_server.training.archive import Archive, Deposed, Overtaken
 from hushwave_server.training.exchange import Exchanges
 from hushwave_server.training.grid import StreamGrid
+from hushwave_server.training.policy import lost_model, too_few, too_little_gain
 from hushwave_server.training.strategy import Orders, app, from_record, to_record
-
-# isort: split
-from flwr.app import Context, RecordDict
 
 PAUSED = "An operator has paused training."
 LONGEST_REST = 3600.0
 ROUNDS = Counter("hushwave_rounds", "Rounds that this replica led.", ["outcome"])
 ROUND_TIME = Histogram("hushwave_round_seconds", "Length of a round.", buckets=(0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300))
 THREADS = ThreadPoolExecutor(64, "round")
-
-
-def too_few(homes: int) -> str:
-    return f"{homes} of the {MIN_COHORT} homes that a round needs are online and willing." if homes < MIN_COHORT else ""
 
 
 @dataclass
@@ -62,12 +58,18 @@ class Term:
     ending: bool = False
     families: dict[str, "Runs"] = field(default_factory=dict)
     resting: dict[str, float] = field(default_factory=dict)
-    stalls: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
+    faults: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
     serials: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def wake(self) -> None:
         for runs in self.families.values():
             runs.news.set()
+
+    def suspend(self, home: str, event: str) -> None:
+        """Leaves a home out of rounds, for twice as long each time."""
+        self.faults[home] += 1
+        self.resting[home] = time.monotonic() + min(self.settings.rest * 2 ** min(self.faults[home], 20), LONGEST_REST)
+        log(event, home=home, times=self.faults[home])
 
 
 class Runs:
@@ -84,7 +86,7 @@ class Runs:
         while True:
             try:
                 record, progress = await self._term.archive.checkpoint(self._family)
-                await (self._finish(record, progress) if progress else self._begin())
+                await (self._finish(record, progress) if progress else self._begin(record))
             except Overtaken:
                 pass
             except (RedisError, Deposed):
@@ -95,26 +97,66 @@ class Runs:
             self._disengage()
             self.between_rounds.set()
 
-    async def _begin(self) -> None:
+    async def _begin(self, record: FamilyRecord) -> None:
+        """Takes one step towards a run. The caller reads the record again, and comes back."""
         term = self._term
-        await self._homes(fresh=True)
-        await self._say("Enough homes have something new. A run starts shortly, so that others can still join.")
-        await asyncio.sleep(term.settings.settle)
-        if self._choose(fresh=True)[1]:
+        self.news.clear()
+        if why := self._why_not_begin(record):
+            await self._wait(why)
             return
-        record, _ = await term.archive.checkpoint(self._family)
+        await self._say("A run starts shortly, or a lost model is fetched. Until then other homes can still join.")
+        await asyncio.sleep(term.settings.settle)
+        if self._why_not_begin(record):
+            return
+        tuning = mode(part.tuning for part in term.roster.willing(self._family).values())
+        record.blueprint.CopyFrom(tuned(self._blueprint, tuning))
+        if lost := self._lost_model(record):
+            await self._recall(record, *lost)
+            return
         model = np.zeros(self._plan.size, np.float32)
         if record.model:
             model = weights_of((await term.archive.model(self._family, record.model)).weights, self._plan)
-        record.blueprint.CopyFrom(self._blueprint)
-        record.run, record.share = secrets.token_hex(8), term.settings.share
+        record.run, record.share, record.homes = secrets.token_hex(8), term.settings.share, len(self._choose()[0])
         await term.archive.save(term.lease, self._family, record, Progress.starting_from(model))
         log("run started", family=self._family, run=record.run)
+
+    def _why_not_begin(self, record: FamilyRecord) -> str:
+        if lost := self._lost_model(record):
+            return "" if self._holders(lost[0]) else "No home that holds the lost model can be asked for it yet."
+        return self._choose()[1] or too_little_gain(self._term.roster.willing(self._family).values(), record)
+
+    def _lost_model(self, record: FamilyRecord) -> tuple[str, int] | None:
+        return lost_model(self._term.roster.families.get(self._family, {}).values(), record)
+
+    def _holders(self, model: str) -> list[str]:
+        term, now = self._term, time.monotonic()
+        holders = {home for home, part in term.roster.willing(self._family).items() if part.model == model}
+        return [home for home in self._free(holders) if term.resting.get(home, 0) <= now]
+
+    async def _recall(self, record: FamilyRecord, model: str, holders: int) -> None:
+        """The id is a digest of the weights, so one home's copy is as good as all of theirs."""
+        term, home = self._term, random.choice(self._holders(model))
+        self.engaged = {home}
+        async with term.serials:
+            serial = await term.archive.next_serial(term.lease, self._family, record)
+        step = RoundStep(serial=serial, recall=Recall(family=self._family, model=model))
+        weights = (
+            (await self._exchange({home: step}, term.settings.round_deadline, {home})).get(home, RoundReply()).model
+        )
+        if digest(weights) == model:
+            await self._publish(record, Progress.starting_from(weights_of(weights, self._plan)), holders)
+            log("model recovered", family=self._family, model=model, homes=holders)
+        else:
+            term.suspend(home, "a home did not return the model that it holds")
+
+    async def _publish(self, record: FamilyRecord, progress: Progress, homes: int) -> None:
+        await self._term.archive.publish(self._term.lease, self._family, record, progress, homes)
+        self._term.bus.send(EVERYONE, Envelope(changed="models"))
 
     async def _finish(self, record: FamilyRecord, progress: Progress) -> None:
         term, family, veterans, failures = self._term, self._family, set[str](), 0
         while record.run:
-            homes = await self._homes(fresh=False)
+            homes = await self._homes(record)
             self.engaged = set(homes)
             self.between_rounds.clear()
             await self._say("")
@@ -135,8 +177,7 @@ class Runs:
             if progress.rounds < self._plan.rounds:
                 await term.archive.save(term.lease, family, record, progress)
             else:
-                await term.archive.publish(term.lease, family, record, progress, counted)
-                term.bus.send(EVERYONE, Envelope(changed="models"))
+                await self._publish(record, progress, counted)
                 log("model published", logging.INFO, **facts, model=record.model)
             ROUNDS.labels("applied").inc()
             ROUND_TIME.observe(seconds)
@@ -172,7 +213,8 @@ class Runs:
 
         grid = StreamGrid(homes, lambda *step: asyncio.run_coroutine_threadsafe(exchange(*step), loop).result())
         orders = Orders(
-            blueprint=self._blueprint.SerializeToString().hex(),
+            family=self._family,
+            blueprint=record.blueprint.SerializeToString().hex(),
             homes=json.dumps(grid.nodes),
             authorities=self._term.authorities().decode(),
             run=record.run,
@@ -191,40 +233,45 @@ class Runs:
             over = True
             for task in filter(None, exchanges):
                 task.cancel()
+            for home in context.state.config_records.get("faulty", {}):
+                self._term.suspend(home, "a home sent unreadable shares")
         counted = context.state.metric_records["last round"]["homes"]
         assert isinstance(counted, int)
         return from_record(context.state.array_records["progress"], progress.rounds + 1), counted
 
     async def _exchange(self, steps: Steps, deadline: float, newcomers: set[str]) -> dict[str, RoundReply]:
-        """A home that refuses rests for a while. One that holds a round up rests twice as long each time."""
         term = self._term
         exchange = await term.exchanges.make(steps, deadline, newcomers)
-        now = time.monotonic()
         for home, reply in exchange.replies.items():
             self._paid |= reply.HasField("update")
             if reply.HasField("refusal"):
-                term.resting[home] = now + term.settings.rest
+                term.resting[home] = time.monotonic() + term.settings.rest
         for home in exchange.awaited:
-            term.stalls[home] += 1
-            term.resting[home] = now + min(term.settings.rest * 2 ** min(term.stalls[home], 20), LONGEST_REST)
-            log("a home missed its deadline", home=home, times=term.stalls[home])
+            term.suspend(home, "a home missed its deadline")
         return exchange.replies
 
-    async def _homes(self, fresh: bool) -> list[str]:
-        """Waits until there can be a round."""
+    async def _homes(self, record: FamilyRecord) -> list[str]:
+        """Waits until there can be a round. In an outage, the few who are left would pay for little but noise."""
+        patience = time.monotonic() + LONGEST_REST
         while True:
             self.news.clear()
-            homes, why = self._choose(fresh)
+            homes, why = self._choose()
+            if not why and len(homes) < record.homes / 2 and time.monotonic() < patience:
+                why = f"Only {len(homes)} of the {record.homes} homes that began the run are left. It waits an hour."
             if not why:
                 return homes
-            self._disengage()
-            await self._say(why)
-            now = time.monotonic()
-            rests = [until - now for until in self._term.resting.values() if until > now]
-            await wait_for(self.news, min(rests, default=None))
-            await asyncio.sleep(len(self._term.roster.seats) / 50_000)  # a large fleet's news is taken in batches
+            await self._wait(why, patience)
 
-    def _choose(self, fresh: bool) -> tuple[list[str], str]:
+    async def _wait(self, why: str, *moments: float) -> None:
+        """For news, the end of a home's rest, or one of these moments."""
+        self._disengage()
+        await self._say(why)
+        now = time.monotonic()
+        waits = [until - now for until in (*self._term.resting.values(), *moments) if until > now]
+        await wait_for(self.news, min(waits, default=None))
+        await asyncio.sleep(len(self._term.roster.seats) / 50_000)  # a large fleet's news is taken in batches
+
+    def _choose(self) -> tuple[list[str], str]:
         """The homes for a round, or why there can be none."""
         term, now = self._term, time.monotonic()
         if term.paused or term.ending:
@@ -235,13 +282,14 @@ class Runs:
         homes = {home for home in willing if term.resting.get(home, 0) <= now}
         if len(homes) < MIN_COHORT:
             return [], f"{len(willing) - len(homes)} of {len(willing)} homes rest, having refused or missed a round."
-        if fresh and (count := sum(willing[home].fresh for home in homes)) < MIN_COHORT:
-            return [], f"{count} of the {MIN_COHORT} homes that a run needs have new recordings."
-        free = homes.difference(*(runs.engaged for runs in term.families.values() if runs is not self))
+        free = self._free(homes)
         if len(free) < (MIN_COHORT if self.engaged else len(homes)):
             return [], "Some of its homes are training another family's model first."
         most = min(term.settings.round_homes, MAX_ROUND_BYTES // (4 * self._plan.size))
         return random.sample(sorted(free), min(len(free), most)), ""
+
+    def _free(self, homes: set[str]) -> set[str]:
+        return homes.difference(*(runs.engaged for runs in self._term.families.values() if runs is not self))
 
     def _disengage(self) -> None:
         if self.engaged:

@@ -4,10 +4,11 @@ import json
 import math
 import random
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
+from statistics import median
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -15,18 +16,32 @@ from google.protobuf.message import DecodeError
 from hushwave.v1.home_pb2 import Blueprint
 from hushwave.v1.round_pb2 import Announcement, RoundReply
 from hushwave_common.errors import HushwaveError
-from hushwave_common.flower import reply_in, step_message
-from hushwave_common.plan import Progress
+from hushwave_common.flower import (
+    Array,
+    ArrayRecord,
+    ConfigRecord,
+    Context,
+    Grid,
+    Message,
+    MetricRecord,
+    ServerApp,
+    Strategy,
+    reply_in,
+    step_message,
+)
+from hushwave_common.plan import Progress, Vector
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_common.wire import family_id, plan_of
-from hushwave_server.training.aggregation import Opened, Replies, RoundFailed, Steps, tally
-
-# isort: split
-from flwr.app import Array, ArrayRecord, ConfigRecord, Context, Message, MetricRecord
-from flwr.serverapp import Grid, ServerApp
-from flwr.serverapp.strategy import Strategy
+from hushwave_common.wire import plan_of
+from hushwave_server.training.aggregation import Aggregation, Replies, RoundFailed
 
 VECTORS = ("model", "momentum", "energy")
+STEPS = (
+    Aggregation.take_keys,
+    Aggregation.take_shares,
+    Aggregation.take_updates,
+    Aggregation.take_confirmations,
+    Aggregation.take_seeds,
+)
 app = ServerApp()
 
 
@@ -34,6 +49,7 @@ app = ServerApp()
 class Orders:
     """The ServerApp's run config, which can hold only scalars."""
 
+    family: str
     blueprint: str
     """Serialized, in hex."""
     homes: str
@@ -57,9 +73,13 @@ def main(grid: Grid, context: Context) -> None:
     start = context.state.array_records.get("progress") or to_record(
         Progress.starting_from(np.zeros(strategy.plan.size, np.float32))
     )
-    result = strategy.start(grid, start, orders.rounds, orders.deadline)
+    steps = len(STEPS) * orders.rounds
+    try:
+        result = strategy.start(grid, start, steps, orders.deadline)
+    finally:
+        context.state["faulty"] = ConfigRecord(dict.fromkeys(strategy.faulty, True))
     context.state["progress"] = result.arrays
-    context.state["last round"] = result.train_metrics_clientapp[orders.rounds]
+    context.state["last round"] = result.train_metrics_clientapp[steps]
 
 
 def cohorts_of(homes: Sequence[str], largest: int) -> list[list[str]]:
@@ -67,6 +87,16 @@ def cohorts_of(homes: Sequence[str], largest: int) -> list[list[str]]:
     count = min(math.ceil(len(homes) / largest), len(homes) // MIN_COHORT)
     shuffled = random.sample(homes, len(homes))
     return [sorted(shuffled[index::count]) for index in range(count)]
+
+
+def combined(sums: Sequence[Vector]) -> Vector:
+    """No cohort's sum counts for more than twice the median length, which limits a bad home in one of them."""
+    lengths = [float(np.linalg.norm(each)) for each in sums]
+    longest = 2 * median(lengths)
+    return reduce(
+        np.add,
+        (each * (longest / length) if length > longest else each for each, length in zip(sums, lengths, strict=True)),
+    )
 
 
 def to_record(progress: Progress) -> ArrayRecord:
@@ -80,54 +110,33 @@ def from_record(record: ArrayRecord, rounds: int) -> Progress:
 
 
 class SecureSum(Strategy):
-    """Of a round's five exchanges, `configure_train` makes four and `aggregate_train` gets the replies to the last.
-
-    A round raises RoundFailed as soon as fewer homes than the quorum remain, so that the rest pay for no more.
-    """
+    """Each of a secure round's five STEPS is one round of Flower's. The model moves after the last."""
 
     def __init__(self, orders: Orders) -> None:
-        blueprint = Blueprint.FromString(bytes.fromhex(orders.blueprint))
-        self.plan, self._family, self._orders = plan_of(blueprint), family_id(blueprint), orders
+        self.plan, self._orders = plan_of(Blueprint.FromString(bytes.fromhex(orders.blueprint))), orders
         self._nodes: dict[str, int] = json.loads(orders.homes)
         self._homes = {node: home for home, node in self._nodes.items()}
-        self._tallies: list[Generator[Steps, Replies, Opened]] = []
-        self._cohort_of: dict[str, int] = {}
-        self._steps: dict[int, Steps] = {}
-        self._opened: list[Opened] = []
+        self.faulty: set[str] = set()
 
     def configure_train(
         self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
     ) -> Iterable[Message]:
-        orders, now = self._orders, time.time()
-        self._progress = from_record(arrays, orders.first_round + server_round - 1)
-        self._size = self.plan.stages[self.plan.locate(self._progress.rounds)[0]].size
-        online = [self._homes[node] for node in grid.get_node_ids() if node in self._homes]
-        cohorts = cohorts_of(online, orders.cohort_size)
-        self._cohort_of = {home: index for index, cohort in enumerate(cohorts) for home in cohort}
-        announcements = (
-            Announcement(
-                serial=orders.first_serial + server_round - 1,
-                family=self._family,
-                run=orders.run,
-                number=self._progress.rounds,
-                share=orders.share,
-                cohort=cohort,
-                model=self._progress.model.astype("<f4").tobytes(),
-            )
-            for cohort in cohorts
-        )
-        self._tallies = [tally(each, self._size, orders.authorities.encode(), now) for each in announcements]
-        self._steps, self._opened = dict(enumerate(map(next, self._tallies))), []
-        for _ in range(4):
-            self._take(grid.send_and_receive(self._messages(), timeout=orders.deadline))
+        done, step = divmod(server_round - 1, len(STEPS))
+        if step == 0:
+            self._progress = from_record(arrays, self._orders.first_round + done)
+            self._announce(self._orders.first_serial + done, grid.get_node_ids())
         return self._messages()
 
-    def aggregate_train(self, server_round: int, replies: Iterable[Message]) -> tuple[ArrayRecord, MetricRecord]:
-        self._take(replies)
-        total = reduce(np.add, (opened.total for opened in self._opened))
-        homes = sum(len(opened.homes) for opened in self._opened)
+    def aggregate_train(
+        self, server_round: int, replies: Iterable[Message]
+    ) -> tuple[ArrayRecord | None, MetricRecord | None]:
+        self._take(STEPS[(server_round - 1) % len(STEPS)], self._by_home(replies))
+        opened = [cohort.opened for cohort in self._cohorts if cohort.opened]
+        if not opened:
+            return None, None
+        homes = sum(len(each.homes) for each in opened)
         with np.errstate(all="ignore"):  # whoever publishes looks for what is not finite
-            after = self._progress.advance(self.plan, total, homes)
+            after = self._progress.advance(self.plan, combined([each.total for each in opened]), homes)
         return to_record(after), MetricRecord({"homes": homes})
 
     def configure_evaluate(
@@ -142,34 +151,55 @@ class SecureSum(Strategy):
     def summary(self) -> None:
         """The coordinator keeps its own log."""
 
+    def _announce(self, serial: int, nodes: Iterable[int]) -> None:
+        orders, number = self._orders, self._progress.rounds
+        size = self.plan.stages[self.plan.locate(number)[0]].size
+        online = [self._homes[node] for node in nodes if node in self._homes]
+        model = self._progress.model.astype("<f4").tobytes()
+        announcements = (
+            Announcement(
+                serial=serial,
+                family=orders.family,
+                run=orders.run,
+                number=number,
+                share=orders.share,
+                cohort=cohort,
+                model=model,
+            )
+            for cohort in cohorts_of(online, orders.cohort_size)
+        )
+        self._cohorts = [Aggregation(each, size, orders.authorities.encode(), time.time()) for each in announcements]
+        self._drawn = len(online)
+
     def _messages(self) -> list[Message]:
         """Homes that get the same step share its content, so a cohort costs one copy of the model."""
         first: dict[int, Message] = {}
         messages = []
-        for steps in self._steps.values():
-            for home, step in steps.items():
+        for cohort in self._cohorts:
+            for home, step in cohort.steps.items():
                 if like := first.get(id(step)):
                     messages.append(Message(like.content, self._nodes[home], like.metadata.message_type))
                 else:
                     messages.append(first.setdefault(id(step), step_message(step, self._nodes[home])))
         return messages
 
-    def _take(self, messages: Iterable[Message]) -> None:
-        replies: dict[int, dict[str, RoundReply]] = {cohort: {} for cohort in self._steps}
+    def _by_home(self, messages: Iterable[Message]) -> Replies:
+        replies: dict[str, RoundReply] = {}
         for message in messages:
             with suppress(HushwaveError, DecodeError, KeyError):
-                home = self._homes[message.metadata.src_node_id]
-                replies[self._cohort_of[home]][home] = reply_in(message)
+                replies[self._homes[message.metadata.src_node_id]] = reply_in(message)
+        return replies
+
+    def _take(self, step: Callable[[Aggregation, Replies], None], replies: Replies) -> None:
+        """Fails as soon as fewer homes than the quorum remain, so that the rest pay for no more."""
         why = ""
-        for cohort in list(self._steps):
+        for cohort in list(self._cohorts):
             try:
-                self._steps[cohort] = self._tallies[cohort].send(replies.pop(cohort))
-                continue
-            except StopIteration as finished:
-                self._opened.append(finished.value)
+                step(cohort, replies)
             except RoundFailed as failure:
                 why = f" In one cohort: {failure}"
-            del self._steps[cohort]
-        remaining = sum(map(len, self._steps.values())) + sum(len(opened.homes) for opened in self._opened)
-        if not remaining or remaining < self._orders.quorum * len(self._cohort_of):
-            raise RoundFailed(f"{remaining} of {len(self._cohort_of)} homes were left, which is no quorum.{why}")
+                self._cohorts.remove(cohort)
+            self.faulty |= cohort.faulty
+        remaining = sum(len(cohort.opened.homes if cohort.opened else cohort.steps) for cohort in self._cohorts)
+        if not remaining or remaining < self._orders.quorum * self._drawn:
+            raise RoundFailed(f"{remaining} of {self._drawn} homes were left, which is no quorum.{why}")

@@ -17,7 +17,7 @@ from flwr.proto.message_pb2 import Message as PackedMessage
 from flwr.serverapp import Grid
 
 from hushwave.v1.home_pb2 import Blueprint
-from hushwave.v1.round_pb2 import Announcement, MaskedUpdate, RoundReply, RoundStep
+from hushwave.v1.round_pb2 import MaskedUpdate, RoundReply, RoundStep
 from hushwave_common.certificates import Role
 from hushwave_common.cli import main
 from hushwave_common.membership import join
@@ -44,9 +44,7 @@ class Tunnel:
 
     def send_and_receive(self, messages: Iterable[Message], *, timeout: float) -> list[Message]:
         wrapped = [
-            flower.step_message(
-                RoundStep(serial=self._serial, announcement=Announcement(model=_pack(each))), each.metadata.dst_node_id
-            )
+            flower.step_message(RoundStep(serial=self._serial, announcement=_pack(each)), each.metadata.dst_node_id)
             for each in messages
         ]
         replies = self._grid.send_and_receive(wrapped, timeout=timeout)
@@ -63,7 +61,7 @@ class TunnelHome(LightHome):
     context = Context(1, 1, {}, RecordDict(), {})
 
     def take_step(self, step: RoundStep) -> RoundReply:
-        reply = secaggplus.client(_unpack(step.announcement.model), self.context)
+        reply = secaggplus.client(_unpack(step.announcement), self.context)
         return RoundReply(serial=step.serial, update=MaskedUpdate(words=_pack(reply)))
 
 
