@@ -9,6 +9,7 @@ from aiohttp import web
 
 PREFIX = "/api/hassio_ingress/Xy-9_z/"
 ADDRESS = "127.0.0.2"
+DROPPED = ("Content-Length", "X-Remote-User-Id")
 TOKEN = "the add-on's token"
 
 
@@ -44,7 +45,7 @@ class Supervisor:
     async def _relay(self, request):
         """It strips its prefix, names the user, passes the browser's headers on, and calls from its own address."""
         headers = [("X-Remote-User-Id", self.signed_in)] if self.signed_in else []
-        headers += [(name, value) for name, value in request.headers.items() if name != "Content-Length"]
+        headers += [(name, value) for name, value in request.headers.items() if name not in DROPPED]
         headers += [("X-Forwarded-Host", request.host), ("X-Ingress-Path", PREFIX[:-1])]
         url = f"http://127.0.0.1:{self.page_port}/{request.path.removeprefix(PREFIX)}"
         async with (

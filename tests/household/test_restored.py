@@ -1,7 +1,9 @@
 """A copy of the folder that is put back, as Home Assistant's own backups are, undoes nothing in silence."""
 
 import json
+import os
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -11,6 +13,7 @@ from hushwave.v1.home_pb2 import Welcome
 from hushwave_client.agent.link import notice_restore
 from hushwave_client.agent.page.client import page_url
 from hushwave_client.privacy.grants import Grant, approve, grants, held_grants, revoke
+from hushwave_client.privacy.ledger import read_ledger
 from hushwave_client.services import enrolling
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.page_token import replace_token, token
@@ -18,7 +21,7 @@ from hushwave_client.storage.stamp import Stamp
 from hushwave_common.errors import HushwaveError
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home
-from tests.household.running import agent
+from tests.household.running import agent, until
 
 WITHDRAWALS = {
     "revoke": lambda home: revoke(home, "lock"),
@@ -65,6 +68,29 @@ def test_a_restored_home_is_paused_and_its_grants_and_links_count_no_more(folder
         assert token(home) != earlier
 
 
+@pytest.mark.parametrize("chore", ["chmod -R u+rw .", f"chown -R {os.getuid()} .", "cp -alf . ../links", "touch *"])
+def test_a_chore_that_puts_nothing_back_is_no_restore(folder, chore, caplog):
+    [stamp] = folder.glob("stamp-*")
+    made = stamp.stat().st_ctime_ns
+    until(lambda: subprocess.run(chore, shell=True, cwd=folder, check=True) and stamp.stat().st_ctime_ns != made)
+    with Home(folder) as home:
+        assert (list(grants(home)), home.switches().paused, read_ledger(home).restored) == (
+            ["lock", "care"],
+            False,
+            False,
+        )
+    assert not caplog.records
+
+
+def test_a_rollback_is_logged_once_and_noticed_even_if_its_stamp_was_kept_by_a_link(folder, caplog):
+    [stamp] = folder.glob("stamp-*")
+    (link := folder.with_name("link")).hardlink_to(stamp)
+    with put_back(folder, WITHDRAWALS["revoke"], whole=False) as home:
+        stamp.hardlink_to(link)
+        assert (grants(home), home.switches().restored) == ({}, True)
+    assert ["put back from a copy" in message for message in caplog.messages] == [True]
+
+
 def test_control_without_the_stamp_only_the_coordinator_can_tell(folder, monkeypatch):
     monkeypatch.setattr(Stamp, "_fits", lambda *_: True)
     with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
@@ -73,6 +99,7 @@ def test_control_without_the_stamp_only_the_coordinator_can_tell(folder, monkeyp
         assert (grants(home), home.switches().paused) == ({}, False)
 
 
+@pytest.mark.slow
 def test_the_household_looks_it_over_with_commands(folder):
     with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
         hushwave("privacy", "--guests")
@@ -88,6 +115,7 @@ def test_the_household_looks_it_over_with_commands(folder):
     assert len(list(folder.glob("stamp-*"))) == 1
 
 
+@pytest.mark.slow
 def test_the_household_looks_it_over_on_the_page(folder, tab):
     with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home, agent(home):
         tab.goto(page_url(home) + "#privacy")

@@ -3,16 +3,25 @@
 import gzip
 import json
 import shutil
+import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
+from hushwave_client.privacy.grants import pseudonym
+from hushwave_client.services.backup import read_backup
+from hushwave_client.services.renaming import rename_resident
+from hushwave_client.services.restoring import restore
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.storage.identities import resident_key, room_key
+from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms, takes
 from hushwave_client.storage.stamp import Stamp
+from hushwave_client.storage.store import FORMAT
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.invite import read_invite, write_invite
@@ -89,6 +98,31 @@ def test_a_home_names_its_residents_with_the_gallery_that_it_kept_and_with_one_b
     assert verdicts(kept, kept / "home") == VERDICTS | {"ben": ("unknown", None)}
     with Home(kept / "home") as home:
         assert rooms(home)[DEFAULT_ROOM].adopted
+
+
+def test_a_home_and_its_backup_hold_the_same_takes_and_pseudonyms(kept, facts):
+    restore(kept / "new", read_backup(kept / "home.backup", facts["recovery"]))
+    with Home(kept / "home") as home, Home(kept / "new") as new:
+        ours, theirs = (
+            [
+                (found, vars(take) | {"windows": take.windows.tobytes()})
+                for found, take in takes(each, DEFAULT_ROOM).items()
+            ]
+            for each in (home, new)
+        )
+        assert ours == theirs
+        assert len(ours) == sum(resident["recordings"][DEFAULT_ROOM] for resident in facts["residents"])
+        rename_resident(new, "Ada", "Adele")
+        assert pseudonym(home, "lock", "Ada") == pseudonym(new, "lock", "Adele") == facts["pseudonym"]
+        assert room_key(home.store, DEFAULT_ROOM) == room_key(new.store, DEFAULT_ROOM) == DEFAULT_ROOM
+
+
+def test_several_programs_open_a_format_1_home_at_once(tmp_path):
+    folder = shutil.copytree(RELEASES[0] / "home", tmp_path / "home")
+    with ThreadPoolExecutor(4) as pool:
+        keys = set(pool.map(lambda _: resident_key(Home(folder).store, "Ada"), range(4)))
+    with closing(sqlite3.connect(folder / "home.db")) as database:
+        assert (keys, database.execute("PRAGMA user_version").fetchall()) == ({"ada"}, [(FORMAT,)])
 
 
 def test_a_backup_is_restored(kept, facts):

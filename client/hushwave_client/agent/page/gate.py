@@ -9,6 +9,7 @@ from hushwave_client.agent.page.accounts import accounts
 from hushwave_client.storage.settings import PageSettings, Settings
 
 EVERYONE = "*"
+USER = "X-Remote-User-Id"
 OTHER_SITES = "Other sites may not use this page."
 
 
@@ -62,9 +63,9 @@ def _check_proxied(headers: Mapping[str, str], settings: Settings) -> None:
 
 
 def _signed_in(headers: Mapping[str, str]) -> str:
-    """The Supervisor sets this header, but may pass on a browser's own in another case beside it."""
-    given = [value for name, value in headers.items() if name.lower() == "x-remote-user-id"]
-    return given[0] if len(given) == 1 else ""
+    """The Supervisor drops a browser's own header only if it is spelt like its own, so no other spelling counts."""
+    given = [name for name, _ in headers.items() if name.lower() == USER.lower()]
+    return headers[USER] if given == [USER] else ""
 
 
 def _check_origin(headers: Mapping[str, str], host: str) -> None:
