@@ -8,9 +8,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from hushwave_client.agent.watch import NOBODY_ENROLLED, Watch
+from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.recording import Recording
-from hushwave_client.recognition.presence import BLINK_SECONDS
+from hushwave_client.capture.slices import in_a_row
+from hushwave_client.presence.detector import SLICE_SECONDS
 from hushwave_client.services.describing import describe_live
 from hushwave_client.services.enrolling import enroll, keep_empty
 from hushwave_client.services.quality import Mistaken, Report, check_empty, check_enrollment, way_back
@@ -20,7 +21,7 @@ from hushwave_common.errors import HushwaveError
 
 Task = Literal["empty", "enroll", "test"]
 
-WALK_SECONDS, READY_SECONDS, PROMPT_SECONDS, EMPTY_SECONDS, TEST_SECONDS = 8, 3, 11, 15, 20
+WALK_SECONDS, READY_SECONDS, PROMPT_SECONDS, EMPTY_SECONDS, TEST_SECONDS = 8, 3, 11, 15, 30
 PROMPTS = {
     "stand": "Stand still, as you usually stand.",
     "wave": "Wave, with either arm.",
@@ -29,6 +30,7 @@ PROMPTS = {
     "step": "Step on the spot.",
 }
 SILENCE_SECONDS = 15
+BLINK_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +62,7 @@ class Guide:
     """Its seconds are those of the signal, so the prompts wait for a radio that falters."""
 
     def __init__(self, watch: Watch, task: Task, name: str = "", *, anyway: bool = False) -> None:
-        if not watch.source:
+        if not watch.sources:
             raise HushwaveError(
                 f"The room {watch.name} has no radio. Give it one with `hushwave room set NAME SOURCE`, or give files."
             )
@@ -72,7 +74,7 @@ class Guide:
         self.residents = residents(watch.home)
         """All whom the progress may mention."""
         self._watch, self._home, self._anyway = watch, watch.home, anyway
-        self._planned = self._passed = 0.0
+        self._planned = self._passed = self._moving = 0.0
         self._task = asyncio.create_task(
             self._run({"empty": self._empty, "enroll": self._enroll, "test": self._test}[task])
         )
@@ -115,6 +117,11 @@ class Guide:
         for activity, words in PROMPTS.items():
             await self._prompt("waiting", words, READY_SECONDS, activity)
             recorded.append((activity, await self._prompt("recording", words, PROMPT_SECONDS, activity)))
+        if self._moving < PROMPT_SECONDS:
+            raise HushwaveError(
+                "The radio saw nobody follow the prompts, so nothing was kept. Stay on the spot throughout, and check "
+                "that it lies between the two radios."
+            )
 
         def keep() -> Report:
             batch = describe_live(self._home, self._watch.name, recorded)
@@ -128,9 +135,8 @@ class Guide:
     async def _test(self) -> Report:
         self._planned = 2 * TEST_SECONDS
         name, watch = self.progress.name, self._watch
-        gone = "nobody" if watch.room and watch.room.has_empty else "unknown"
-        if not await self._until(lambda: watch.verdict.kind == gone, "Walk out of the room.", ""):
-            raise HushwaveError("The room never looked empty. Record the empty room again, then try once more.")
+        if not await self._until(lambda: watch.verdict.kind == "nobody", "Walk out of the room.", ""):
+            raise HushwaveError("The room never looked empty. Take others and pets along, and try once more.")
         self._passed = TEST_SECONDS
         if not await self._until(lambda: bool(watch.verdict.name), "Come back, and stand on the spot.", "stand"):
             raise HushwaveError(f"{name} was not recognised. Enroll once more: that adds to what is known.")
@@ -146,30 +152,30 @@ class Guide:
         pieces = []
         while seconds > 0:
             self._show(state=state, say=say, activity=activity, left=math.ceil(seconds))
-            piece, step = await self._next()
-            pieces.append(piece)
-            seconds -= step
-        return pieces[1:]  # the first reaches back to before the prompt
+            pieces.append(await self._next())
+            seconds -= SLICE_SECONDS
+        return list(in_a_row(pieces, SLICE_SECONDS))
 
     async def _until(self, happened: Callable[[], bool], say: str, activity: str) -> bool:
         """Whether it came about, and lasted for more than a blink."""
         left, lasted = float(TEST_SECONDS), 0.0
         while left > 0 and lasted <= BLINK_SECONDS:
             self._show(say=say, activity=activity, left=math.ceil(left))
-            _, step = await self._next()
-            left, lasted = left - step, lasted + step if happened() else 0.0
+            await self._next()
+            left, lasted = left - SLICE_SECONDS, lasted + SLICE_SECONDS if happened() else 0.0
         return lasted > 0
 
-    async def _next(self) -> tuple[Recording, float]:
+    async def _next(self) -> Recording:
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                piece, step = await self._signal.get()
+                piece, reading = await self._signal.get()
         except TimeoutError:
-            why = self._watch.trouble.replace(NOBODY_ENROLLED, "") or "Check its radio."
+            why = self._watch.trouble or "Check its radio."
             raise HushwaveError(f"The room {self._watch.name} gave no signal, so nothing was kept. {why}") from None
-        self._passed += step
+        self._passed += SLICE_SECONDS
+        self._moving += SLICE_SECONDS * (reading.motion and self.progress.state == "recording")
         self._show(part=min(1.0, self._passed / self._planned))
-        return piece, step
+        return piece
 
     def _show(self, **changes: object) -> None:
         self.progress = replace(self.progress, **changes)  # type: ignore[arg-type]

@@ -4,11 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from hushwave_client.agent.receiver import Receiver
 from hushwave_client.agent.watch import Watch
+from hushwave_client.capture.live.sources import Silence
 from hushwave_client.privacy.disclosure import Scene
-from hushwave_client.recognition.presence import Visit
+from hushwave_client.recognition.visits import Visit
 from hushwave_client.storage.folder import TICK_SECONDS, Home
-from hushwave_client.storage.rooms import residents, room_names, source_of
+from hushwave_client.storage.rooms import residents, room_names, sources_of
 from hushwave_common.errors import HushwaveError
 
 ALONE = "This home works alone."
@@ -28,16 +30,17 @@ class Household:
         """The state of the stream to the coordinator, as a sentence."""
         self.mqtt = NO_BROKER
         """Likewise, of the line to the broker."""
+        self.mqtt_connected = False
         self.trouble = ""
         self._residents: list[str] = []
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._tasks: dict[str, list[asyncio.Task[None]]] = {}
         self._turn = asyncio.Lock()
 
     def scenes(self) -> list[Scene]:
         return [watch.scene() for watch in self.watches.values()]
 
-    def last_seen(self, name: str) -> tuple[Watch, Visit] | None:
-        found = [(watch, visit) for watch in self.watches.values() if (visit := watch.seen.get(name))]
+    def last_seen(self, name: str, *, shared: bool = False) -> tuple[Watch, Visit] | None:
+        found = [(watch, visit) for watch in self.watches.values() if (visit := watch.history.last(name, shared=shared))]
         return max(found, key=lambda pair: _recency(*pair), default=None)
 
     async def run(self) -> None:
@@ -69,31 +72,30 @@ class Household:
             self._changed()
 
     async def _follow_settings(self) -> None:
-        wanted = {name: source_of(self.home, name) for name in ([self._only] if self._only else room_names(self.home))}
-        if outdated := [name for name, watch in self.watches.items() if wanted.get(name) != watch.source]:
+        wanted = {name: sources_of(self.home, name) for name in ([self._only] if self._only else room_names(self.home))}
+        if outdated := [name for name, watch in self.watches.items() if wanted.get(name) != watch.sources]:
             await self._stop(outdated)
             self._changed()
-        for name, source in wanted.items():
+        for name, sources in wanted.items():
             if name not in self.watches:
-                self.watches[name] = Watch(self.home, name, source, self._changed)
-                if source:
-                    self._tasks[name] = asyncio.create_task(self._keep_watching(self.watches[name]))
+                watch = self.watches[name] = Watch(self.home, name, sources, self._changed)
+                self._tasks[name] = [asyncio.create_task(self._keep_watching(watch, each)) for each in watch.receivers]
                 self._changed()
 
-    async def _keep_watching(self, watch: Watch) -> None:
-        """A fault in one room must not stop the others."""
+    async def _keep_watching(self, watch: Watch, receiver: Receiver) -> None:
+        """A fault in one receiver must not stop the others."""
         while True:
             try:
-                await watch.run()
+                await watch.run(receiver)
             except Exception:
                 log.exception("%s: the watch failed, and starts again.", watch.name)
-                watch.lose("The watch failed, and starts again. See the agent's log.")
+                watch.hear(Silence("The watch failed, and starts again. See the agent's log."), receiver)
             await asyncio.sleep(5)
 
     async def _stop(self, names: list[str]) -> None:
         """The rooms stay listed until their radios are let go, so that no answer misses one that is being replaced."""
         for name in names:
-            if task := self._tasks.pop(name, None):
+            for task in self._tasks.pop(name, []):
                 task.cancel()
                 await asyncio.wait([task])
         for name in names:
@@ -106,5 +108,5 @@ class Household:
 
 def _recency(watch: Watch, visit: Visit) -> tuple[bool, float]:
     """Of two rooms that both name someone now, the one entered last wins, and goes on winning."""
-    here = visit is watch.presence.visit
+    here = visit is watch.tracker.visit
     return here, visit.began if here else visit.latest

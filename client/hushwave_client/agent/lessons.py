@@ -4,11 +4,11 @@ import asyncio
 import logging
 from typing import Literal
 
-from hushwave_client.recognition.presence import Visit
+from hushwave_client.recognition.visits import Visit
 from hushwave_client.services.enrolling import lesson_id, teach, unteach
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.names import known_name
-from hushwave_client.storage.rooms import Room
+from hushwave_client.storage.rooms import Room, rooms
 from hushwave_common.errors import HushwaveError
 
 REFRESH_SECONDS = 3600.0
@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def claimable(visit: Visit) -> bool:
-    """A changed room also looks like someone unknown, but it never leaves, and so is never taught as a resident."""
-    return bool(visit.name) or visit.left
+    """Someone unknown must have been seen to leave, so that a fault of the radio is never taught as a resident."""
+    return bool(visit.pool) and (bool(visit.name) or visit.left)
 
 
 class Lessons:
@@ -29,21 +29,23 @@ class Lessons:
         self._tasks: set[asyncio.Task[None]] = set()
         self._turn = asyncio.Lock()
 
-    def refresh(self, room: Room, visit: Visit, now: float) -> None:
+    def refresh(self, room_name: str, visit: Visit, now: float) -> None:
         """WiPIN's update strategy: a visit that has ended, and that the gallery is sure of, becomes a take."""
         name = visit.name
         if name is None or visit.corrected or now < self._refreshed.get(name, -REFRESH_SECONDS) + REFRESH_SECONDS:
             return
-        verdict = room.judge(visit.windows)
-        if verdict.teaches and verdict.name == name and not self._home.switches().guest:
+        room, verdict = rooms(self._home).get(room_name), visit.verdict
+        if room and name in room.takes and verdict.teaches and not self._home.switches().guest:
             self._refreshed[name] = now
             task = asyncio.create_task(self._refresh(room, visit, name))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    async def correct(self, room: Room, visit: Visit, name: str | None) -> None:
+    async def correct(self, room_name: str, visit: Visit, name: str | None) -> None:
         """Whatever was learned from the visit is undone. With a name, it is then learned as that resident's."""
         async with self._turn:
+            if (room := rooms(self._home).get(room_name)) is None:
+                raise HushwaveError(f"Nobody is enrolled in the room {room_name}. Enroll there first.")
             if name is not None:
                 name = known_name(name, room.takes, f"resident of the room {room.setup.name}")
                 self._require_teachable(room, visit)
@@ -57,6 +59,8 @@ class Lessons:
     def _require_teachable(self, room: Room, visit: Visit) -> None:
         if self._home.switches().guest:
             raise HushwaveError("Guest mode is on, so visits teach nothing. Turn it off first.")
+        if not visit.pool:
+            raise HushwaveError("That visit gave too little signal to learn from. Choose another.")
         if not claimable(visit):
             raise HushwaveError("This visit has not been seen to end. Step away until the room shows as empty.")
         if room.judge(visit.windows).kind == "nobody":

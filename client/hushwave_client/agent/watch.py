@@ -1,134 +1,111 @@
-"""One room's radio, followed all day."""
+"""One room, followed all day: any receiver can see someone, and the first also says who."""
 
 import asyncio
-import logging
+import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 
+from hushwave_client.agent.history import History
 from hushwave_client.agent.lessons import Lessons
+from hushwave_client.agent.receiver import Receiver
 from hushwave_client.agent.waterfall import Waterfall
-from hushwave_client.capture.live.sources import Silence, Vitals, listen, parse_source
-from hushwave_client.capture.recording import Radio, Recording
+from hushwave_client.capture.live.sources import Silence
+from hushwave_client.capture.recording import Recording
+from hushwave_client.capture.slices import in_a_row
+from hushwave_client.presence.detector import SLICE_SECONDS, Reading
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.privacy.release import release
-from hushwave_client.recognition.catalog import DEFAULT, find_recipe
-from hushwave_client.recognition.presence import Presence, Visit
+from hushwave_client.recognition.catalog import DEFAULT
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.verdicts import describe_pieces
+from hushwave_client.recognition.visits import Visit, VisitTracker
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import Room, rooms
 from hushwave_common.chance import Chance, derive
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
 
-STALE_SECONDS = 10.0
-CHANGED_SECONDS = 900.0
-"""A room that is neither empty nor anyone's for this long has probably changed."""
-KEPT_VISITS = 20
-NOBODY_ENROLLED = "Nobody is enrolled in this room yet."
-
-log = logging.getLogger(__name__)
+NO_RADIO = "No radio is set for this room."
 
 
 class Watch:
-    """Who came when is kept here, in memory, and nowhere on disk."""
-
-    def __init__(self, home: Home, name: str, source: str, on_change: Callable[[], None] = lambda: None) -> None:
-        self.home, self.name, self.source, self._on_change = home, name, source, on_change
-        self.presence, self.vitals, self.waterfall, self.lessons = Presence(), Vitals(), Waterfall(), Lessons(home)
-        self.visits: deque[Visit] = deque(maxlen=KEPT_VISITS)
-        """The latest, the current one included."""
-        self.seen: dict[str, Visit | None] = {}
-        """Each resident's last visit. None where the household has taken back the only one that is known."""
-        self.strangers = 0
-        """How many have come so far."""
+    def __init__(
+        self, home: Home, name: str, sources: Sequence[str], on_change: Callable[[], None] = lambda: None
+    ) -> None:
+        self.home, self.name, self.sources, self._on_change = home, name, list(sources), on_change
+        self.receivers = [Receiver(name, source) for source in sources]
+        self.tracker, self.history = VisitTracker(), History()
+        self.waterfall, self.lessons = Waterfall(), Lessons(home)
         self.seconds = 0.0
         """Of signal, so far."""
-        self.trouble = "The radio is being opened." if source else "No radio is set for this room."
-        """Why there is no verdict, as a sentence. Empty when all is well."""
-        self._heard = time.monotonic()
-        self._taps: list[asyncio.Queue[tuple[Recording, float]]] = []
+        self.last_occupied = -math.inf
+        """On the monotonic clock, leaving out the times when sharing was paused."""
+        self._naming_trouble = ""
+        self._slices: deque[Recording] = deque()
+        self._taps: list[asyncio.Queue[tuple[Recording, Reading]]] = []
         self._released: dict[bytes, Vector] = {}
+        self._told: object = None
 
     @property
     def room(self) -> Room | None:
         return rooms(self.home).get(self.name)
 
     @property
-    def verdict(self) -> Verdict:
-        """Never a name that was just forgotten or taken back, and never from signal that has stopped."""
-        verdict, visit, room = self.presence.verdict, self.presence.visit, self.room
-        if room is None or time.monotonic() - self._heard > STALE_SECONDS:
-            return Verdict("no_signal")
-        if verdict.name and not (verdict.name in room.takes and visit and visit.who == verdict.name):
-            return Verdict("unknown")
-        return verdict
+    def reading(self) -> Reading | None:
+        """None while no receiver has signal."""
+        return Reading.of_any([each.detector.reading for each in self.receivers if each.live])
 
     @property
-    def needs_refresh(self) -> bool:
-        return bool(self.room and self.room.has_empty) and self.presence.unnamed_seconds > CHANGED_SECONDS
+    def trouble(self) -> str:
+        """Why the room gives no names or no verdict at all, as a sentence. Empty when all is well."""
+        return (self.receivers[0].trouble or self._naming_trouble) if self.receivers else NO_RADIO
+
+    @property
+    def verdict(self) -> Verdict:
+        """Never a name that was just forgotten or taken back, and never from signal that has stopped."""
+        verdict, visit = self.tracker.verdict, self.tracker.visit
+        if self.reading is None:
+            return Verdict("no_signal")
+        if name := verdict.name:
+            room = self.room
+            if not (self.receivers[0].live and room and name in room.takes and visit and visit.who == name):
+                return Verdict("unknown")
+        return verdict
 
     def scene(self) -> Scene:
-        return Scene(self.name, self.verdict, time.monotonic() - self._heard, self._features)
+        """A provider must not take a resident for absent because the receiver that knows them is out."""
+        verdict = self.verdict
+        if verdict.kind == "unknown" and self.trouble:
+            verdict = Verdict("no_signal")
+        age = min((time.monotonic() - each.heard for each in self.receivers if each.live), default=0.0)
+        return Scene(self.name, verdict, age, self._features)
 
-    async def run(self) -> None:
-        try:
-            source = parse_source(self.source)
-        except HushwaveError as error:
-            self.lose(str(error))
-            return
-        async with aclosing(listen(source, self._window_seconds, self.vitals)) as signal:
+    async def run(self, receiver: Receiver) -> None:
+        async with aclosing(receiver.signal()) as signal:
             async for heard in signal:
-                try:
-                    self.hear(heard)
-                except HushwaveError as error:
-                    self.lose(str(error))
+                self.hear(heard, receiver)
 
-    def hear(self, heard: Recording | Silence) -> None:
-        if isinstance(heard, Silence):
-            self.waterfall.clear()
-            self.lose(heard.reason)
-            return
-        step, room = self._window_seconds(heard.radio) / 2, self.room
-        self.seconds += step
-        self.waterfall.add(heard)
-        for tap in self._taps:
-            tap.put_nowait((heard, step))
-        if room is None or not room.takes:
-            self.lose(NOBODY_ENROLLED)
-            return
-        windows = describe_pieces(room.setup.recipe, [heard], room.setup.radio, "The live signal")
-        before, visit, self._heard = self._outline(), self.presence.visit, time.monotonic()
-        was_stranger = bool(visit and visit.stranger)
-        self.trouble = "" if len(windows) else "Too few packets are arriving."
-        self.presence.observe(windows, room.judge, step, self._heard)
-        if self.presence.visit is not visit:
-            self._released.clear()
-            if visit and not self._taps:
-                self.lessons.refresh(room, visit, self.seconds)
-        if current := self.presence.visit:
-            current.arrived &= not self._taps  # whoever follows the prompts is expected
-            self.strangers += current.stranger and not was_stranger
-            self._note(current)
-        if self._outline() != before:
-            self._on_change()
-
-    def lose(self, trouble: str) -> None:
-        before = self._outline()
-        if trouble != self.trouble:
-            log.info("%s: %s", self.name, trouble)
-        self.trouble, self._heard = trouble, time.monotonic()
-        self.presence.lose_signal()
-        self._released.clear()
-        if self._outline() != before:
-            self._on_change()
+    def hear(self, heard: Recording | Silence, receiver: Receiver) -> None:
+        """The next slice of one receiver's signal."""
+        first, visit = receiver is self.receivers[0], self.tracker.visit
+        receiver.hear(heard, hint=first and self._hint())
+        reading, now = self.reading, time.monotonic()
+        if reading is None:
+            self.tracker.lose_signal()
+        elif receiver is next(each for each in self.receivers if each.live):  # one of them keeps the time
+            self.seconds += SLICE_SECONDS
+            self.tracker.follow(SLICE_SECONDS, now, occupied=reading.occupied, evident=reading.evident)
+        if first:
+            self._recognise(heard, receiver.detector.reading)
+        self._keep_history(visit, now)
+        self._tell()
 
     @contextmanager
-    def tap(self) -> Iterator[asyncio.Queue[tuple[Recording, float]]]:
-        """Each window from now on, with the seconds by which it moved the signal on."""
-        self._taps.append(tap := asyncio.Queue[tuple[Recording, float]]())
+    def tap(self) -> Iterator[asyncio.Queue[tuple[Recording, Reading]]]:
+        """Each slice of the first receiver from now on, with what it showed."""
+        self._taps.append(tap := asyncio.Queue[tuple[Recording, Reading]]())
         try:
             yield tap
         finally:
@@ -136,49 +113,97 @@ class Watch:
 
     async def correct(self, visit_id: str, name: str | None) -> None:
         """A resident says "that was me", or with None "that was not me"."""
-        visit, room = next((visit for visit in self.visits if visit.id == visit_id), None), self.room
-        if visit is None or room is None:
-            raise HushwaveError("That visit is no longer remembered. Choose a later one.")
+        visit = self.history.find(visit_id)
         before = visit.who
-        await self.lessons.correct(room, visit, name)
-        for resident in filter(None, (before, visit.who)):
-            if self.seen.get(resident) in (None, *self.visits):
-                self.seen[resident] = next((each for each in reversed(self.visits) if each.who == resident), None)
-            elif resident == visit.who:
-                self.seen[resident] = visit
+        await self.lessons.correct(self.name, visit, name)
+        if before and before != visit.who:
+            self.history.taken_back.add(before)
         self._on_change()
 
     def keep_only(self, residents: list[str]) -> None:
-        """After someone was forgotten. Visits without a name go too, since they may have been that person's."""
-        if self.presence.visit and not {self.presence.visit.name, self.presence.visit.who} <= set(residents):
-            self.presence.lose_signal()
+        """After someone was forgotten."""
+        visit = self.tracker.visit
+        if not (visit and {visit.name, visit.who} <= set(residents)):
+            self.tracker.drop_evidence()
+            self.tracker.visit = None
             self._released.clear()
-        kept = [visit for visit in self.visits if visit.who in residents and visit.name in (None, *residents)]
-        self.visits = deque(kept, KEPT_VISITS)
-        self.seen = {
-            name: visit if visit and visit.name in (None, *residents) else None
-            for name, visit in self.seen.items()
-            if name in residents
-        }
+        self.history.keep_only(residents)
 
-    def _note(self, visit: Visit) -> None:
-        if visit.real and not (self.visits and self.visits[-1] is visit):
-            self.visits.append(visit)
-        if visit.who:
-            self.seen[visit.who] = visit
+    def _hint(self) -> bool:
+        """A name alone shows that someone is there, but only from a gallery that also knows the empty room."""
+        wanted = self.receivers[0].detector.reading.wants_hint and self.tracker.recent.name is not None
+        return wanted and (room := self.room) is not None and room.has_empty
 
-    def _window_seconds(self, radio: Radio) -> float:
-        room = self.room
-        return (room.setup.recipe if room else find_recipe(self.home.settings().recipe)).window_seconds(radio)
+    def _recognise(self, heard: Recording | Silence, reading: Reading) -> None:
+        if isinstance(heard, Silence):
+            self.waterfall.clear()
+            self._interrupt()
+            return
+        self.waterfall.add(heard)
+        for tap in self._taps:
+            tap.put_nowait((heard, reading))
+        if not (self.tracker.visit or reading.wants_hint):
+            self._interrupt()
+            return
+        self._slices.append(heard)
+        try:
+            self._judge_window(reading)
+        except HushwaveError as error:
+            self._naming_trouble = str(error)
+            self._interrupt()
 
-    def _outline(self) -> tuple[object, ...]:
-        verdict, visit = self.presence.verdict, self.presence.visit
-        return verdict.kind, verdict.name, visit and (visit.id, visit.real), self.strangers, self.trouble
+    def _judge_window(self, reading: Reading) -> None:
+        """Once the slices fill one. Windows overlap by about half."""
+        if (room := self.room) is None or not room.takes:
+            self._naming_trouble = ""
+            self._interrupt()
+            return
+        setup = room.setup
+        if (length := len(self._slices)) * SLICE_SECONDS < setup.recipe.window_seconds(setup.radio):
+            return
+        windows = describe_pieces(setup.recipe, in_a_row(self._slices, SLICE_SECONDS), setup.radio, "The live signal")
+        self._naming_trouble, step = "", math.ceil(length / 2)
+        for _ in range(step):
+            self._slices.popleft()
+        if len(windows):
+            self.tracker.observe(windows[-1:], room.judge, step * SLICE_SECONDS, evident=reading.evident)
+        else:
+            self._interrupt()
+
+    def _interrupt(self) -> None:
+        self._slices.clear()
+        self.tracker.drop_evidence()
+
+    def _keep_history(self, before: Visit | None, now: float) -> None:
+        visit = self.tracker.visit
+        if visit is not before:
+            self._released.clear()
+            if before and not self._taps:
+                self.lessons.refresh(self.name, before, self.seconds)
+            if visit:
+                self.history.add(visit)
+        if visit is None:
+            return
+        visit.arrived &= not self._taps  # whoever follows the prompts is expected
+        if self.home.switches().paused:
+            visit.paused = True
+            return
+        self.last_occupied = now
+        if visit.latest == now:
+            visit.shared = visit.shared[0] if visit.shared else now, now
+
+    def _tell(self) -> None:
+        verdict, visit, reading = self.tracker.verdict, self.tracker.visit, self.reading
+        troubles = [each.trouble for each in self.receivers]
+        state = verdict.kind, verdict.name, visit and (visit.id, visit.stranger), reading and reading.motion, troubles
+        if state != self._told:
+            self._told = state
+            self._on_change()
 
     def _features(self, provider_secret: bytes) -> Vector | None:
         """One vector for each visit. Only the default recipe bounds what features show, so no other releases any."""
-        room, visit = self.room, self.presence.visit
-        if not (room and room.gallery and visit and room.setup.recipe_name == DEFAULT):
+        room, visit = self.room, self.tracker.visit
+        if not (room and room.gallery and visit and visit.pool and room.setup.recipe_name == DEFAULT):
             return None
         if provider_secret not in self._released:
             chance = Chance(derive(visit.seed, provider_secret))

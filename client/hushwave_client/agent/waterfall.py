@@ -7,29 +7,31 @@ from numpy.typing import NDArray
 
 from hushwave_client.capture.recording import Packets, Recording
 
-WINDOWS = 40
-SLICES = 3
-"""Columns for each window."""
+SLICES = 40
+COLUMNS = 3
+"""Columns for each slice of signal."""
 MOST_ROWS = 64
 SPAN_DB = 5.0
 
 
 class Waterfall:
     def __init__(self) -> None:
-        self._levels: deque[NDArray[np.floating]] = deque(maxlen=WINDOWS)
+        self._levels: deque[NDArray[np.floating]] = deque(maxlen=SLICES)
 
     def clear(self) -> None:
         self._levels.clear()
 
-    def add(self, window: Recording) -> None:
+    def add(self, signal: Recording) -> None:
         """Costs next to nothing, since most of the time nobody looks."""
-        if isinstance(window, Packets):
-            packets = len(window.time) - 1 - np.arange(SLICES)[::-1] * len(window.time) // (2 * SLICES)
-            self._levels.append(np.abs(window.csi[packets, 0, :: -(-window.csi.shape[2] // MOST_ROWS)]))
+        if not len(signal.time):
+            return
+        if isinstance(signal, Packets):
+            packets = np.arange(COLUMNS) * len(signal.time) // COLUMNS
+            self._levels.append(np.abs(signal.csi[packets, 0, :: -(-signal.csi.shape[2] // MOST_ROWS)]))
         else:
-            reads = np.bincount(window.tag, minlength=len(window.radio.tags))
-            total = np.bincount(window.tag, np.nan_to_num(10 ** (window.rssi / 20)), len(reads))
-            self._levels.append(np.tile((total / reads.clip(1))[:MOST_ROWS], (SLICES, 1)))
+            reads = np.bincount(signal.tag, minlength=len(signal.radio.tags))
+            total = np.bincount(signal.tag, np.nan_to_num(10 ** (signal.rssi / 20)), len(reads))
+            self._levels.append(np.tile((total / reads.clip(1))[:MOST_ROWS], (COLUMNS, 1)))
 
     def picture(self) -> NDArray[np.uint8]:
         """Moments by tones or tags, oldest first: how each departs from its usual share, within SPAN_DB either way."""

@@ -1,7 +1,8 @@
 """Cutting recordings up, and putting them together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -26,3 +27,11 @@ def joined(parts: Sequence[Recording], starts: Sequence[float]) -> Recording:
     rssi, phase, doppler = (np.concatenate([vars(part)[name] for part in reads]) for name in ("rssi", "phase", "doppler"))
     channels = [np.full_like(part.rssi, np.nan) if part.channel is None else part.channel for part in reads]
     return TagReads(replace(parts[0].radio, tags=tuple(tags)), time, tag, rssi, phase, doppler, np.concatenate(channels))
+
+
+def in_a_row(slices: Iterable[Recording], seconds: float) -> Iterator[Recording]:
+    """Slices of this length that followed each other, as one recording for each run that comes from one radio."""
+    heard = ((place, each) for place, each in enumerate(slices) if len(each.time))
+    for _, run in groupby(heard, lambda pair: replace(pair[1].radio, tags=())):
+        places, parts = zip(*run, strict=True)
+        yield joined(parts, [seconds * (place - places[0]) - float(parts[0].time[0]) for place in places])

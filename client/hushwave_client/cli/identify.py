@@ -29,25 +29,25 @@ def identify(home: Home, files: list[str], as_json: bool, room: str | None, arra
     """
     from hushwave_client.capture.files import radio_of
     from hushwave_client.recognition.recipe import Verdict
-    from hushwave_client.recognition.verdicts import describe_file
-    from hushwave_client.storage.rooms import choose_room, rooms
+    from hushwave_client.services.identifying import identify_file
+    from hushwave_client.storage.rooms import choose_room, empty_windows, room_names, rooms
 
-    if not home.store.path.exists():
+    if not (home.store.path.exists() if files else home.exists):
         raise HushwaveError(f"Nobody has been enrolled in {home.folder}. Run `hushwave enroll NAME`, or check --home.")
-    room = choose_room(room, list(rooms(home)))
+    room = choose_room(room, list(rooms(home)) if files else room_names(home))
     if not files:
         from hushwave_client.cli.live import identify_live
 
         _print(None, room, identify_live(home, room), as_json)
         return
-    kept, failed = rooms(home).get(room), False
+    kept, empty, failed = rooms(home).get(room), empty_windows(home, room), False
     for path in files:
         try:
             if kept is None:  # everyone has been forgotten, but a bad file is still an error
                 radio_of([Path(path)], arrays)
                 verdict = Verdict("unknown")
             else:
-                verdict = kept.judge(describe_file(kept.setup.recipe, Path(path), kept.setup.radio, arrays))
+                verdict = identify_file(kept, empty, Path(path), arrays)
             _print(path, room, verdict, as_json)
         except HushwaveError as error:
             click.echo(f"Error: {error}", err=True)
@@ -59,6 +59,6 @@ def identify(home: Home, files: list[str], as_json: bool, room: str | None, arra
 def _print(path: str | None, room: str, verdict: Verdict, as_json: bool) -> None:
     if as_json:
         facts = {"path": path, "verdict": verdict.kind, "name": verdict.name, "room": room, "score": verdict.score}
-        click.echo(json.dumps(facts))
+        click.echo(json.dumps(facts | {"best": verdict.best, "probability": verdict.probability}))
     else:
         click.echo(f"{path or room}: {verdict.name or f'({verdict.kind})'.replace('_', ' ')}")

@@ -16,11 +16,22 @@ if TYPE_CHECKING:
 
 PICTURES = ("png", "svg", "pdf")
 
+plot_option = click.option(
+    "--plot", type=click.Path(dir_okay=False, path_type=Path), metavar="OUT.png", help="Also draw it."
+)
+
+
+def picture_kind(plot: Path | None) -> str:
+    kind = plot.suffix[1:].lower() if plot else ""
+    if plot and kind not in PICTURES:
+        raise HushwaveError(f"{plot} is not named like a picture. End its name in .png, .svg or .pdf.")
+    return kind
+
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), metavar="OUT.png", help="Also draw it.")
+@plot_option
 @array_options
 def inspect(file: Path, as_json: bool, plot: Path | None, arrays: ArrayOptions) -> None:
     """Say what a capture file holds.
@@ -29,9 +40,7 @@ def inspect(file: Path, as_json: bool, plot: Path | None, arrays: ArrayOptions) 
     """
     from hushwave_client.capture.summary import summarise
 
-    kind = plot.suffix[1:].lower() if plot else ""
-    if plot and kind not in PICTURES:
-        raise HushwaveError(f"{plot} is not named like a picture. End its name in .png, .svg or .pdf.")
+    kind = picture_kind(plot)
     summary, first = summarise(file, arrays)
     click.echo(json.dumps(summary.facts()) if as_json else "\n".join(summary.lines()))
     if plot:

@@ -14,9 +14,8 @@ from hushwave_client.agent.household import Household
 from hushwave_client.agent.page import client
 from hushwave_client.agent.page.actions import Desk, carry_out
 from hushwave_client.agent.page.views import VIEWS
-from hushwave_client.agent.watch import NOBODY_ENROLLED
 from hushwave_client.cli.options import warn
-from hushwave_client.recognition.presence import SETTLE_SECONDS
+from hushwave_client.recognition.visits import SETTLE_SECONDS
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
@@ -37,7 +36,7 @@ def record_empty_live(home: Home, room: str, *, anyway: bool) -> None:
 
 
 def identify_live(home: Home, room: str) -> Verdict:
-    """A name or an empty room as soon as there is one. `unknown` only once someone has had the time to be named."""
+    """A name as soon as there is one. Anything else only once someone has had the time to be seen and named."""
 
     async def look() -> Verdict:
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -46,15 +45,13 @@ def identify_live(home: Home, room: str) -> Verdict:
                 now = next((each for each in (await ask("now"))["rooms"] if each["room"] == room), None)
                 if now is None or not now["source"]:
                     raise HushwaveError(f"The room {room} has no radio. Run `hushwave room set`, or give files.")
-                if now["trouble"] == NOBODY_ENROLLED:
-                    return Verdict("unknown")
-                settled = now["verdict"] in ("resident", "nobody") or now["unnamed_seconds"] >= SETTLE_SECONDS
-                if now["verdict"] == "unknown":
+                if now["verdict"] != "no_signal":
                     deadline = time.monotonic() + PATIENCE_SECONDS
-                if settled or time.monotonic() > deadline:
+                looked = now["visits"][0]["seconds"] if now["occupied"] and now["visits"] else now["seconds"]
+                if now["name"] or time.monotonic() > deadline or (looked >= SETTLE_SECONDS and now["occupied"] is not None):
                     if now["trouble"]:
                         click.echo(now["trouble"], err=True)
-                    return Verdict(now["verdict"], now["name"], now["score"])
+                    return Verdict(now["verdict"], now["best"], now["score"], probability=now["probability"])
                 await asyncio.sleep(LOOK_SECONDS)
 
     return asyncio.run(look())

@@ -24,20 +24,23 @@ def room() -> None:
 
 @room.command("set")
 @click.argument("name")
-@click.argument("source")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @home_option
-def set_source(home: Home, name: str, source: str) -> None:
-    """Add a room, or change where its signal comes from, such as serial:/dev/ttyUSB0."""
-    from hushwave_client.capture.live.setting import parse_source
+def set_source(home: Home, name: str, sources: tuple[str, ...]) -> None:
+    """Add a room, or change where its signal comes from, such as serial:/dev/ttyUSB0.
+
+    With several sources, any of them can see someone, and the first also says who.
+    """
+    from hushwave_client.storage.settings_file import change_settings
     from hushwave_client.storage.rooms import choose_room, room_names, rooms, source_of
 
-    parsed = parse_source(source)
-    if not parsed.port and not Path(parsed.place).is_absolute():  # the agent may run in another folder
-        source = f"{parsed.kind}:{Path(parsed.place).absolute()}{''.join(source.strip().partition('?')[1:])}"
+    source, *further = dict.fromkeys(map(_from_anywhere, sources))
     others = room_names(home)
     name = choose_room(name, others, may_be_new=True)
-    home.change_setting("rooms", name, "source", to=source)
-    click.echo(f"The room {name} listens to {source}.")
+    home.make_folder()
+    keys = ("rooms", name)
+    change_settings(home.settings_path, {(*keys, "source"): source, (*keys, "receivers"): further or None})
+    click.echo(f"The room {name} listens to {' and '.join([source, *further])}.")
     if name in others or not others:
         return
     click.echo(f"It is a new room beside {', '.join(others)}, and nobody is enrolled in it.")
@@ -49,12 +52,22 @@ def set_source(home: Home, name: str, source: str) -> None:
             click.echo(f"If this radio is for that room, run `hushwave room {undo}` and `hushwave room {redo}`.")
 
 
+def _from_anywhere(source: str) -> str:
+    """The agent may run in another folder."""
+    from hushwave_client.capture.live.setting import parse_source
+
+    parsed = parse_source(source)
+    if parsed.port or Path(parsed.place).is_absolute():
+        return source
+    return f"{parsed.kind}:{Path(parsed.place).absolute()}{''.join(source.strip().partition('?')[1:])}"
+
+
 @room.command("list")
 @json_option
 @home_option
 def list_rooms(home: Home, as_json: bool) -> None:
     """Show each room's source, residents and model."""
-    from hushwave_client.storage.rooms import room_names, rooms, source_of
+    from hushwave_client.storage.rooms import room_names, rooms, source_of, sources_of
 
     listed = []
     for name in room_names(home):
@@ -63,6 +76,7 @@ def list_rooms(home: Home, as_json: bool) -> None:
             {
                 "room": name,
                 "source": source_of(home, name) or None,
+                "receivers": len(sources_of(home, name)),
                 "radio": kept and kept.setup.radio.family,
                 "recipe": kept and kept.setup.recipe_name,
                 "residents": len(kept.takes) if kept else 0,
@@ -92,7 +106,10 @@ def _in_words(value: object) -> str:
 @home_option
 @array_options
 def empty(home: Home, files: list[Path], anyway: bool, room: str | None, arrays: ArrayOptions) -> None:
-    """Record the room with nobody in it, from files or live, so that it can be told from a stranger."""
+    """Record the room with nobody in it, from files or live.
+
+    `identify` needs it to call a file `nobody`. A running agent does not, and takes it as a hint.
+    """
     from hushwave_client.services.describing import describe_files
     from hushwave_client.services.enrolling import keep_empty
     from hushwave_client.services.quality import check_empty

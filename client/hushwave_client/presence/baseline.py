@@ -47,7 +47,7 @@ class Baseline:
         return bool(steady > SHARE * self._effect)
 
     def start_over(self) -> None:
-        """The channel has changed for good, as when furniture was moved."""
+        """What was learned is not the empty room of today, as after furniture was moved."""
         self._empty.counts[:] = 0
 
 

@@ -1,7 +1,9 @@
 """Motion and occupancy at one receiver. docs/presence.md has the method and its figures."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from hushwave_client.capture.recording import Radio, Recording
 from hushwave_client.presence.background import Background
@@ -34,13 +36,19 @@ class Reading:
     evident: bool = False
     """This very slice shows someone. Otherwise `occupied` only waits to be sure that they have gone."""
     ratio: float = 1.0
+    wants_hint: bool = False
+
+    @classmethod
+    def of_any(cls, readings: Sequence[Self]) -> Self | None:
+        """What several receivers say together."""
+        return cls(*map(max, zip(*(vars(each).values() for each in readings), strict=True))) if readings else None
 
 
 class Detector:
     """It keeps time by the slices that it is given, and looks at nothing that comes later."""
 
     def __init__(self) -> None:
-        self.reading = Reading()
+        self.reading = Reading(wants_hint=True)
         self._now, self._moved, self._seen = 0.0, 0.0, -HOLD_SECONDS
         self._tune(None)
 
@@ -59,10 +67,12 @@ class Detector:
         if motion or stirring:
             self._moved = self._now
         swaying = stirring and slow.ratio > SWAYING
-        displaced = samples is not None and self._displaced(samples, hint, motion=motion, occupied=occupied)
-        if evident := motion or swaying or displaced:
+        if swaying and not (occupied or motion) and self._baseline:
+            self._baseline.start_over()  # nobody was seen to arrive, so they were part of it
+        displaced = self._displaced(samples, motion=motion, occupied=occupied) if samples else False
+        if evident := motion or swaying or (hint if displaced is None else displaced):
             self._seen = self._now
-        self.reading = Reading(motion, self._now - self._seen < HOLD_SECONDS, evident, fast.ratio)
+        self.reading = Reading(motion, self._now - self._seen < HOLD_SECONDS, evident, fast.ratio, displaced is None)
         return self.reading
 
     def interrupt(self) -> None:
@@ -83,12 +93,12 @@ class Detector:
         self._arrival = min(max(0, self._arrival + min(stride, LONGEST_STRIDE)), ARRIVAL)
         return self._arrival == ARRIVAL
 
-    def _displaced(self, samples: Samples, hint: bool, *, motion: bool, occupied: bool) -> bool:
+    def _displaced(self, samples: Samples, *, motion: bool, occupied: bool) -> bool | None:
         if self._baseline is None:
             self._baseline = Baseline(MAX_TRACKS if self._sampler.tracks else 1, samples.values.shape[1])
         displaced = self._baseline.displaced(samples.averaged(2 * SLICE_SECONDS, 0), motion=motion, occupied=occupied)
         if self._now - self._moved <= STILL_SECONDS:
-            return hint if displaced is None else displaced
+            return displaced
         if displaced:
             self._baseline.start_over()
         return False

@@ -1,7 +1,7 @@
 """Presence in a recording, which is cut into slices as live signal is."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def slices(pieces: Iterable[Recording]) -> Iterator[Recording]:
         if not len(piece.time):
             continue
         if rest:
-            piece = joined([rest, piece], [0.0, float(rest.time[-1] + np.diff(piece.time[:100]).mean())])
+            piece = joined([rest, piece], [0.0, float(rest.time[-1] + piece.time[-1] / len(piece.time))])
         edges = SLICE_SECONDS * np.arange(piece.time[-1] // SLICE_SECONDS + 1)
         for start, stop in pairwise(edges.tolist()):
             yield between(piece, start, stop)
@@ -29,3 +29,9 @@ def slices(pieces: Iterable[Recording]) -> Iterator[Recording]:
 def readings(pieces: Iterable[Recording]) -> Iterator[Reading]:
     """One for each slice."""
     return map(Detector().hear, slices(pieces))
+
+
+def by_second(pieces: Iterable[Recording]) -> Iterator[Reading]:
+    """As things stand at the end of each whole second."""
+    each = round(1 / SLICE_SECONDS)
+    return islice(readings(pieces), each - 1, None, each)

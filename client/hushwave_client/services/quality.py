@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hushwave_client.recognition.presence import POOL
 from hushwave_client.recognition.recipe import Gallery, Take, Verdict, Windows
 from hushwave_client.services.describing import Batch
 from hushwave_client.storage.folder import Home
@@ -18,6 +17,8 @@ GOOD_SHARE = 0.6
 """A person who is named less often than this in the check is asked to enroll more."""
 ALIKE_SHARE = 0.2
 """Someone who is given another's name this often looks too much like them."""
+STRETCH = 10
+"""Windows that are judged together, as those of a short visit are."""
 MOST_TAKES = 40
 """Of one person, that a check judges."""
 FEWEST_MISTAKEN = 3
@@ -151,8 +152,8 @@ def _looks_empty(windows: Windows, empty: Windows) -> bool:
 
 
 def _shares(gallery: Gallery, recordings: Sequence[Windows]) -> dict[str, float]:
-    """How often each name is given to stretches as long as those behind a live verdict."""
+    """How often each name is given to stretches of the recordings."""
     chosen = recordings[:: 1 + len(recordings) // MOST_TAKES]
-    stretches = (part for each in chosen for part in np.array_split(each, max(1, len(each) // POOL)))
+    stretches = (part for each in chosen for part in np.array_split(each, max(1, len(each) // STRETCH)))
     names = Counter(gallery.judge(stretch).name for stretch in stretches)
     return {name: count / names.total() for name, count in names.items() if name}

@@ -111,9 +111,14 @@ def room_names(home: Home) -> list[str]:
 
 
 def source_of(home: Home, room: str) -> str:
+    return next(iter(sources_of(home, room)), "")
+
+
+def sources_of(home: Home, room: str) -> list[str]:
+    """Of all the room's receivers. The first is the one whose signal is enrolled."""
     configured = home.settings().rooms
     found = configured.get(tidy_name(room, configured))
-    return found.source if found else ""
+    return list(dict.fromkeys(filter(None, [found.source, *found.receivers]))) if found else []
 
 
 def choose_room(typed: str | None, names: list[str], *, may_be_new: bool = False) -> str:

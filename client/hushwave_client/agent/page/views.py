@@ -11,11 +11,13 @@ from hushwave_client.agent.doctor.findings import Finding
 from hushwave_client.agent.household import NO_BROKER
 from hushwave_client.agent.lessons import claimable
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
+from hushwave_client.agent.receiver import Receiver
+from hushwave_client.capture.live.health import Health
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.setting import EXAMPLES
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import grants, held_grants
-from hushwave_client.recognition.presence import Visit
+from hushwave_client.recognition.visits import Visit
 from hushwave_client.services import overview
 from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.rooms import residents, rooms
@@ -77,11 +79,11 @@ async def export(desk: Desk) -> Answer:
 
 
 async def health(desk: Desk) -> Answer:
-    healths = {name: watch.vitals.health() for name, watch in desk.household.watches.items() if watch.source}
+    healths = {name: watch.receivers[0].vitals.health() for name, watch in desk.household.watches.items() if watch.sources}
     findings, line = await examine(desk.home, healths), desk.household.mqtt
     if line != NO_BROKER:
         remedy = "Check the broker's address and login under Set up."
-        findings.append(Finding.of("Home Assistant", line.startswith("Connected"), line, remedy))
+        findings.append(Finding.of("Home Assistant", desk.household.mqtt_connected, line, remedy))
     return {"findings": [asdict(finding) for finding in findings]}
 
 
@@ -91,33 +93,41 @@ VIEWS: dict[str, Callable[[Desk], Awaitable[Answer]]] = {
 
 
 def _room(watch: Watch, names: list[str]) -> Answer:
-    verdict, room, picture = watch.verdict, watch.room, watch.waterfall.picture()
+    verdict, reading, room, picture = watch.verdict, watch.reading, watch.room, watch.waterfall.picture()
+    visit, receivers = watch.tracker.visit, [_receiver(each) for each in watch.receivers]
     return {
         "room": watch.name,
-        "source": watch.source,
+        "source": receivers[0]["source"] if receivers else "",
+        "health": receivers[0]["health"] if receivers else asdict(Health(watch.trouble)),
+        "receivers": receivers,
+        "motion": reading and reading.motion,
+        "occupied": reading and reading.occupied,
         "verdict": verdict.kind,
         "name": verdict.name,
+        "best": verdict.best if verdict.best in names else None,
         "score": verdict.score,
+        "probability": verdict.probability,
+        "stranger": bool(visit and visit.stranger),
         "seconds": watch.seconds,
-        "unnamed_seconds": watch.presence.unnamed_seconds,
         "trouble": watch.trouble,
-        "health": asdict(watch.vitals.health()),
-        "needs_refresh": watch.needs_refresh,
         "has_empty": bool(room and room.has_empty),
         "residents": list(room.takes) if room else [],
-        "visits": [_visit(watch, visit) for visit in reversed(watch.visits) if visit.who in (None, *names)],
+        "visits": [_visit(watch, visit) for visit in reversed(watch.history.latest) if visit.who in (None, *names)],
         "picture": {"rows": picture.shape[1], "levels": base64.b64encode(picture.tobytes()).decode()},
     }
+
+
+def _receiver(receiver: Receiver) -> Answer:
+    return {"source": receiver.source, "trouble": receiver.trouble, "health": asdict(receiver.vitals.health())}
 
 
 def _visit(watch: Watch, visit: Visit) -> Answer:
     return {
         "id": visit.id,
         "name": visit.who,
-        "here": visit is watch.presence.visit and visit.name == watch.presence.verdict.name,
+        "here": visit is watch.tracker.visit and visit.name == watch.tracker.verdict.name,
         "ago": time.monotonic() - visit.latest,
         "seconds": visit.seconds,
-        "agreement": visit.agreeing / visit.heard if visit.heard and not visit.corrected else None,
         "corrected": visit.corrected,
         "learned": visit.lesson is not None,
         "claimable": claimable(visit),

@@ -1,11 +1,11 @@
 // Who is where.
 
 import { act, dismiss, pose, toast } from "./agent.js";
-import { ago, avatar, button, card, h, hint, percent, row, two } from "./dom.js";
+import { ago, avatar, button, card, h, hint, row, two } from "./dom.js";
 import { waterfall } from "./waterfall.js";
 
 const SHOWN_VISITS = 4;
-const WORDS = { unknown: "Someone unknown", nobody: "Nobody", no_signal: "No signal" };
+const WORDS = { unknown: "Someone", nobody: "Nobody", no_signal: "No signal" };
 const SIGNS = { unknown: "?", nobody: "", no_signal: "!" };
 
 export function now(home) {
@@ -14,7 +14,7 @@ export function now(home) {
       "section.card.welcome",
       document.getElementById("spot").content.cloneNode(true),
       h("h1", "Welcome home"),
-      h("p", "Hushwave tells who is standing at a spot from the way they bend radio waves. The signal stays here."),
+      h("p", "Hushwave tells whether someone is in a room, and who, from the way they bend radio waves. The signal stays here."),
       h("a.main", { href: "#setup" }, "Set up the first room"),
     );
   }
@@ -23,26 +23,20 @@ export function now(home) {
 
 function roomCard(room) {
   const ready = room.residents.length > 0;
-  const { verdict, name, health } = room;
+  const { verdict, name } = room;
   return h(
-    `section.card.room.${ready ? verdict : "nobody"}`,
+    `section.card.room.${verdict}`,
     { key: room.room, "aria-label": room.room },
-    h(".spread", h("h2", room.room), health.radio && h("span.live", "Live")),
+    h(".spread", h("h2", room.room), verdict !== "no_signal" && h("span.live", "Live")),
     h(
       ".verdict",
-      name ? avatar(name) : h(".avatar", { "aria-hidden": "true" }, ready && SIGNS[verdict]),
-      h(".two", h("strong", { role: "status" }, ready ? (name ?? WORDS[verdict]) : "Not set up yet"), h("span", detail(room))),
+      name ? avatar(name) : h(".avatar", { "aria-hidden": "true" }, SIGNS[verdict]),
+      h(".two", h("strong", { role: "status" }, name ?? (room.stranger ? "Someone unknown" : WORDS[verdict])), h("span", detail(room))),
     ),
     waterfall(room.picture),
-    !ready && h("a.main", { href: "#setup" }, "Finish setting up"),
-    room.needs_refresh &&
-      h(
-        "p.notice",
-        "This room has matched nothing for a while, so it or its radio has probably changed. ",
-        h("a", { href: "#setup" }, "Record the empty room again"),
-        ", then let each resident enroll once more or confirm a few visits.",
-      ),
-    !room.needs_refresh &&
+    room.receivers.slice(1).map(({ trouble }) => trouble && h("p.notice", `Another of this room's radios is out. ${trouble}`)),
+    !ready && h("p.hint", h("a", { href: "#setup" }, room.source ? "Enroll residents" : "Choose a radio"), room.source && " to see their names here."),
+    ready &&
       room.visits.slice(0, SHOWN_VISITS).filter((visit) => !visit.name && !visit.corrected).length === SHOWN_VISITS &&
       h("p.notice", "None of the latest visits was recognised. If they were residents, confirm them below, or enroll once more."),
     room.visits.length > 0 && [h("h3", "Latest visits"), visits(room, 0, SHOWN_VISITS)],
@@ -53,8 +47,8 @@ function roomCard(room) {
 function detail(room) {
   if (room.trouble) return room.trouble;
   const last = room.visits.find((visit) => visit.name);
-  if (room.name) return last?.agreement == null ? "Here now" : `Here now. ${percent(last.agreement)} of the signal agrees.`;
-  if (!room.has_empty) return "Or nobody: the empty room is not recorded yet.";
+  if (room.occupied) return room.motion ? "Here now, moving" : "Here now";
+  if (!room.residents.length) return "The room is empty.";
   return last ? `Last identified: ${last.name}, ${ago(last.ago)}` : "Nobody has been identified yet.";
 }
 
@@ -62,13 +56,12 @@ function visits(room, from, to) {
   const line = (visit) => {
     const facts = [
       visit.here ? "here now" : ago(visit.ago),
-      visit.agreement !== null && `${percent(visit.agreement)} agreed`,
       visit.corrected && (visit.name ? "confirmed" : "taken back"),
       visit.learned && "learned",
     ];
     return row(
       visit.id,
-      two(visit.name ?? "Unknown", facts.filter(Boolean).join(" · ")),
+      two(visit.name ?? (room.residents.length ? "Unknown" : "Someone"), facts.filter(Boolean).join(" · ")),
       h(
         ".actions",
         visit.claimable && !(visit.corrected && visit.name) && button("That was me", () => claim(room, visit)),

@@ -1,0 +1,43 @@
+"""A room's latest visits. Who came when is kept here, in memory."""
+
+from collections.abc import Collection
+
+from hushwave_client.recognition.visits import Visit
+from hushwave_common.errors import HushwaveError
+
+KEPT_VISITS = 20
+
+
+class History:
+    def __init__(self) -> None:
+        self.visits: list[Visit] = []
+        """Oldest first, the current one included. Before the latest come those that are still a resident's last."""
+        self.taken_back: set[str] = set()
+        """Residents of whom the household has said that a visit was not theirs."""
+
+    @property
+    def latest(self) -> list[Visit]:
+        return self.visits[-KEPT_VISITS:]
+
+    def add(self, visit: Visit) -> None:
+        self.visits.append(visit)
+        older = self.visits[:-KEPT_VISITS]
+        self.visits = [each for each in older if each.who and each in self._last_of(each.who)] + self.latest
+
+    def find(self, visit_id: str) -> Visit:
+        for visit in self.visits:
+            if visit.id == visit_id:
+                return visit
+        raise HushwaveError("That visit is no longer remembered. Choose a later one.")
+
+    def last(self, name: str, *, shared: bool = False) -> Visit | None:
+        """With `shared`, leaving out what happened while sharing was paused."""
+        return next((each for each in reversed(self.visits) if each.who == name and (each.shared or not shared)), None)
+
+    def keep_only(self, residents: Collection[str]) -> None:
+        """After someone was forgotten. Visits without a name go too, since they may have been that person's."""
+        self.visits = [visit for visit in self.visits if visit.who in residents and visit.name in (None, *residents)]
+        self.taken_back &= set(residents)
+
+    def _last_of(self, name: str) -> tuple[Visit | None, Visit | None]:
+        return self.last(name), self.last(name, shared=True)
