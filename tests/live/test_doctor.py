@@ -58,7 +58,7 @@ def test_a_new_home_is_told_how_to_start_and_a_healthy_one_has_no_problem(tmp_pa
 
 
 def test_every_problem_is_listed_at_once(tmp_path):
-    sparse = Room("den", loss=0.85).capture(seconds=20).replace(b",-96,0,6,0,", b",-96,0,11,0,")
+    sparse = Room("den", loss=0.88).capture(seconds=20).replace(b",-96,0,6,0,", b",-96,0,11,0,")
     rival = sparse.replace(b"1a:00", b"2b:00")
     rows = zip(sparse.splitlines(keepends=True), rival.splitlines(keepends=True), strict=True)
     (tmp_path / "den.csv").write_bytes(b"".join(own + other + own[:200] + b"\n" for own, other in rows))

@@ -36,7 +36,10 @@ def run_demo(data: Path | None, recipe: str, *, serve: bool) -> None:
         if data:
             tables.print_all_tests(houses, recipe)
         else:
-            click.echo("\nThese rooms are simulated: they show that the parts work together, not how accurate it is.")
+            click.echo(
+                "\nThese rooms are simulated, and picked so that their people differ clearly."
+                "\nThey show that the parts work together, not how accurate it is."
+            )
         if serve:
             with suppress(KeyboardInterrupt):
                 _serve(houses, folder / "provider")
