@@ -45,7 +45,7 @@ class Listing:
         return self.restore({"people": np.array([take.person for take in enrollment.takes])})
 
     def restore(self, arrays):
-        return SimpleNamespace(people=arrays["people"].tolist(), arrays=lambda: arrays)
+        return SimpleNamespace(people=arrays["people"].tolist(), adopted=False, arrays=lambda: arrays)
 
 
 @pytest.fixture

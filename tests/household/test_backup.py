@@ -11,6 +11,7 @@ from hushwave_client.privacy.grants import Grant, approve, grants, pseudonym, re
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger
 from hushwave_client.services import backup, enrolling
 from hushwave_client.services.describing import describe_files
+from hushwave_client.services.restoring import restore
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.page_token import token
 from hushwave_client.storage.rooms import residents, rooms, takes
@@ -38,6 +39,7 @@ def spent(home):
     return read_ledger(home).spent(rooms(home)["main"].recordings, Budget())
 
 
+@pytest.mark.slow
 def test_a_new_machine_needs_the_file_and_the_code(home, tmp_path):
     (shelf := tmp_path / "shelf").mkdir()
     with agent(home):
@@ -81,6 +83,24 @@ def test_a_restore_that_brings_nobody_back_pauses_nothing_and_says_who_is_gone(h
     assert (list(grants(home)), home.switches().paused) == (["lock"], False)
 
 
+def test_forgetting_reaches_the_copy_that_a_restore_left(home, saved, tmp_path):
+    def in_copy():
+        return backup.read_backup(done.replaced, backup.recovery_code(home)).rooms[0].residents
+
+    enrolling.enroll(home, "Cleo", describe_files(home, "main", enrollment_files(tmp_path, "Cleo", 1)))
+    done = restore(home.folder, backup.read_backup(saved, backup.recovery_code(home)))
+    assert in_copy() == ["Ben", ODD, "Cleo"]
+    enrolling.forget(home, "Ben")
+    assert in_copy() == [ODD, "Cleo"]
+
+
+def test_a_folder_that_was_only_tried_out_takes_the_backups_key(home, saved, tmp_path):
+    with Home(tmp_path / "new") as tried:
+        tried.switch(guest=True)
+    assert restore(tried.folder, backup.read_backup(saved, backup.recovery_code(home))).same_key
+    assert pseudonym(Home(tried.folder), "lock", "Ben") == pseudonym(home, "lock", "Ben")
+
+
 def test_the_recovery_code_stays_out_of_a_nightly_log(home, saved, tmp_path):
     code = backup.recovery_code(home)
     assert code not in hushwave("backup", tmp_path / "a.backup", "--home", home.folder)
@@ -106,6 +126,7 @@ def test_a_damaged_home_is_set_aside(home, saved):
     assert len(list(home.folder.glob("unreadable-*/home.db"))) == 1
 
 
+@pytest.mark.slow
 def test_a_bad_file_changes_nothing(home, saved, tmp_path):
     content, before = saved.read_bytes(), rooms(home)["main"].record
     flipped = content[:99] + bytes([content[99] ^ 1]) + content[100:]

@@ -17,8 +17,9 @@ from tempfile import TemporaryDirectory
 from redis import Redis
 
 from hushwave_client.services.describing import describe_files
-from hushwave_client.services.enrolling import keep_empty, teach
+from hushwave_client.services.enrolling import keep_empty, learn
 from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.storage.visits import Judgement, LabelledVisit
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent, train
 from hushwave_lab.loopback.crowd import Crowd, join_homes
@@ -31,6 +32,7 @@ from tests.command import hushwave
 
 HOUSEHOLDS = {"alder": ["Ada", "Ben"], "birch": ["Cleo"], "cedar": ["Dev"]}
 VISITORS = {"ada": ["Ada"], "ben": ["Ben"], "stranger": ["Cleo"], "nobody": []}
+LABELLED = LabelledVisit("first", "Ada", "confirmed", 1.8e9, Judgement("unknown", "Ada", -0.5, 0.7))
 UNFINISHED = counting_blueprint(rounds=100, size=100)
 
 
@@ -40,7 +42,7 @@ def live_in(federation, visits):
     home, provider = homes[0], ["--provider", federation.folder / "provider"]
     keep_empty(home, describe_files(home, DEFAULT_ROOM, [capture(visits / "empty.csv", [], take=100, seconds=10)]))
     lesson = describe_files(home, DEFAULT_ROOM, [capture(visits / "lesson.csv", ["Ada"], take=101)])
-    teach(home, lesson.setup, "Ada", lesson.recordings[0].windows, "confirmed")
+    learn(home, lesson.setup, LABELLED, {"": lesson.recordings[0].windows})
     agents = [start_agent(federation, each) for each in homes]
     train(federation, len(homes))
 
@@ -91,6 +93,7 @@ def make(kept):
             (kept / "visits" / f"{visit.name}.gz").write_bytes(gzip.compress(visit.read_bytes(), mtime=0))
         facts = {each: json.loads(hushwave(each, "--json", *at_home)) for each in ("residents", "grants", "privacy")}
         facts |= {"recovery": code, "invite": invite, "models": models, "pseudonym": pseudonym}
+        facts["labelled"] = [LABELLED.id]
         (kept / "facts.json").write_text(json.dumps(facts, indent=2) + "\n")
         with home:
             assert rooms(home)[DEFAULT_ROOM].adopted

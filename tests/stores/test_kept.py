@@ -22,6 +22,7 @@ from hushwave_client.storage.identities import resident_key, room_key
 from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms, takes
 from hushwave_client.storage.stamp import Stamp
 from hushwave_client.storage.store import FORMAT
+from hushwave_client.storage.visits import labelled_visits
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.invite import read_invite, write_invite
@@ -112,6 +113,8 @@ def test_a_home_and_its_backup_hold_the_same_takes_and_pseudonyms(kept, facts):
         )
         assert ours == theirs
         assert len(ours) == sum(resident["recordings"][DEFAULT_ROOM] for resident in facts["residents"])
+        visits = labelled_visits(home.store, DEFAULT_ROOM)
+        assert (list(visits), labelled_visits(new.store, DEFAULT_ROOM)) == (facts.get("labelled", []), visits)
         rename_resident(new, "Ada", "Adele")
         assert pseudonym(home, "lock", "Ada") == pseudonym(new, "lock", "Adele") == facts["pseudonym"]
         assert room_key(home.store, DEFAULT_ROOM) == room_key(new.store, DEFAULT_ROOM) == DEFAULT_ROOM

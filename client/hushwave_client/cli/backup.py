@@ -27,7 +27,7 @@ def backup(home: Home, place: Path, show_code: bool) -> None:
     if not (place.parent if place.suffix else place).is_dir():
         raise HushwaveError(f"The folder for {place} is not there. Is the drive mounted? A new file needs a suffix.")
     path = place / time.strftime("hushwave-%Y-%m-%d-%H%M%S.backup") if place.is_dir() else place
-    show_code = show_code or sys.stdout.isatty() or not backed_up(home)  # a nightly job's log gets it once at most
+    show_code = show_code or sys.stdout.isatty() or not backed_up(home.store)  # a nightly log gets it once at most
     write_backup(home, path)
     if show_code:
         click.echo(f"Saved {path}. It holds the home's key, and opens only with this recovery code:\n")

@@ -9,7 +9,7 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ from hushwave_client.storage.identities import RoomKeys, resident_ids, room_keys
 from hushwave_client.storage.key import find_key
 from hushwave_client.storage.packing import arrays_in, facts_in, pack, pack_take, read_take
 from hushwave_client.storage.rooms import Setup, rooms
+from hushwave_client.storage.set_aside import REPLACED
+from hushwave_client.storage.store import Store
 from hushwave_client.storage.visits import LabelledVisit
 from hushwave_common.chance import derive
 from hushwave_common.codes import grouped, letters_of
@@ -51,9 +53,9 @@ def recovery_code(home: Home) -> str:
     return grouped(base64.b32encode(home.secret("recovery code")[:20]).decode())
 
 
-def backed_up(home: Home) -> bool:
+def backed_up(store: Store) -> bool:
     """By the household, which was then shown the recovery code."""
-    return ASKED_FOR in home.store.all("backup")
+    return ASKED_FOR in store.all("backup")
 
 
 def write_backup(home: Home, path: Path, occasion: bytes = ASKED_FOR) -> None:
@@ -69,8 +71,24 @@ def write_backup(home: Home, path: Path, occasion: bytes = ASKED_FOR) -> None:
     with suppress(HushwaveError):  # a home on a full disk is still backed up
         home.store.put("backup", backup.facts["id"], occasion)
         home.store.keep_newest("backup", KEPT_IDS)
+    _write_sealed(path, content, recovery_code(home))
+
+
+def forget_in_copies(folder: Path, code: str, resident_id: str) -> None:
+    """Takes a resident out of the backups that restores have left in the home's own folder."""
+    for path in folder.glob(f"{REPLACED}*.backup"):
+        with suppress(HushwaveError):  # one that does not open is named to the household, as all of them are
+            backup = read_backup(path, code)
+            ids = {name: id_ for name, id_ in backup.resident_ids.items() if id_ != resident_id}
+            for name in backup.resident_ids.keys() - ids.keys():
+                for room in backup.rooms:
+                    room.forget(name)
+                _write_sealed(path, _packed(replace(backup, resident_ids=ids)), code)
+
+
+def _write_sealed(path: Path, content: bytes, code: str) -> None:
     heading, nonce = MAGIC + b"%d\n" % FORMAT, os.urandom(12)
-    write_atomically(path, heading + nonce + _cipher(recovery_code(home)).encrypt(nonce, content, heading))
+    write_atomically(path, heading + nonce + _cipher(code).encrypt(nonce, content, heading))
 
 
 def read_backup(path: Path, code: str) -> Backup:

@@ -13,6 +13,7 @@ import numpy as np
 from hushwave_client.privacy.grants import drop_resident, rename_residents
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.recipe import Take, Windows
+from hushwave_client.services.backup import forget_in_copies, recovery_code
 from hushwave_client.services.describing import Batch
 from hushwave_client.storage.editing import Draft, save, saving
 from hushwave_client.storage.folder import Home
@@ -191,8 +192,10 @@ def forget(home: Home, typed_name: str) -> str:
     with home.editing():
         name = known_name(typed_name, residents(home), "resident")
         for draft in (drafts := drafts_with(home, name)):
-            draft.drop_takes([found for found, take in draft.takes.items() if take.person == name])
+            draft.forget(name)
+        resident_id = resident_ids(home.store)[name]
         erase(home, drafts)
+        forget_in_copies(home.folder, recovery_code(home), resident_id)
     return name
 
 

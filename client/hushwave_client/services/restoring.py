@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from hushwave_client.storage.identities import keep_room_keys, resident_ids, roo
 from hushwave_client.storage.key import KEY_FILE, find_key, key_path
 from hushwave_client.storage.page_token import replace_token
 from hushwave_client.storage.rooms import rooms, takes
-from hushwave_client.storage.set_aside import REPLACED, UNREADABLE
+from hushwave_client.storage.set_aside import REPLACED, UNREADABLE, UNUSED, move_aside
 from hushwave_client.storage.store import Damaged
 from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
@@ -46,6 +45,7 @@ class Restored:
 def restore(folder: Path, backup: Backup) -> Restored:
     """Over a home that opens, only what was enrolled is replaced. The agent must not be running."""
     set_aside = _set_aside_if_broken(folder)
+    _set_aside_if_unused(folder, backup.facts["key"])
     with Home(folder) as home, home.editing():
         key_written = _offer_key(home, backup.facts["key"])
         drafts = _under_present_names(home, backup)
@@ -73,11 +73,24 @@ def restore(folder: Path, backup: Backup) -> Restored:
         )
 
 
+def _set_aside_if_unused(folder: Path, key: str) -> None:
+    """An agent that merely ran here must not cost the home its key, and with that its pseudonyms and entities."""
+    with Home(folder) as home:
+        locked = home.store.path.exists() or home.log.path.exists()
+        unused = locked and _own_key_file(folder) and not (rooms(home) or home.credentials())
+    if unused and find_key(folder, new_home=False).hex() != key:
+        move_aside(folder, UNUSED)
+
+
+def _own_key_file(folder: Path) -> bool:
+    return key_path(folder) == folder / KEY_FILE and not os.environ.get("HUSHWAVE_KEY")
+
+
 def _offer_key(home: Home, key: str) -> Path | None:
     """It takes the place only of a key in the folder that has locked nothing yet."""
     home.make_folder()
     path = key_path(home.folder)
-    unused = path == home.folder / KEY_FILE and not (home.store.path.exists() or home.log.path.exists())
+    unused = _own_key_file(home.folder) and not (home.store.path.exists() or home.log.path.exists())
     if os.environ.get("HUSHWAVE_KEY") or (path.exists() and not unused):
         return None
     write_atomically(path, key.encode() + b"\n")
@@ -130,10 +143,7 @@ def _set_aside_if_broken(folder: Path) -> Path | None:
                 takes(home, name)
             home.log.all("hour")
     except Damaged:
-        aside = Path(tempfile.mkdtemp(prefix=UNREADABLE, dir=folder))
-        for file in [*folder.glob("*.db*"), *folder.glob(KEY_FILE)]:
-            file.rename(aside / file.name)
-        return aside
+        return move_aside(folder, UNREADABLE)
     except HushwaveError as error:
         raise shut_out(folder, error) from error
     return None

@@ -49,6 +49,12 @@ class Draft:
         self.takes = {found: take for found, take in self.takes.items() if found not in gone}
         self.visits = {found: visit for found, visit in self.visits.items() if gone.isdisjoint(visit.takes)}
 
+    def forget(self, name: str) -> None:
+        self.drop_takes([found for found, take in self.takes.items() if take.person == name])
+        self.visits = {
+            found: visit.renamed({name: None}) for found, visit in self.visits.items() if visit.person != name
+        }
+
     def rename(self, old: str, new: str) -> None:
         self.takes |= {found: replace(take, person=new) for found, take in self.takes.items() if take.person == old}
         self.visits = {found: visit.renamed({old: new}) for found, visit in self.visits.items()}

@@ -54,6 +54,7 @@ class Room:
     lessons: dict[str, list[str]]
     """Likewise, of the takes that were learned from their visits."""
     has_empty: bool
+    adopted: bool
     record: bytes = field(repr=False)
     refit: Callable[[str], bytes | None] = field(repr=False, compare=False)
 
@@ -61,7 +62,7 @@ class Room:
     def read(cls, record: bytes, refit: Callable[[str], bytes | None]) -> Self:
         facts = facts_in(record)
         setup = msgspec.convert(facts["setup"], Setup)
-        return cls(setup, facts["enrolled"], facts["lessons"], facts["has_empty"], record, refit)
+        return cls(setup, facts["enrolled"], facts["lessons"], facts["has_empty"], facts["adopted"], record, refit)
 
     @cached_property
     def takes(self) -> dict[str, int]:
@@ -84,10 +85,6 @@ class Room:
     @property
     def outdated(self) -> bool:
         return bool(facts_in(self.record)["gallery_version"] != self.setup.gallery_version)
-
-    @property
-    def adopted(self) -> bool:
-        return self.gallery is not None and self.gallery.adopted
 
     def judge(self, windows: Windows) -> Verdict:
         if self.gallery is None:
@@ -171,6 +168,7 @@ def fit(setup: Setup, fingerprints: Sequence[str], material: Enrollment, model: 
         "enrolled": enrolled,
         "lessons": lessons,
         "has_empty": material.empty is not None,
+        "adopted": gallery is not None and gallery.adopted,
         "gallery_version": setup.gallery_version,
     }
     return pack(facts, gallery.arrays() if gallery else None)
