@@ -1,12 +1,14 @@
 """The chart's pods as local processes: their own commands, environment and files, moved to loopback and a folder."""
 
 import base64
+import csv
 import os
 import re
 import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from hushwave_lab.loopback.light_home import LightHome
 from hushwave_lab.loopback.processes import free_addresses
 from hushwave_provider.folder import open_folder
 from hushwave_server.registrar.authority import Authority
-from tests.command import hushwave
+from tests.command import hushwave, refusal
 from tests.deploy.chart import pods, rendered
 from tests.needs import program
 
@@ -115,11 +117,13 @@ def test_the_rendered_pods_answer_a_query(processes, tmp_path, monkeypatch):
         processes.wait_for(lambda pod=pod: node.passes(pod, "readinessProbe"), f"{pod} to be ready")
     assert subprocess.run(helm_test).returncode == 0
 
-    first = hushwave("registrar", "invite", "operator", "olga", env=node.launch("hw-registrar")[1])
-    hushwave("operator", "join", first)
-    hushwave("provider", "join", hushwave("operator", "invite", "provider", "lock"), "--provider", tmp_path / "lock")
+    invite = partial(hushwave, "registrar", "invite", env=node.launch("hw-registrar")[1])
+    hushwave("operator", "join", invite("operator", "olga"))
+    assert "may not invite" in refusal("operator", "invite", "home", "puppet")
+    homes = {row["name"]: row["invite"] for row in csv.DictReader(invite("home", "Elm", "fir").splitlines())}
+    hushwave("provider", "join", invite("provider", "lock"), "--provider", tmp_path / "lock")
     grants = {"lock": open_folder(tmp_path / "lock")[1].public_key().public_bytes_raw()}
-    home = LightHome(join(hushwave("operator", "invite", "home", "elm"), Role.HOME), [], grants)
+    home = LightHome(join(homes["elm"], Role.HOME), [], grants)
     with Crowd() as crowd:
         crowd.add([home], [home.credentials.coordinator])
         processes.wait_for(lambda: home.welcome, "the home to connect")

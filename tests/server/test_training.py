@@ -19,6 +19,8 @@ from hushwave_server.training.archive import KEPT_MODELS, LEASE, Archive, Depose
 from hushwave_server.training.strategy import cohorts_of
 from tests.federation import NUMBERS, staged
 
+pytestmark = pytest.mark.slow
+
 
 def own_family(rounds=3):
     return [counting_blueprint(rounds, 100 + next(NUMBERS))]
@@ -185,11 +187,23 @@ def test_homes_with_other_learning_rates_share_a_family_and_the_commonest_rate_i
     trained(stage, homes, [pytest.approx(0.5)])
 
 
-def test_a_sum_that_no_honest_homes_could_make_is_not_applied_and_retries_slow_down(stage):
-    def scramble(reply):
-        reply.update.words = np.random.default_rng(1).bytes(len(reply.update.words))
-        return reply
+def scramble(reply):
+    reply.update.words = np.random.default_rng(1).bytes(len(reply.update.words))
+    return reply
 
+
+def test_a_home_that_spoils_every_sum_wastes_one_run_and_then_the_operator_decides(stage):
+    family = own_family(2)
+    homes = [*stage.homes(2, family, kind=Moody), *stage.homes(1, family, kind=moody(shares=scramble))]
+    says(stage, homes[0], "cost as much as a run")
+    assert len(homes[0].updates) == 2
+    homes[-1].moods = {}
+    stage.operator.pause()
+    stage.operator.resume()
+    trained(stage, homes, [1, 1])
+
+
+def test_a_sum_that_no_honest_homes_could_make_is_not_applied_and_retries_slow_down(stage):
     family = own_family()
     homes = [*stage.homes(2, family), *stage.homes(1, family, kind=moody(shares=scramble))]
     says(stage, homes[0], "within 8 s")

@@ -23,7 +23,7 @@ registrar:
   address: "" # as for the coordinator
   secret: hushwave-registrar # holds authority.json
   certificateDays: 30
-  operatorsInvite: true
+  operatorsInvite: false # true lets operators make homes, and so fill a cohort with their own
   persistence: {size: 1Gi, storageClass: ""}
   service:
     type: LoadBalancer

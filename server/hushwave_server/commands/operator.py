@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
 import json
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hushwave_server.commands.registrar import ROLES, days_option
+from hushwave_server.commands.registrar import ROLES, days_option, print_invites
 
 if TYPE_CHECKING:
     from hushwave_server.operating import Operator
@@ -78,11 +76,7 @@ def invite(role: str, names: tuple[str, ...], sheet: Path | None, days: float, f
     tidy = [*map(tidy_name, names), *(_names_in(sheet) if sheet else [])]
     if not tidy:
         raise click.UsageError("Give a name, or a file of names with --csv.")
-    invites = _operator(folder).invite(role, tidy, days)
-    if len(names) == 1 and not sheet:
-        click.echo(invites[0])
-    else:
-        csv.writer(sys.stdout, lineterminator="\n").writerows([("name", "invite"), *zip(tidy, invites, strict=True)])
+    print_invites(tidy, _operator(folder).invite(role, tidy, days), as_csv=len(names) != 1 or bool(sheet))
 
 
 @operator.command("list")

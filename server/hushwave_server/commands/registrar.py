@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import csv
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -111,19 +113,21 @@ def serve(
 
 @registrar.command()
 @click.argument("role", type=ROLES)
-@click.argument("name")
+@click.argument("names", nargs=-1, required=True)
 @days_option
 @secret_option
 @ledger_option
 @address_options(required=False)
-def invite(role: str, name: str, days: float, secret: Path, ledger: Path | None, **addresses: str | None) -> None:
-    """Print an invite, on the registrar's own machine. The first operator's is made this way."""
+def invite(
+    role: str, names: tuple[str, ...], days: float, secret: Path, ledger: Path | None, **addresses: str | None
+) -> None:
+    """On the registrar's own machine, print an invite for one name, or a CSV of names and invites for several."""
     from hushwave_server.registrar.ledger import Ledger
     from hushwave_server.registrar.service import make_invites
 
     authority = _authority(secret, **addresses)
     with closing(Ledger(ledger or secret)) as members:
-        click.echo(make_invites(authority, members, role, [name], days)[0])
+        print_invites(names, make_invites(authority, members, role, names, days), as_csv=len(names) > 1)
 
 
 @registrar.command()
@@ -159,6 +163,13 @@ def ca(step: str, yes: bool, secret: Path) -> None:
     click.echo(f"Done. Give the coordinators the new {secret / COORDINATOR_INVITE_FILE}.")
     if step != "retire":
         click.echo("Take the next step when `hushwave operator list` shows no member with a renewal due.")
+
+
+def print_invites(names: Sequence[str], invites: Sequence[str], as_csv: bool) -> None:
+    from hushwave_common.invite import tidy_name
+
+    rows = [("name", "invite"), *zip(map(tidy_name, names), invites, strict=True)] if as_csv else [invites]
+    csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
 
 
 def _authority(secret: Path, coordinator_address: str | None = None, registrar_address: str | None = None) -> Authority:

@@ -66,7 +66,7 @@ class Leader:
         """Followers read it too, so that any of them can put it back."""
         paused = await self._archive.paused()
         if self._term:
-            self._term.paused = paused
+            self._term.paused, self._term.pauses = paused, self._term.pauses + 1
             self._term.wake()
 
     async def _lead(self, lease: str) -> None:

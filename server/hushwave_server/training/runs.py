@@ -38,6 +38,7 @@ from hushwave_server.training.strategy import Orders, app, from_record, to_recor
 
 PAUSED = "An operator has paused training."
 LONGEST_REST = 3600.0
+HALT_SECONDS = 86400.0
 ROUNDS = Counter("hushwave_rounds", "Rounds that this replica led.", ["outcome"])
 ROUND_TIME = Histogram("hushwave_round_seconds", "Length of a round.", buckets=(0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300))
 THREADS = ThreadPoolExecutor(64, "round")
@@ -55,6 +56,8 @@ class Term:
     exchanges: Exchanges
     authorities: Callable[[], bytes]
     paused: bool
+    pauses: int = 0
+    """How often the pause has been read, as it is after each order of an operator."""
     ending: bool = False
     families: dict[str, "Runs"] = field(default_factory=dict)
     resting: dict[str, float] = field(default_factory=dict)
@@ -154,7 +157,7 @@ class Runs:
         self._term.bus.send(EVERYONE, Envelope(changed="models"))
 
     async def _finish(self, record: FamilyRecord, progress: Progress) -> None:
-        term, family, veterans, failures = self._term, self._family, set[str](), 0
+        term, family, veterans, failures, wasted = self._term, self._family, set[str](), 0, 0
         while record.run:
             homes = await self._homes(record)
             self.engaged = set(homes)
@@ -166,8 +169,13 @@ class Runs:
             try:
                 progress, counted = await self._round(record, progress, serial, homes, veterans)
             except RoundFailed as failure:
-                failures += 1
-                await self._back_off(failure, failures)
+                failures, wasted = failures + 1, wasted + self._paid
+                ROUNDS.labels("failed").inc()
+                if wasted < self._plan.rounds:
+                    await self._back_off(failure, failures)
+                else:
+                    await self._halt(failure)
+                    failures = wasted = 0
                 continue
             failures, seconds = 0, time.monotonic() - started
             if not np.isfinite([progress.model, progress.momentum, progress.energy]).all():
@@ -187,9 +195,18 @@ class Runs:
     async def _back_off(self, failure: RoundFailed, failures: int) -> None:
         """Far longer if homes have paid for the round, since a few such in a row make them stop for hours."""
         seconds = min(8.0 ** min(failures - 1, 4), LONGEST_REST if self._paid else 16)
-        ROUNDS.labels("failed").inc()
         log("round failed", logging.WARNING, family=self._family, why=str(failure), retry_seconds=seconds)
         await self._stand_by(f"The last round failed, and is tried again within {seconds:.0f} s. {failure}", seconds)
+
+    async def _halt(self, failure: RoundFailed) -> None:
+        """Or one home that spoils every sum would spend all the others' budgets within minutes."""
+        log("run halted", logging.ERROR, family=self._family, why=str(failure))
+        why = f"Failed rounds have cost as much as a run. Pause and resume to try again before tomorrow. {failure}"
+        self.between_rounds.set()
+        until, pauses = time.monotonic() + HALT_SECONDS, self._term.pauses
+        while self._term.pauses == pauses and time.monotonic() < until:
+            self.news.clear()
+            await self._wait(why, until)
 
     async def _stand_by(self, why: str, seconds: float) -> None:
         self._disengage()
