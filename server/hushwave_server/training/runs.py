@@ -171,7 +171,7 @@ class Runs:
             except RoundFailed as failure:
                 failures, wasted = failures + 1, wasted + self._paid
                 ROUNDS.labels("failed").inc()
-                if wasted < self._plan.rounds:
+                if wasted < max(2, self._plan.rounds):
                     await self._back_off(failure, failures)
                 else:
                     await self._halt(failure)
