@@ -1,5 +1,7 @@
 """A home's answer to a provider: sealed so that the coordinator cannot read it, signed so that it cannot alter it."""
 
+from typing import NamedTuple
+
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hpke
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
@@ -9,7 +11,13 @@ from hushwave_common.certificates import Credentials, Role, Untrusted, certified
 
 SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_128_GCM)
 PURPOSE = "answer"
-MAX_SKEW_SECONDS = 60
+
+
+class Opened(NamedTuple):
+    findings: Findings
+    statement: Statement
+    identity: bytes
+    """The fingerprint of the signer's lasting key. The operator can certify any key under a name, so pin it."""
 
 
 def make_answer(
@@ -33,10 +41,8 @@ def make_answer(
     )
 
 
-def open_answer(
-    answer: Answer, expected: Statement, authorities: bytes, key: X25519PrivateKey, now: float
-) -> tuple[Findings, float]:
-    """The findings and the home's time, if this is that home's fresh answer to the query that `expected` describes."""
+def open_answer(answer: Answer, expected: Statement, authorities: bytes, key: X25519PrivateKey, now: float) -> Opened:
+    """If it answers the query that `expected` describes. Its nonce shows that it is fresh, with no clock."""
     home = certified(answer.certificate, Role.HOME, authorities, now)
     if home.name != expected.home or not home.signed(answer.signature, PURPOSE, answer.statement):
         raise Untrusted(f"The answer was not signed by {expected.home}: it was altered on the way. Do not act on it.")
@@ -44,15 +50,13 @@ def open_answer(
     for field in ("home", "provider", "kind", "nonce", "pseudonym", "sequence"):
         if getattr(statement, field) != getattr(expected, field):
             raise Untrusted(f"The answer's {field} is not that of this query: it was replayed. Do not act on it.")
-    if abs(skew := now - statement.time_ms / 1000) > MAX_SKEW_SECONDS:
-        raise Untrusted(f"The answer's time is {abs(skew):.0f} s from now: it was held back, or a clock is wrong.")
     if statement.HasField("plain"):
-        return statement.plain, statement.time_ms / 1000
+        return Opened(statement.plain, statement, home.identity)
     try:
         padded = SUITE.decrypt(statement.sealed, key, _info(statement))
     except InvalidTag:
         raise Untrusted("The answer is sealed to another key than yours. Pair with this home again.") from None
-    return Findings.FromString(padded[4 : 4 + int.from_bytes(padded[:4])]), statement.time_ms / 1000
+    return Opened(Findings.FromString(padded[4 : 4 + int.from_bytes(padded[:4])]), statement, home.identity)
 
 
 def _info(statement: Statement) -> bytes:

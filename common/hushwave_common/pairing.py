@@ -1,23 +1,30 @@
-"""A provider's offer, and the short code by which a household finds it.
+"""A provider's offer, and the code by which a household finds it.
 
-The code is a digest of the offer, so the coordinator that keeps the offer cannot put another in its place.
+A code has two halves. The public one is a digest of the offer, so the coordinator that keeps the offer cannot put
+another in its place. The secret one goes from the provider to the household alone, so that a home which proves it is
+that household's, whatever the operator has certified. A provider may leave the secret half out.
 """
 
 import base64
 import hashlib
+import hmac
 import re
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from google.protobuf.message import DecodeError
 
-from hushwave.v1.identity_pb2 import Offer, SignedOffer
+from hushwave.v1.identity_pb2 import Offer, PairingProof, SignedOffer
 from hushwave_common.certificates import Credentials, Role, Untrusted, certified
 from hushwave_common.codes import grouped, letters_of
 from hushwave_common.errors import HushwaveError
 
 PURPOSE = "offer"
-MAX_OFFER_SECONDS = 15 * 60
+MAX_OFFER_DAYS = 14
+CLOCK_SLACK_SECONDS = 3600
 MAX_PURPOSE = 200
+HALF = 16
+"""Letters in each half: 80 bits."""
+PUBLIC_HALF = re.compile(r"[A-Z2-7]{4}(-[A-Z2-7]{4}){3}")
 
 
 def sign_offer(offer: Offer, credentials: Credentials) -> SignedOffer:
@@ -26,15 +33,43 @@ def sign_offer(offer: Offer, credentials: Credentials) -> SignedOffer:
 
 
 def code_of(signed: SignedOffer) -> str:
-    digest = hashlib.sha256(hashlib.sha256(signed.certificate).digest() + signed.offer).digest()
-    return tidy_code(base64.b32encode(digest[:10]).decode())
+    """The public half."""
+    return _half(hashlib.sha256(hashlib.sha256(signed.certificate).digest() + signed.offer).digest())
+
+
+def whole_code(public: str, sealing_key: X25519PrivateKey) -> str:
+    """The secret half is derived, so that every copy of a provider's keys knows it and nothing need be stored."""
+    return f"{public}-{_half(_mac(sealing_key.private_bytes_raw(), 'code secret', public.encode()))}"
+
+
+def public_half(code: str) -> str:
+    return grouped(letters_of(tidy_code(code))[:HALF])
 
 
 def tidy_code(typed: str) -> str:
     letters = letters_of(typed)
-    if not re.fullmatch("[A-Z2-7]{16}", letters):
-        raise HushwaveError(f"{typed!r} is not a pairing code, which looks like ABCD-EFGH-JKLM-NPQR. Check the typing.")
+    if not re.fullmatch(f"([A-Z2-7]{{{HALF}}}){{1,2}}", letters):
+        raise HushwaveError(
+            f"{typed!r} is not a pairing code, which has eight groups of four letters and digits. Check the typing."
+        )
     return grouped(letters)
+
+
+def secret_check(code: str) -> bytes:
+    """For `SignedOffer.secret_check`."""
+    return _mac(code.encode(), "code check") if _has_secret(code) else b""
+
+
+def prove_code(code: str, home: str, identity: bytes) -> PairingProof | None:
+    """That the home with this name and lasting key was given the code. None if the code has no secret half."""
+    if not _has_secret(code):
+        return None
+    return PairingProof(code=public_half(code), mac=_mac(code.encode(), "code proof", home.encode(), identity))
+
+
+def proves(proof: PairingProof, code: str, home: str, identity: bytes) -> bool:
+    expected = prove_code(code, home, identity)
+    return expected is not None and hmac.compare_digest(proof.mac, expected.mac)
 
 
 def open_offer(signed: SignedOffer, authorities: bytes, now: float) -> tuple[str, Offer]:
@@ -47,11 +82,25 @@ def open_offer(signed: SignedOffer, authorities: bytes, now: float) -> tuple[str
         X25519PrivateKey.generate().exchange(X25519PublicKey.from_public_bytes(offer.sealing_key))
     except (DecodeError, ValueError):
         raise HushwaveError("The offer is malformed or has no usable sealing key. Make a new one.") from None
-    if not 0 < offer.expires_ms / 1000 - now <= MAX_OFFER_SECONDS:
-        raise HushwaveError("The offer has expired, or lasts over 15 minutes. Check the clock, and get a new code.")
+    if not 0 < offer.expires_ms / 1000 - now <= MAX_OFFER_DAYS * 86400 + CLOCK_SLACK_SECONDS:
+        raise HushwaveError(
+            f"The offer has expired, or lasts over {MAX_OFFER_DAYS} days. Check the clock, and get a new code."
+        )
     terms = offer.terms
     if not (terms.kinds and terms.days and terms.per_day and terms.watch_seconds):
         raise HushwaveError("The offer's terms must set kinds, days, per_day and watch_seconds. Make a new one.")
     if len(offer.purpose) > MAX_PURPOSE or not offer.purpose.isprintable():
         raise HushwaveError(f"The offer's purpose must be one line of at most {MAX_PURPOSE} characters. Shorten it.")
     return provider.name, offer
+
+
+def _has_secret(code: str) -> bool:
+    return len(letters_of(code)) > HALF
+
+
+def _half(digest: bytes) -> str:
+    return grouped(base64.b32encode(digest).decode()[:HALF])
+
+
+def _mac(key: bytes, purpose: str, *parts: bytes) -> bytes:
+    return hmac.digest(key, b"\0".join([f"hushwave.v1 {purpose}".encode(), *parts]), "sha256")

@@ -14,7 +14,6 @@ from hushwave_common.plan import Plan, Stage, Vector
 from hushwave_common.sizes import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 from hushwave_common.sizes import MAX_WEIGHTS as MAX_WEIGHTS
 
-PROTOCOL = 1
 HEARTBEAT_SECONDS = 2.0
 SILENCE_SECONDS = 7.0
 """A stream on which nothing has arrived for this long is dropped."""

@@ -77,14 +77,29 @@ def renew(folder: Path) -> None:
 @click.option("--per-day", type=click.IntRange(1, 10**9), default=100, show_default=True, help="Queries in any day.")
 @click.option("--watch-seconds", type=click.IntRange(1, 86400), default=10, show_default=True, help="Watch's interval.")
 @click.option("--days", type=click.IntRange(1, 3650), default=90, show_default=True, help="Until the grant expires.")
+@click.option("--valid-days", type=click.IntRange(1, 14), help="How long the code is good.  [default: ten minutes]")
 @folder_option
-def pair(purpose: str, kinds: list[str], folder: Path, **terms: Any) -> None:
-    """Print a code for a household to enter within ten minutes."""
+def pair(purpose: str, kinds: list[str], valid_days: int | None, folder: Path, **terms: Any) -> None:
+    """Print a code that one household can enter, once."""
     from hushwave.v1.identity_pb2 import Kind, Terms
+    from hushwave_provider.client import OFFER_SECONDS, Provider
+
+    asked = Terms(kinds=[Kind.Value(f"KIND_{kind.upper()}") for kind in kinds], **terms)
+    with Provider.from_folder(folder) as client:
+        click.echo(client.pair(asked, purpose, 86400 * valid_days if valid_days else OFFER_SECONDS))
+
+
+@provider.command()
+@click.argument("home")
+@click.argument("code", nargs=-1, required=True)
+@folder_option
+def accept(home: str, code: list[str], folder: Path) -> None:
+    """Accept the new key of a home that has joined anew, and has taken the CODE that you gave it since."""
     from hushwave_provider.client import Provider
 
     with Provider.from_folder(folder) as client:
-        click.echo(client.pair(Terms(kinds=[Kind.Value(f"KIND_{kind.upper()}") for kind in kinds], **terms), purpose))
+        client.accept(home := home.strip().lower(), "".join(code))
+    click.echo(f"The key that took that code now answers for {home}, and no other.")
 
 
 @provider.command()
@@ -121,7 +136,7 @@ def query(home: str, pseudonym: str | None, watch: bool, features: bool, as_json
     with Provider.from_folder(folder) as client:
         if pseudonym is not None:
             reply = client.verify(home, pseudonym)
-            click.echo(_as_json(reply) if as_json else "yes" if reply.findings.verified else "no")
+            click.echo(_as_json(reply) if as_json else _yes_or_no(reply))
             return
         for reply in client.watch(home) if watch else [(client.features if features else client.identify)(home)]:
             click.echo(_as_json(reply) if as_json or features else in_words(reply))
@@ -136,7 +151,12 @@ def in_words(reply: Reply) -> str:
         state = Presence.Name(sighting.presence).removeprefix("PRESENCE_").lower().replace("_", " ")
         who = f"{name} ({pseudonym})" if name else pseudonym or state
         lines.append(f"{sighting.room}: {who}, {sighting.age_ms / 1000:.1f} s ago")
-    return "".join(letter for letter in "; ".join(lines) if letter.isprintable()) or "No one whom the grant covers."
+    nobody = "No one whom the grant covers" + (", but a room has no signal." if reply.findings.no_signal else ".")
+    return "".join(letter for letter in "; ".join(lines) if letter.isprintable()) or nobody
+
+
+def _yes_or_no(reply: Reply) -> str:
+    return "yes" if reply.findings.verified else "no signal" if reply.findings.no_signal else "no"
 
 
 def _as_json(reply: Reply) -> str:

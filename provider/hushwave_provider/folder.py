@@ -1,4 +1,4 @@
-"""A provider's folder: its credentials, and the sealing key that homes pin, which outlives every certificate."""
+"""A provider's folder: its credentials, the sealing key that homes pin, and the homes' keys that it pins."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from hushwave_common import membership
 from hushwave_common.certificates import Credentials, Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.files import write_atomically
+from hushwave_provider.pins import open_pins
 
 SEALING_KEY = "sealing-key.pem"
 
@@ -24,6 +25,7 @@ def join(folder: Path, invite: str) -> Credentials:
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
         write_atomically(folder / SEALING_KEY, pem)
+    open_pins(folder, list)
     return membership.join_into(folder, invite, Role.PROVIDER)
 
 

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-MIN_PROTOCOL = 1
 MAX_FAMILIES = 16
 MAX_PROVIDERS = 256
 MAX_ANSWER_BYTES = 2**18
 MAX_OFFER_BYTES = 4096
+MAX_OFFERS = 10_000
+"""Of one provider, that have not expired."""
 MAX_OPEN_CALLS = 4096
 MAX_OPEN_QUERIES = 64
 """From one provider to one home."""

@@ -24,7 +24,8 @@ from hushwave.v1.round_pb2 import MaskedUpdate, RoundReply
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, PROTOCOL, declare
+from hushwave_common.protocol import PROTOCOL
+from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, declare
 from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
 from hushwave_provider.client import NotAnswered
 from hushwave_server.cluster.bus import BEAT_SECONDS

@@ -6,19 +6,24 @@ import random
 import time
 from contextlib import suppress
 
+from grpc import StatusCode
+
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_client.agent.household import ALONE, Household
 from hushwave_client.federation.families import standing
 from hushwave_client.federation.remembering import Remembered
 from hushwave_client.federation.trainer import Trainer
-from hushwave_client.federation.uplink import LinkLost, Stream, open_stream, renew_if_due
+from hushwave_client.federation.uplink import FINAL, LinkLost, Stream, open_stream, renew_if_due
 from hushwave_client.privacy.grants import grants, hold_grants
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger
+from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services.answering import Answering
 from hushwave_client.storage.folder import TICK_SECONDS, Home
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
+from hushwave_common.pairing import public_half
+from hushwave_common.protocol import PROTOCOL
 
 QUICK_RETRIES = 30
 """So many tries come at most 4 seconds apart, which rides out a restart. Later ones come a minute apart."""
@@ -33,6 +38,7 @@ class Link:
         self._household, self._home = household, household.home
         self._trainer = Trainer(self._home.folder)
         self._failures = 0
+        self._status: StatusCode | None = None
 
     async def run(self) -> None:
         """Until the home leaves the federation."""
@@ -46,18 +52,20 @@ class Link:
                 await self._back_off(credentials)
             for chore in chores:
                 chore.cancel()
-        self._report(ALONE)
+        self._report(None, ALONE)
 
     async def _converse(self, credentials: Credentials) -> None:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
             tasks.create_task(stream.keep_alive())
-            await asyncio.to_thread(notice_restore, self._home, (await stream.receive()).welcome)
-            self._report(f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
-            tasks.create_task(self._keep_informed(stream, credentials))
+            receipts, welcome = Receipts.of(self._home, credentials), await _welcome(stream)
+            await asyncio.to_thread(notice_restore, self._home, welcome, receipts)
+            self._report(StatusCode.OK, f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
+            tasks.create_task(self._keep_informed(stream, credentials, receipts, welcome.protocol))
 
             def take_turn(reply: RoundReply) -> None:
+                receipt = receipts.make("update", reply.serial) if reply.HasField("update") else b""
                 with suppress(HushwaveError):  # what cannot be logged is not sent, and the round goes on without
-                    stream.send(wire.ConnectRequest(round=reply))
+                    stream.send(wire.ConnectRequest(round=reply, receipt=receipt))
 
             answering = Answering(self._home, credentials, self._household.scenes, stream.send_replies)
             tasks.create_task(answering.keep_watches())
@@ -72,16 +80,17 @@ class Link:
                     case "heartbeat":
                         self._failures = 0
 
-    async def _keep_informed(self, stream: Stream, credentials: Credentials) -> None:
+    async def _keep_informed(self, stream: Stream, credentials: Credentials, receipts: Receipts, protocol: int) -> None:
         home, told = self._home, None
         families, latest = Remembered(home, lambda: standing(home, time.time()), STANDING_SECONDS), []
         while home.credentials() == credentials:
             with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
-                latest = families.now(home.settings())
-            providers = [name for name, grant in grants(home).items() if grant.in_force(time.time())]
-            current = wire.Standing(families=latest, providers=providers, withdrawals=home.stamp.withdrawals())
+                latest = families.now(home.settings()) if protocol == PROTOCOL else []
+            given = {name: grant.code for name, grant in grants(home).items() if grant.in_force(time.time())}
+            codes, withdrawals = map(public_half, filter(None, given.values())), home.stamp.withdrawals()
+            current = wire.Standing(families=latest, providers=given, codes=codes, withdrawals=withdrawals)
             if current != told:
-                stream.send(wire.ConnectRequest(standing=current))
+                stream.send(wire.ConnectRequest(standing=current, receipt=receipts.make("withdrawals", withdrawals)))
                 told = current
             await asyncio.sleep(TICK_SECONDS)
         raise LinkLost("The home's certificate has changed.")
@@ -97,9 +106,9 @@ class Link:
     def _note_failure(self, error: Exception, credentials: Credentials) -> None:
         if not isinstance(error, HushwaveError):
             log.error("The link failed.", exc_info=error)
-        refused = isinstance(error, LinkLost) and error.refused
-        self._failures = max(self._failures + 1, QUICK_RETRIES * refused)
-        self._report(f"Not connected to {credentials.coordinator}, and trying again. {error}")
+        status = error.status if isinstance(error, LinkLost) else StatusCode.UNAVAILABLE
+        self._failures = max(self._failures + 1, QUICK_RETRIES * (status in FINAL))
+        self._report(status, f"Not connected to {credentials.coordinator}, and trying again. {error}")
 
     async def _back_off(self, credentials: Credentials) -> None:
         longest = min(0.125 * 2**self._failures, 4) if self._failures < QUICK_RETRIES else 60
@@ -109,21 +118,30 @@ class Link:
                 return
             await asyncio.sleep(TICK_SECONDS)
 
-    def _report(self, state: str) -> None:
-        """Logs only when the first word changes, so that a long outage is one line."""
-        if state.split()[0] != self._household.link.split()[0]:
-            log.info("%s", state)
-        self._household.link = state
+    def _report(self, status: StatusCode | None, state: str) -> None:
+        """Logs only when the status changes, so that a long outage is one line. A home that is alone has none."""
+        if status != self._status:
+            log.log(logging.INFO if status in (None, StatusCode.OK) else logging.WARNING, "%s", state)
+        self._status, self._household.link = status, state
 
 
-def notice_restore(home: Home, welcome: wire.Welcome) -> None:
+async def _welcome(stream: Stream) -> wire.Welcome:
+    while not (response := await stream.receive()).HasField("welcome"):
+        pass
+    return response.welcome
+
+
+def notice_restore(home: Home, welcome: wire.Welcome, receipts: Receipts) -> None:
     """A disk image keeps the folder's stamp, so the coordinator's memory is a second way to notice a restore."""
-    if welcome.last_update_serial > read_ledger(home).update_serial:
+    serial = receipts.confirmed("update", welcome.last_update_serial, welcome.update_receipt)
+    withdrawals = receipts.confirmed("withdrawals", welcome.withdrawals, welcome.withdrawals_receipt)
+    if serial > read_ledger(home).update_serial:
         with editing_ledger(home) as ledger:
             ledger.mark_restored()
-            ledger.update_serial = welcome.last_update_serial
+            ledger.update_serial = serial
+            ledger.seen_serial = max(ledger.seen_serial, serial)  # or a lower round would let the receipt count again
             hold_grants(home)
-    if welcome.withdrawals > home.stamp.withdrawals():
+    if withdrawals > home.stamp.withdrawals():
         with home.store.transaction():
             hold_grants(home)
-            home.stamp.note_withdrawal(welcome.withdrawals)
+            home.stamp.note_withdrawal(withdrawals)

@@ -89,5 +89,5 @@ def revoke(home: Home, provider: str, resident: str | None) -> None:
 def _in_words(grant: Grant, verb: str) -> str:
     until = time.strftime("%Y-%m-%d", time.localtime(grant.expires))
     purpose = f' (in its own words: "{grant.purpose}")' if grant.purpose else ""
-    lines = [*grant.in_words(), f"do so up to {grant.per_day} times a day, until {until}"]
+    lines = [*grant.in_words(), grant.limit_in_words(), f"do so until {until}"]
     return f"The certified provider {grant.provider}{purpose} {verb}:" + "".join(f"\n  - {line}" for line in lines)

@@ -1,9 +1,10 @@
 """The only way out of a home. Whatever passes is a closed protobuf message, and is in the audit log first."""
 
 import asyncio
+import os
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -11,18 +12,24 @@ import grpc
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
-from hushwave.v1.identity_pb2 import Offer, SignedOffer
+from hushwave.v1.identity_pb2 import Offer
 from hushwave_client.privacy import audit
 from hushwave_client.storage.folder import Home
 from hushwave_common import membership
 from hushwave_common.certificates import Credentials, Role, Untrusted
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import key_of
-from hushwave_common.pairing import code_of, open_offer
-from hushwave_common.wire import HEARTBEAT_SECONDS, MAX_BATCH, PROTOCOL, SILENCE_SECONDS
+from hushwave_common.pairing import code_of, open_offer, public_half, secret_check
+from hushwave_common.protocol import OLDEST_PROTOCOL, PROTOCOL, Reason, reason_of
+from hushwave_common.wire import HEARTBEAT_SECONDS, MAX_BATCH, SILENCE_SECONDS
 
 COORDINATOR, REGISTRAR = "the coordinator", "the registrar"
 MAX_UNSENT = 4096
+CALL_SECONDS = 15
+AGENT = os.urandom(16)
+"""Tells this process from one that runs on a copy of the folder."""
+FINAL = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.FAILED_PRECONDITION)
+"""The coordinator will not have this home, so trying again soon is of no use."""
 ROUND_KINDS = {
     "keys": "round keys",
     "shares": "sealed key shares",
@@ -35,10 +42,9 @@ ROUND_KINDS = {
 
 
 class LinkLost(HushwaveError):
-    def __init__(self, why: str, *, refused: bool = False) -> None:
+    def __init__(self, why: str, status: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE) -> None:
         super().__init__(why)
-        self.refused = refused
-        """The coordinator will not have this home, so trying again soon is of no use."""
+        self.status = status
 
 
 class Outgoing(NamedTuple):
@@ -69,8 +75,7 @@ class Stream:
         try:
             response = await self._call.read()
         except grpc.aio.AioRpcError as error:
-            final = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.FAILED_PRECONDITION)
-            raise LinkLost(f"{error.code().name}: {error.details()}", refused=error.code() in final) from None
+            raise LinkLost(f"{error.code().name}: {error.details()}", error.code()) from None
         if not isinstance(response, wire.ConnectResponse):
             raise LinkLost("The coordinator ended the stream.")
         if len(response.queries.queries) > MAX_BATCH:
@@ -105,19 +110,21 @@ class Stream:
 
 
 @asynccontextmanager
-async def open_stream(home: Home, credentials: Credentials) -> AsyncIterator[Stream]:
+async def open_stream(home: Home, credentials: Credentials, agent: bytes = AGENT) -> AsyncIterator[Stream]:
+    """With no `agent`, it takes the place of any other stream of this home."""
+    hello = wire.Hello(protocol=PROTOCOL, oldest_protocol=OLDEST_PROTOCOL, version=version("hushwave"), agent=agent)
     async with grpc.aio.secure_channel(
         credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS
     ) as channel:
         with closing(Stream(home, channel)) as stream:
-            stream.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version=version("hushwave"))))
+            stream.send(wire.ConnectRequest(hello=hello))
             yield stream
 
 
 async def say_goodbye(home: Home, credentials: Credentials) -> None:
     """Tell the coordinator, if it can be reached, that no grant is left, so that providers are not told to retry."""
     with suppress(LinkLost, TimeoutError):
-        async with asyncio.timeout(SILENCE_SECONDS), open_stream(home, credentials) as stream:
+        async with asyncio.timeout(SILENCE_SECONDS), open_stream(home, credentials, agent=b"") as stream:
             stream.send(wire.ConnectRequest(standing=wire.Standing()))
             stream.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
             while not (await stream.receive()).HasField("heartbeat"):
@@ -125,41 +132,60 @@ async def say_goodbye(home: Home, credentials: Credentials) -> None:
 
 
 def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:
-    """The certified name and key of the provider that made this code, and what it asks."""
-    credentials, signed = _look_up(home, code, "pairing code")
-    if signed is None:
-        raise HushwaveError(f"No offer waits under {code}. Check the typing, or ask the provider for a new code.")
-    if code_of(signed) != code:
+    """The certified name and key of the provider that made this code, and what it asks. The secret half stays here."""
+    credentials, request = _credentials(home), wire.GetOfferRequest(code=public_half(code))
+    audit.note(home, "pairing code", COORDINATOR, request.ByteSize(), time.time())
+    with _coordinator(credentials) as coordinator:
+        signed = coordinator.GetOffer(request, timeout=CALL_SECONDS).offer
+    if code_of(signed) != request.code:
         raise Untrusted("The coordinator sent another offer than the code stands for. Tell the provider.")
+    if signed.secret_check != secret_check(code):
+        raise HushwaveError("The second half of the code is missing or wrong. Check the typing of all eight groups.")
     name, offer = open_offer(signed, credentials.authorities, time.time())
     return name, key_of(signed.certificate), offer
 
 
-def reach(home: Home) -> None:
-    """Raises unless the coordinator answers and accepts this home. It leaves a running agent's stream alone."""
-    _look_up(home, "AAAA-AAAA-AAAA-AAAA", "connection check")
+def reach(home: Home) -> float:
+    """Seconds by which this clock is ahead of the coordinator's, at least. Raises unless that accepts this home."""
+    credentials = _credentials(home)
+    audit.note(home, "connection check", COORDINATOR, 0, before := time.time())
+    with _coordinator(credentials) as coordinator:
+        theirs = coordinator.Check(wire.CheckRequest(), timeout=CALL_SECONDS).time_ms / 1000
+    return min(max(theirs, before), time.time()) - theirs
 
 
-def _look_up(home: Home, code: str, kind: str) -> tuple[Credentials, SignedOffer | None]:
+def _credentials(home: Home) -> Credentials:
     if (credentials := home.credentials()) is None:
         raise HushwaveError("This home is in no federation, so no provider can reach it. Run `hushwave join` first.")
-    request = wire.GetOfferRequest(code=code)
-    audit.note(home, kind, COORDINATOR, request.ByteSize(), time.time())
+    return credentials
+
+
+@contextmanager
+def _coordinator(credentials: Credentials) -> Iterator[HomeServiceStub]:
     with grpc.secure_channel(credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS) as line:
         try:
-            return credentials, HomeServiceStub(line).GetOffer(request, timeout=15).offer
+            yield HomeServiceStub(line)
         except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.NOT_FOUND:
-                return credentials, None
-            if error.code() == grpc.StatusCode.UNAUTHENTICATED and "is revoked" in (error.details() or ""):
-                raise HushwaveError(
-                    "The operator has revoked this home. "
-                    "Run `hushwave leave`, join with a new invite, and pair with your providers again."
-                ) from None
-            raise HushwaveError(
-                f"The coordinator at {credentials.coordinator} did not answer ({error.code().name}: {error.details()})."
-                " Check the network, or ask the operator."
-            ) from None
+            raise HushwaveError(_explain(error, credentials.coordinator)) from None
+
+
+def _explain(error: grpc.RpcError, address: str) -> str:
+    if error.code() == grpc.StatusCode.NOT_FOUND:
+        return (
+            "No offer waits under that code: it is mistyped, out of date or used. "
+            "Check the typing, or ask the provider for a new code."
+        )
+    if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+        return f"The coordinator at {address} is of an older release than this home. Ask the operator to upgrade it."
+    if reason_of(error) == Reason.REVOKED:
+        return (
+            "The operator has revoked this home. "
+            "Run `hushwave leave`, join with a new invite, and pair with your providers again."
+        )
+    return (
+        f"The coordinator at {address} did not answer ({error.code().name}: {error.details()}). "
+        "Check the network, or ask the operator."
+    )
 
 
 def request_certificate(home: Home, invite: str) -> Credentials:

@@ -8,6 +8,7 @@ from hushwave_client.privacy.grants import EXTRAS, KINDS, Grant, kind_of, pseudo
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.names import MAX_NAME
+from hushwave_common.pairing import public_half
 from hushwave_common.plan import Vector
 
 OCCUPANCY = {"nobody": api.PRESENCE_NOBODY, "no_signal": api.PRESENCE_NO_SIGNAL}
@@ -42,9 +43,11 @@ def disclose(
         return findings, (findings.ByteSize() // 1024 + 1) * 1024
     sightings = [sighting for scene in scenes if (sighting := _sighting(home, grant, kind, scene))]
     if kind == api.KIND_VERIFY:
-        sightings = [sighting for sighting in sightings if sighting.resident.pseudonym == asked_for]
+        sightings = [s for s in sightings if s.resident.pseudonym == asked_for or s.presence == api.PRESENCE_NO_SIGNAL]
+    verified = kind == api.KIND_VERIFY and any(sighting.HasField("resident") for sighting in sightings)
+    no_signal = not scenes or any(scene.verdict.kind == "no_signal" for scene in scenes)
     size = max(1, len(scenes)) * (SIGHTING_BYTES + (FEATURE_BYTES if kind == api.KIND_FEATURES else 0))
-    return api.Findings(sightings=sightings, verified=kind == api.KIND_VERIFY and bool(sightings)), size
+    return api.Findings(sightings=sightings, verified=verified, no_signal=no_signal), size
 
 
 def _sighting(home: Home, grant: Grant, kind: api.Kind.ValueType, scene: Scene) -> api.Sighting | None:
@@ -74,4 +77,5 @@ def _terms(home: Home, grant: Grant) -> api.Grant:
     for extra in EXTRAS:
         setattr(terms, extra, extra in grant.allows)
     residents = [_resident(home, grant, name) for name in grant.residents]
-    return api.Grant(terms=terms, residents=residents, expires_ms=round(1000 * grant.expires), code=grant.code)
+    code = grant.code and public_half(grant.code)  # the coordinator reads plain answers
+    return api.Grant(terms=terms, residents=residents, expires_ms=round(1000 * grant.expires), code=code)

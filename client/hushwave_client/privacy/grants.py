@@ -1,6 +1,7 @@
 """What the household has allowed each provider to ask."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
@@ -16,7 +17,10 @@ MAX_DAYS = 3650
 KINDS = {
     "identify": "ask who is there now",
     "verify": "ask whether one resident is there now",
-    "watch": "be told who is there every {interval}, which shows your comings and goings",
+    "watch": (
+        "be told who is there every {interval}, which shows your comings and goings: "
+        "up to {answers} a day, for a single query"
+    ),
     "features": "get a noised vector that recognises a resident, once for each visit",
 }
 EXTRAS = {
@@ -56,7 +60,17 @@ class Grant:
     def in_words(self) -> list[str]:
         wording = KINDS | EXTRAS
         interval = "second" if self.watch_seconds == 1 else f"{self.watch_seconds} seconds"
-        return [wording[allowed].format(interval=interval) for allowed in self.allows]
+        answers = _counted(math.ceil(DAY / self.watch_seconds), "answer", "answers")
+        return [wording[allowed].format(interval=interval, answers=answers) for allowed in self.allows]
+
+    def limit_in_words(self) -> str:
+        """A watch is one query however long it lasts, so the count of queries alone would mislead."""
+        limit = f"make up to {_counted(self.per_day, 'query', 'queries')} a day"
+        return f"{limit}, which does not limit the answers of a watch" if "watch" in self.allows else limit
+
+
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
 
 
 def kind_of(word: str) -> Kind.ValueType:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.identity_pb2 import KIND_LIST_GRANTS, KIND_WATCH, Statement
@@ -15,6 +16,7 @@ from hushwave_client.privacy.grants import KINDS, Grant, grants, kind_of
 from hushwave_client.storage.folder import TICK_SECONDS, Home
 from hushwave_common.answers import make_answer
 from hushwave_common.certificates import Credentials
+from hushwave_common.pairing import prove_code
 from hushwave_common.wire import MAX_NONCE_BYTES
 
 MAX_WATCHES = 4
@@ -22,6 +24,7 @@ MAX_WATCHES = 4
 UNGRANTED = "someone without a grant"
 RATIONED = {kind_of(word): f"{word} answer" for word in KINDS}
 """The queries that count against a grant's daily allowance, and what the audit log calls their answers."""
+_proof = lru_cache(maxsize=256)(prove_code)
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,10 @@ class Moment:
         asker = query.provider if query.provider in self.grants else UNGRANTED  # made-up names fill no log
         return Outgoing(wire.QueryReply(id=query.id, denial=why), "denial", asker)
 
-    def answer(self, query: wire.Query, sequence: int = 1) -> Outgoing:
-        grant = self.grants[query.provider]
+    def answer(self, query: wire.Query, sequence: int = 1, watched: float = 0) -> Outgoing:
+        grant, holder = self.grants[query.provider], self.credentials.holder
         header = Statement(
-            home=self.credentials.holder.name,
+            home=holder.name,
             provider=query.provider,
             kind=query.kind,
             nonce=query.nonce,
@@ -61,9 +64,13 @@ class Moment:
             time_ms=round(1000 * time.time()),
             sequence=sequence,
         )
+        if query.kind == KIND_WATCH:
+            header.watched_ms, header.watch_seconds = round(1000 * watched), grant.watch_seconds
         findings, size = disclose(self.home, grant, query.kind, query.pseudonym, self.scenes)
         sealing_key = None if "plain" in grant.allows else bytes.fromhex(grant.sealing_key)
         answer = make_answer(header, findings, self.credentials, sealing_key, size)
+        if proof := _proof(grant.code, holder.name, holder.identity):
+            answer.pairing.CopyFrom(proof)
         kind = "watch update" if sequence > 1 else RATIONED.get(query.kind, "list grants answer")
         return Outgoing(wire.QueryReply(id=query.id, answer=answer), kind, query.provider)
 
@@ -71,6 +78,7 @@ class Moment:
 @dataclass
 class OpenWatch:
     query: wire.Query
+    began: float
     due: float
     sequence: int = 1
 
@@ -115,11 +123,12 @@ class Answering:
     def _reply(self, moment: Moment, query: wire.Query) -> Outgoing:
         grant = moment.grants[query.provider]
         if query.kind == KIND_WATCH and not self._may_watch(query):
-            return moment.denial(query, wire.DENIAL_RATE)
+            return moment.denial(query, wire.DENIAL_WATCHES)
         if query.kind != KIND_LIST_GRANTS and not self._allowance.take(query.provider, grant.per_day, time.time()):
             return moment.denial(query, wire.DENIAL_RATE)
         if query.kind == KIND_WATCH:
-            self._watches[query.id] = OpenWatch(query, _next_multiple(grant.watch_seconds, time.monotonic()))
+            now = time.monotonic()
+            self._watches[query.id] = OpenWatch(query, now, _next_multiple(grant.watch_seconds, now))
             self._watched.set()
         return moment.answer(query)
 
@@ -135,7 +144,7 @@ class Answering:
             return None
         watch.due = _next_multiple(moment.grants[watch.query.provider].watch_seconds, now)
         watch.sequence += 1
-        return moment.answer(watch.query, watch.sequence)
+        return moment.answer(watch.query, watch.sequence, now - watch.began)
 
 
 def _next_multiple(seconds: int, now: float) -> float:

@@ -18,11 +18,12 @@ from hushwave_client.federation.member import Member, Refused, require
 from hushwave_common.answers import make_answer
 from hushwave_common.certificates import Credentials
 from hushwave_common.membership import CHANNEL_OPTIONS, tls
+from hushwave_common.pairing import prove_code
 from hushwave_common.plan import Plan, Stage, Vector
+from hushwave_common.protocol import PROTOCOL
 from hushwave_common.secagg.ring import Words, encode
 from hushwave_common.wire import (
     HEARTBEAT_SECONDS,
-    PROTOCOL,
     SILENCE_SECONDS,
     blueprint_of,
     declare,
@@ -52,6 +53,8 @@ class LightHome:
     ) -> None:
         self.credentials, self.name, self.grants = credentials, credentials.holder.name, dict(grants)
         self.families = {family_id(each): declare(each, willing=True, fresh=True) for each in blueprints}
+        self.codes: dict[str, str] = {}
+        """The pairing code that each provider gave it, if any."""
         self.always_fresh = False
         self.models: dict[str, Vector] = {}
         self.round_bytes: Counter[int] = Counter()
@@ -127,6 +130,8 @@ class LightHome:
             sightings=[api.Sighting(room="hall", presence=api.PRESENCE_RESIDENT, resident=resident)]
         )
         answer = make_answer(header, findings, self.credentials, self.grants[query.provider], size=256)
+        if proof := prove_code(self.codes.get(query.provider, ""), self.name, self.credentials.holder.identity):
+            answer.pairing.CopyFrom(proof)
         return wire.QueryReply(id=query.id, answer=answer)
 
     async def watch(self, query: wire.Query) -> None:

@@ -27,6 +27,7 @@ class Seat:
     parts: Mapping[str, Part]
     providers: tuple[str, ...]
     """Those that hold a grant."""
+    agent: bytes = b""
 
     def same_stream(self, other: "Seat | None") -> bool:
         return other is not None and (other.replica, other.since_ms) == (self.replica, self.since_ms)
@@ -45,7 +46,8 @@ class Roster:
                 family.id: Part(family.willing, family.fresh, family.model, tuple(family.tuning))
                 for family in entry.families
             }
-            seat = Seat(replica, entry.since_ms, entry.version, parts, tuple(map(sys.intern, entry.providers)))
+            providers = tuple(map(sys.intern, entry.providers))
+            seat = Seat(replica, entry.since_ms, entry.version, parts, providers, entry.agent)
             known = self.seats.get(entry.home)
             if entry.gone:
                 if seat.same_stream(known):

@@ -23,3 +23,4 @@ class Settings:
     calls_per_second: float
     refresh: float
     drain_delay: float
+    oldest_version: str

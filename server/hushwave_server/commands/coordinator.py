@@ -1,5 +1,6 @@
 """`hushwave coordinator`."""
 
+import re
 import socket
 from pathlib import Path
 from typing import Any
@@ -40,11 +41,14 @@ PART = click.FloatRange(0, 1, min_open=True)
 @click.option("--calls-per-second", default=1000.0, type=click.FloatRange(1), help="For each provider, at a replica.")
 @click.option("--refresh", default=60.0, type=SOME_SECONDS, help="Seconds between fetches of CAs and revocations.")
 @click.option("--drain-delay", default=0.0, type=SECONDS, help="Seconds to go on serving after SIGTERM.")
+@click.option("--oldest-version", default="0.1.0", help="Agents of an older release are refused, and told to upgrade.")
 def coordinator(share: float | None, **options: Any) -> None:
     """Run one replica of the coordinator.
 
     Each option can also be set in the environment: --redis-url as HUSHWAVE_REDIS_URL, and so on.
     """
+    if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", options["oldest_version"]):
+        raise click.BadParameter("Write a release's three numbers, such as 0.2.0.", param_hint="--oldest-version")
     import uvloop
 
     from hushwave_common.plan import RUN_SHARE

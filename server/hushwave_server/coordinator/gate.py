@@ -19,6 +19,7 @@ from hushwave.v1.replica_pb2 import Envelope
 from hushwave_common.certificates import Credentials, Role, Untrusted, certified, holder_of
 from hushwave_common.errors import HushwaveError
 from hushwave_common.membership import renewal_due
+from hushwave_common.protocol import Reason
 from hushwave_server.calls import Call, Denied, answering
 from hushwave_server.cluster.bus import EVERYONE, Bus
 from hushwave_server.cluster.settings import Settings
@@ -29,7 +30,7 @@ from hushwave_server.logs import log
 from hushwave_server.revocation import Cutoffs, Issue, cutoffs_of, later_than
 from hushwave_server.tasks import T, first_of, on_each
 
-REVOKED = "This membership is revoked. Ask the operator for a new invite."
+REVOKED = StatusCode.UNAUTHENTICATED, "This membership is revoked. Ask the operator for a new invite.", Reason.REVOKED
 
 
 @dataclass(eq=False)
@@ -43,9 +44,9 @@ class Caller:
     expires: float
     ended: asyncio.Future[Any] = field(default_factory=asyncio.Future)
 
-    def end(self, status: StatusCode, why: str) -> None:
+    def end(self, status: StatusCode, why: str, reason: Reason = Reason.REFUSED) -> None:
         if not self.ended.done():
-            self.ended.set_result(Denied(status, why))
+            self.ended.set_result(Denied(status, why, reason))
 
     async def unless_ended(self, *work: Awaitable[T]) -> T:
         result = await first_of(asyncio.shield(self.ended), *work)
@@ -83,6 +84,8 @@ class Gate:
                 raise Denied(StatusCode.PERMISSION_DENIED, f"{method} is for the role {role}, not {caller.role}.")
             if why := self._distrust(caller):
                 raise Denied(StatusCode.UNAUTHENTICATED, why)
+            if self.refuses(caller.issue):
+                raise Denied(*REVOKED)
             if self._open[key] >= MAX_OPEN_CALLS or not self._rates[role].allows(key, time.monotonic()):
                 raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many calls with this certificate. Slow down.")
             self._callers.add(caller)
@@ -90,7 +93,7 @@ class Gate:
             try:
                 informed = self._bus.lively and self._news_read == self._news
                 if not (informed and role == Role.PROVIDER) and await self._store.is_revoked(caller.issue):
-                    raise Denied(StatusCode.UNAUTHENTICATED, REVOKED)
+                    raise Denied(*REVOKED)
                 yield caller
             finally:
                 self._callers.remove(caller)
@@ -98,8 +101,8 @@ class Gate:
                 if not self._open[key]:
                     del self._open[key]
 
-    def is_revoked(self, caller: Caller) -> bool:
-        return caller.issue.revoked_by(self._revoked)
+    def refuses(self, issue: Issue) -> bool:
+        return issue.revoked_by(self._revoked)
 
     async def revoke(self, revocation: Revocation) -> None:
         self._refuse(cutoffs_of(revocation))
@@ -123,13 +126,14 @@ class Gate:
             certified(caller.certificate, caller.role, self.credentials.authorities, time.time())
         except Untrusted as error:
             return f"{error} Renew the certificate."
-        return REVOKED if caller.issue.revoked_by(self._revoked) else None
+        return None
 
     def _refuse(self, cutoffs: Cutoffs) -> None:
         if news := later_than(self._revoked, cutoffs):
             self._revoked.update(news)
-            for caller in filter(self.is_revoked, self._callers):
-                caller.end(StatusCode.UNAUTHENTICATED, REVOKED)
+            for caller in self._callers:
+                if self.refuses(caller.issue):
+                    caller.end(*REVOKED)
 
     async def _read_revocations(self) -> None:
         """Also puts back those that the registrar lists and Redis lacks, as after a restore."""

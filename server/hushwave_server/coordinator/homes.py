@@ -1,6 +1,7 @@
 """HomeService: reads what a home sends, and refuses what is malformed."""
 
 import asyncio
+import logging
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -16,30 +17,43 @@ from hushwave.v1.identity_pb2 import SignedOffer
 from hushwave_common.certificates import Role, holder_of
 from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import NAME
-from hushwave_common.pairing import tidy_code
+from hushwave_common.pairing import PUBLIC_HALF, public_half
+from hushwave_common.protocol import PROTOCOL, shared_protocol
 from hushwave_common.wire import MAX_BATCH, declared, digest, plan_of
 from hushwave_server import limits
 from hushwave_server.calls import Call, Denied
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.store import Store
 from hushwave_server.coordinator.streams import Stream, Streams
+from hushwave_server.logs import log
 from hushwave_server.revocation import Issue
 
 HEARTBEAT = wire.ConnectResponse(heartbeat=wire.Heartbeat())
 LABEL = re.compile(r"[\w.:+!-]{0,64}", re.ASCII)
+RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)", re.ASCII)
+MAX_TAG_BYTES = 32
+"""Of a receipt, and of what tells one agent from another."""
+OTHER_AGENT = (
+    "Another agent is connected as this home, and keeps its place. If this lasts, it runs on a copy of this folder: "
+    "stop one of the two. If neither is yours, ask the operator to revoke the home."
+)
 
 
 class Homes(HomeServiceServicer):
-    def __init__(self, gate: Gate, store: Store, streams: Streams) -> None:
-        self._gate, self._store, self._streams = gate, store, streams
+    def __init__(self, gate: Gate, store: Store, streams: Streams, oldest_version: str) -> None:
+        self._gate, self._store, self._streams, self._oldest_version = gate, store, streams, oldest_version
 
     async def Connect(self, _: AsyncIterator[wire.ConnectRequest], context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Connect", context, Role.HOME) as caller:
             hello = await _hello(context)
+            protocol = _agree(hello, self._oldest_version)
+            if self._streams.has_other_agent(caller.name, hello.agent):
+                log("a second agent of a home was refused", logging.WARNING, home=caller.name)
+                raise Denied(StatusCode.ALREADY_EXISTS, OTHER_AGENT)
             welcome = await self._store.welcome(caller.name, caller.issue.key)
-            welcome.time_ms = int(time.time() * 1000)
+            welcome.time_ms, welcome.protocol = int(time.time() * 1000), protocol
             await context.write(wire.ConnectResponse(welcome=welcome))
-            stream = self._streams.open(caller, hello.version)
+            stream = self._streams.open(caller, hello, protocol)
             try:
                 await caller.unless_ended(self._read(stream, context), _write(stream, context))
             finally:
@@ -47,10 +61,14 @@ class Homes(HomeServiceServicer):
 
     async def GetOffer(self, request: wire.GetOfferRequest, context: Call) -> wire.GetOfferResponse:
         async with self._gate.admitting("GetOffer", context, Role.HOME):
-            offer = await self._store.offer(tidy_code(request.code[:100]))
+            offer = await self._store.offer(public_half(request.code[:100]))
             if offer is None or await self._store.is_revoked(_issue_of(offer)):
                 raise Denied(StatusCode.NOT_FOUND, "No offer waits under that code. Ask the provider for a new one.")
             return wire.GetOfferResponse(offer=offer)
+
+    async def Check(self, request: wire.CheckRequest, context: Call) -> wire.CheckResponse:
+        async with self._gate.admitting("Check", context, Role.HOME):
+            return wire.CheckResponse(time_ms=int(time.time() * 1000))
 
     async def _read(self, stream: Stream, call: Call) -> None:
         unasked = limits.Rate(per_second=100, burst=1000)
@@ -60,20 +78,22 @@ class Homes(HomeServiceServicer):
                 raise Denied(StatusCode.RESOURCE_EXHAUSTED, "This home sends too many messages. Slow down.")
 
     def _take(self, stream: Stream, message: wire.ConnectRequest) -> bool:
-        """Whether the message was asked for."""
+        """Whether the message was asked for. One of a kind that a later release has added is passed over."""
         _check_size(message)
         match message.WhichOneof("message"):
             case "round":
-                return self._streams.take_round_reply(stream, message.round)
+                return self._streams.take_round_reply(stream, message.round, message.receipt)
             case "replies":
                 return self._streams.take_replies(stream, message.replies.replies)
             case "standing":
+                if stream.protocol != PROTOCOL:
+                    message.standing.ClearField("families")
                 _check(message.standing)
-                self._streams.take_standing(stream, message.standing)
+                self._streams.take_standing(stream, message.standing, message.receipt)
             case "heartbeat":
                 stream.send(HEARTBEAT)
-            case _:
-                raise HushwaveError("The message is empty, of an unknown kind, or a second Hello.")
+            case "hello":
+                raise HushwaveError("A stream may not have a second Hello.")
         return False
 
 
@@ -89,11 +109,28 @@ async def _hello(call: Call) -> wire.Hello:
         raise Denied(StatusCode.DEADLINE_EXCEEDED, "No Hello came in time. Connect again.") from None
     if not (isinstance(first, wire.ConnectRequest) and first.HasField("hello")):
         raise HushwaveError("A home's stream must start with Hello.")
-    if first.hello.protocol < limits.MIN_PROTOCOL:
-        raise Denied(StatusCode.FAILED_PRECONDITION, "This agent is too old for the coordinator. Upgrade Hushwave.")
     if not LABEL.fullmatch(first.hello.version):
         raise HushwaveError("The version in Hello is not a release number.")
+    _check_size(first)
     return first.hello
+
+
+def _agree(hello: wire.Hello, oldest_version: str) -> int:
+    """The stream's protocol."""
+    protocol = shared_protocol(hello.oldest_protocol, hello.protocol)
+    if hello.oldest_protocol > PROTOCOL:
+        why = "The coordinator is too old for this agent. Ask the operator to upgrade it."
+    elif protocol is None or _release(hello.version) < _release(oldest_version):
+        why = f"This agent is too old for the coordinator, which serves {oldest_version} and later. Upgrade Hushwave."
+    else:
+        return protocol
+    raise Denied(StatusCode.FAILED_PRECONDITION, why)
+
+
+def _release(version: str) -> tuple[int, ...]:
+    """A build with no number counts as the first release."""
+    found = RELEASE.match(version)
+    return tuple(map(int, found.groups())) if found else (0, 1, 0)
 
 
 async def _write(stream: Stream, call: Call) -> None:
@@ -102,6 +139,8 @@ async def _write(stream: Stream, call: Call) -> None:
 
 
 def _check_size(message: wire.ConnectRequest) -> None:
+    if max(len(message.receipt), len(message.hello.agent)) > MAX_TAG_BYTES:
+        raise HushwaveError(f"A receipt, and the agent in Hello, may have at most {MAX_TAG_BYTES} bytes.")
     if len(replies := message.replies.replies) > MAX_BATCH:
         raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"A message may hold at most {MAX_BATCH} replies.")
     parts: Sequence[Message] = replies or [message]
@@ -118,6 +157,8 @@ def _check(standing: wire.Standing) -> None:
         raise HushwaveError(f"A home may have {limits.MAX_FAMILIES} families and {limits.MAX_PROVIDERS} providers.")
     if not all(map(NAME.fullmatch, standing.providers)):
         raise HushwaveError("A provider's name is malformed.")
+    if len(standing.codes) > len(standing.providers) or not all(map(PUBLIC_HALF.fullmatch, standing.codes)):
+        raise HushwaveError("A home may name one pairing code for each provider, by its public half.")
     for family in standing.families:
         blueprint = declared(family)
         if family.ByteSize() > 4096 or not (LABEL.fullmatch(blueprint.recipe) and LABEL.fullmatch(family.model)):

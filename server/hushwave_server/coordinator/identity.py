@@ -17,9 +17,10 @@ from hushwave_common.wire import MAX_NONCE_BYTES
 from hushwave_server.calls import Call, Denied
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Caller, Gate
+from hushwave_server.coordinator.records import Records
 from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
 from hushwave_server.coordinator.store import Store
-from hushwave_server.limits import MAX_OFFER_BYTES, PAGE, Rate
+from hushwave_server.limits import MAX_OFFER_BYTES, MAX_OFFERS, PAGE, Rate
 
 GRANT_TRAVEL_SECONDS = 1.0
 """How long a grant that was just approved is waited for."""
@@ -27,8 +28,8 @@ ANSWER_TIME = Histogram("hushwave_answer_seconds", "From relaying a query to its
 
 
 class Identity(IdentityServiceServicer):
-    def __init__(self, gate: Gate, store: Store, roster: Roster, relay: Relay) -> None:
-        self._gate, self._store, self._roster, self._relay = gate, store, roster, relay
+    def __init__(self, gate: Gate, store: Store, records: Records, roster: Roster, relay: Relay) -> None:
+        self._gate, self._store, self._records, self._roster, self._relay = gate, store, records, roster, relay
         self._offers = Rate(per_second=5, burst=200)
 
     async def Pair(self, request: wire.PairRequest, context: Call) -> wire.PairResponse:
@@ -39,7 +40,11 @@ class Identity(IdentityServiceServicer):
                 raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many offers. Slow down.")
             now, code = time.time(), code_of(request.offer)
             _, offer = open_offer(request.offer, self._gate.credentials.authorities, now)
-            await self._store.leave_offer(code, request.offer, offer.expires_ms / 1000 - now)
+            if await self._store.count_offers(caller.name, now) >= MAX_OFFERS:
+                raise Denied(
+                    StatusCode.RESOURCE_EXHAUSTED, f"{MAX_OFFERS} of your offers are in date. Let some expire."
+                )
+            await self._store.leave_offer(caller.name, code, request.offer, now, offer.expires_ms / 1000)
             return wire.PairResponse(code=code)
 
     async def ListGrants(self, request: wire.ListGrantsRequest, context: Call) -> wire.ListGrantsResponse:
@@ -48,7 +53,7 @@ class Identity(IdentityServiceServicer):
             if request.home:
                 homes = [request.home] if await self._has_granted(request.home, caller.name) else []
             else:
-                homes = await self._store.granting(caller.name, request.page_token[:64], PAGE + 1)
+                homes = await self._records.granting(caller.name, request.page_token[:64], PAGE + 1)
             entries = await asyncio.gather(*(self._entry(home, caller, request.nonce) for home in homes[:PAGE]))
             token = homes[PAGE - 1] if len(homes) > PAGE else ""
             return wire.ListGrantsResponse(homes=filter(None, entries), next_page_token=token)
@@ -98,10 +103,10 @@ class Identity(IdentityServiceServicer):
         if not NAME.fullmatch(home):
             raise HushwaveError("That is not a home's name. Take it from ListGrants.")
         for pause in (0.1 * GRANT_TRAVEL_SECONDS, 0.9 * GRANT_TRAVEL_SECONDS):
-            if await self._store.has_granted(home, provider):
+            if await self._records.has_granted(home, provider):
                 return True
             await asyncio.sleep(pause)
-        return await self._store.has_granted(home, provider)
+        return await self._records.has_granted(home, provider)
 
     async def _entry(self, home: str, caller: Caller, nonce: bytes) -> wire.ListGrantsResponse.Entry | None:
         query = Query(provider=caller.name, provider_key=caller.issue.key, kind=wire.KIND_LIST_GRANTS, nonce=nonce)

@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 from grpc import StatusCode
 
-from hushwave.v1.home_pb2 import DENIAL_NOT_GRANTED, DENIAL_PAUSED, DENIAL_RATE, Query, QueryReply, Replies
+from hushwave.v1.home_pb2 import (
+    DENIAL_NOT_GRANTED,
+    DENIAL_PAUSED,
+    DENIAL_RATE,
+    DENIAL_WATCHES,
+    Query,
+    QueryReply,
+    Replies,
+)
 from hushwave.v1.identity_pb2 import Answer
 from hushwave.v1.replica_pb2 import Envelope, RelayedEnd
 from hushwave_common.wire import MAX_BATCH
@@ -26,6 +34,7 @@ NOT_GRANTED = StatusCode.PERMISSION_DENIED, "No grant of that home covers this q
 DENIALS = {
     DENIAL_NOT_GRANTED: NOT_GRANTED,
     DENIAL_RATE: (StatusCode.RESOURCE_EXHAUSTED, "The grant's rate is used up. Ask less often."),
+    DENIAL_WATCHES: (StatusCode.RESOURCE_EXHAUSTED, "Too many Watch streams to that home are open. End one."),
     DENIAL_PAUSED: (StatusCode.UNAVAILABLE, "The household has paused sharing. Try again later."),
 }
 

@@ -27,6 +27,7 @@ from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.homes import Homes
 from hushwave_server.coordinator.identity import Identity
 from hushwave_server.coordinator.operators import Operators
+from hushwave_server.coordinator.records import Records
 from hushwave_server.coordinator.relay import Relay
 from hushwave_server.coordinator.store import Store, connect
 from hushwave_server.coordinator.streams import Streams
@@ -41,17 +42,19 @@ from hushwave_server.training.leader import Leader
 SERVICES = ["hushwave.v1.HomeService", "hushwave.v1.IdentityService", "hushwave.v1.OperatorService"]
 DRAIN_SECONDS = 15
 ONLINE = Gauge("hushwave_homes_online", "Homes connected to any replica.")
+REDIS_FULL = Gauge("hushwave_redis_full", "1 while Redis is over its memory limit.")
 
 
 class Replica:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._serving = settings, False
+        self._settings, self._serving, self._full = settings, False, False
         # Calls have connections of their own, so that a flood of them cannot hold up the bus or the lease.
         self._calls, self._control = (connect(settings.redis_url, settings.redis_password) for _ in range(2))
         self._bus, self._roster, self._store = Bus(self._control, settings.name), Roster(), Store(self._calls)
         self._bus.on("attendance", self._roster.note)
         self._bus.when_lost.append(self._roster.lose)
         ONLINE.set_function(lambda: len(self._roster.seats))
+        REDIS_FULL.set_function(lambda: self._full)
 
     async def run(self) -> None:
         sys.setswitchinterval(0.0001)  # so that opening a sum in its thread holds up no query
@@ -77,26 +80,29 @@ class Replica:
                 log("waiting for Redis", logging.WARNING, why=str(error))
                 await asyncio.sleep(0.5)
 
-    async def _refill_when_emptied(self) -> None:
+    async def _watch_redis(self) -> None:
         """A flush breaks no connection, so only the missing format tells of it."""
         while True:
             await asyncio.sleep(1)
             with suppress(RedisError):
+                was_full, self._full = self._full, await self._store.is_full()
+                if self._full and not was_full:
+                    log("Redis is full", logging.WARNING)
                 if await self._store.check_format():
                     log("Redis was emptied", logging.WARNING)
                     self._bus.send(EVERYONE, Envelope(changed=EVERYTHING))
 
     async def _serve(self, gate: Gate, stop: asyncio.Event) -> None:
         bus, roster, store, archive = self._bus, self._roster, self._store, Archive(self._control)
-        streams = Streams(bus, roster, gate, store, archive)
+        streams, records = Streams(bus, roster, gate, store, archive), Records(bus, roster, store, gate.refuses)
         leader = Leader(self._settings, bus, roster, archive, lambda: gate.credentials.authorities)
         limits = [
             ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
             ("grpc.max_concurrent_streams", 2 * MAX_OPEN_CALLS),
         ]
         server, checks = grpc.aio.server(options=[*OPTIONS, *limits]), health.aio.HealthServicer()
-        add_HomeServiceServicer_to_server(Homes(gate, store, streams), server)
-        add_IdentityServiceServicer_to_server(Identity(gate, store, roster, Relay(bus, roster)), server)
+        add_HomeServiceServicer_to_server(Homes(gate, store, streams, self._settings.oldest_version), server)
+        add_IdentityServiceServicer_to_server(Identity(gate, store, records, roster, Relay(bus, roster)), server)
         add_OperatorServiceServicer_to_server(Operators(gate, store, Archive(self._calls), bus, roster), server)
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
         reflection.enable_server_reflection([*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
@@ -135,5 +141,5 @@ class Replica:
             await bus.flush()
             log("stopped")
 
-        parts = bus.run(), gate.run(), streams.run(), leader.run()
-        await first_of(*parts, self._refill_when_emptied(), report_health(), serve_and_drain())
+        parts = bus.run(), gate.run(), streams.run(), records.run(), leader.run()
+        await first_of(*parts, self._watch_redis(), report_health(), serve_and_drain())

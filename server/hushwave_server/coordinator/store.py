@@ -1,8 +1,9 @@
 """What the replicas keep in Redis about members. None of it comes from inside a home."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping
-from typing import Any
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
+from redis import OutOfMemoryError
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
@@ -18,6 +19,16 @@ from hushwave_server.revocation import Cutoffs, Issue, cutoffs_of
 FORMAT = 1
 REDIS_SECONDS = 4
 HOMES, UPDATES, REVOKED = "hushwave:homes", "hushwave:updates", "hushwave:revocations"
+RECEIPTS = "hushwave:receipts"
+BATCH = 500
+"""Homes in one write, or in one envelope."""
+
+
+class Update(NamedTuple):
+    """The last that a home sent."""
+
+    serial: int
+    receipt: bytes
 
 
 def connect(url: str, password: str | None) -> Redis:
@@ -51,6 +62,14 @@ class Store:
             raise HushwaveError(f"Redis holds format {int(found)}, not {FORMAT}. Run the release that wrote it.")
         return found is None
 
+    async def is_full(self) -> bool:
+        """Redis refuses this write when it is over its memory limit, and otherwise it changes nothing."""
+        try:
+            await self._redis.set("hushwave:never", "", xx=True)
+        except OutOfMemoryError:
+            return True
+        return False
+
     async def is_revoked(self, issue: Issue) -> bool:
         subjects = [issue.key, issue.member]
         found = zip(subjects, await self._redis.zmscore(REVOKED, subjects), strict=True)
@@ -69,7 +88,7 @@ class Store:
                     change.zrem(_granted(provider), revocation.name)
                 await change.hdel(HOMES, revocation.name).execute()
 
-    async def save_homes(self, records: Mapping[str, HomeRecord], updates: Mapping[bytes, int]) -> None:
+    async def save_homes(self, records: Mapping[str, HomeRecord]) -> None:
         async with self._redis.pipeline() as change:
             before = await self._redis.hmget(HOMES, list(records)) if records else []
             for (home, record), old in zip(records.items(), before, strict=True):
@@ -78,8 +97,12 @@ class Store:
                 for provider in record.providers:
                     change.zadd(_granted(provider), {home: 0})
                 change.hset(HOMES, home, record.SerializeToString())
-            if updates:
-                change.hset(UPDATES, mapping=updates)
+            await change.execute()
+
+    async def save_updates(self, updates: Mapping[bytes, Update]) -> None:
+        async with self._redis.pipeline() as change:
+            for key, update in updates.items():
+                change.hset(UPDATES, key, update.serial).hset(RECEIPTS, key, update.receipt)
             await change.execute()
 
     async def homes(self) -> AsyncIterator[tuple[str, HomeRecord]]:
@@ -88,10 +111,12 @@ class Store:
 
     async def welcome(self, home: str, key: bytes) -> Welcome:
         """By key, because a new home under a name that was used before has spent and withdrawn nothing."""
-        async with self._redis.pipeline() as together:
-            serial, stored = await together.hget(UPDATES, key).hget(HOMES, home).execute()
-        record = HomeRecord.FromString(stored or b"")
-        return Welcome(last_update_serial=int(serial or 0), withdrawals=record.withdrawals if record.key == key else 0)
+        async with self._redis.pipeline(transaction=False) as reads:  # a Redis that is full refuses all in a MULTI
+            serial, receipt, stored = await reads.hget(UPDATES, key).hget(RECEIPTS, key).hget(HOMES, home).execute()
+        welcome = Welcome(last_update_serial=int(serial or 0), update_receipt=receipt)
+        if (record := HomeRecord.FromString(stored or b"")).key == key:
+            welcome.withdrawals, welcome.withdrawals_receipt = record.withdrawals, record.withdrawals_receipt
+        return welcome
 
     async def has_granted(self, home: str, provider: str) -> bool:
         return await self._redis.zscore(_granted(provider), home) is not None
@@ -100,12 +125,30 @@ class Store:
         homes: Iterable[bytes] = await self._redis.zrangebylex(_granted(provider), f"({after}", "+", 0, count)
         return [home.decode() for home in homes]
 
-    async def leave_offer(self, code: str, offer: SignedOffer, seconds: float) -> None:
-        await self._redis.set(f"hushwave:offer:{code}", offer.SerializeToString(), px=int(seconds * 1000) + 1)
+    async def count_offers(self, provider: str, now: float) -> int:
+        return int(await self._redis.zcount(_offered(provider), now, "+inf"))
+
+    async def leave_offer(self, provider: str, code: str, offer: SignedOffer, now: float, expires: float) -> None:
+        async with self._redis.pipeline() as change:
+            change.set(_offer(code), offer.SerializeToString(), px=int((expires - now) * 1000) + 1)
+            change.zremrangebyscore(_offered(provider), "-inf", now).zadd(_offered(provider), {code: expires})
+            await change.execute()
 
     async def offer(self, code: str) -> SignedOffer | None:
-        found = await self._redis.get(f"hushwave:offer:{code}")
+        found = await self._redis.get(_offer(code))
         return None if found is None else SignedOffer.FromString(found)
+
+    async def drop_offers(self, codes: Collection[str]) -> None:
+        if codes:
+            await self._redis.delete(*map(_offer, codes))
+
+
+def _offer(code: str) -> str:
+    return f"hushwave:offer:{code}"
+
+
+def _offered(provider: str) -> str:
+    return f"hushwave:offered:{provider}"
 
 
 def _granted(provider: str) -> str:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from grpc import StatusCode
 from prometheus_client import Gauge
 
-from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, QueryReply, Standing
+from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, Hello, QueryReply, Standing
 from hushwave.v1.identity_pb2 import KIND_WATCH
 from hushwave.v1.replica_pb2 import (
     Attendance,
     Envelope,
     HomeRecord,
+    HomeRecords,
     RelayedEnd,
     RelayedQueries,
     RelayedRoundReply,
@@ -25,21 +26,23 @@ from hushwave_common.wire import SILENCE_SECONDS
 from hushwave_server.cluster.bus import EVERYONE, EVERYTHING, Bus
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Caller, Gate
-from hushwave_server.coordinator.store import Store
+from hushwave_server.coordinator.store import BATCH, Store, Update
 from hushwave_server.limits import MAX_UNSENT_MESSAGES
 from hushwave_server.tasks import first_of, on_each
 from hushwave_server.training.archive import Archive
 
 STREAMS = Gauge("hushwave_home_streams", "Homes connected to this replica.")
-BATCH = 500
+STORED = ("providers", "withdrawals", "codes")
 
 
 @dataclass(eq=False)
 class Stream:
     caller: Caller
-    version: str
+    hello: Hello
+    protocol: int
     since_ms: int
     standing: Standing | None = None
+    withdrawals_receipt: bytes = b""
     outbox: asyncio.Queue[ConnectResponse] = field(default_factory=asyncio.Queue)
     silent_seconds: int = 0
     models_sent: dict[str, str] = field(default_factory=dict)
@@ -67,7 +70,7 @@ class Streams:
         self._bus, self._roster, self._gate, self._store, self._archive = bus, roster, gate, store, archive
         self._streams: dict[str, Stream] = {}
         self._unsaved: dict[str, Stream] = {}
-        self._unsaved_updates: dict[bytes, int] = {}
+        self._unsaved_updates: dict[bytes, Update] = {}
         self._models: dict[str, ConnectResponse] = {}
         self._save_due, self._models_stale = asyncio.Event(), asyncio.Event()
         self._leaving = False
@@ -81,9 +84,14 @@ class Streams:
         roster.when_changed.append(self._end_if_replaced)
         STREAMS.set_function(lambda: len(self._streams))
 
-    def open(self, caller: Caller, version: str) -> Stream:
+    def has_other_agent(self, home: str, agent: bytes) -> bool:
+        """The one that is connected stays, or a home and its copy would take turns to cut each other off."""
+        seat = self._roster.seats.get(home)
+        return bool(agent and seat and seat.agent and seat.agent != agent)
+
+    def open(self, caller: Caller, hello: Hello, protocol: int) -> Stream:
         older = self._streams.get(caller.name) or self._roster.seats.get(caller.name)
-        stream = Stream(caller, version, max(int(time.time() * 1000), older.since_ms + 1 if older else 0))
+        stream = Stream(caller, hello, protocol, max(int(time.time() * 1000), older.since_ms + 1 if older else 0))
         if replaced := self._streams.get(caller.name):
             _end_replaced(replaced)
         self._streams[caller.name] = stream
@@ -101,9 +109,9 @@ class Streams:
             gone = Attendance.Entry(home=home, since_ms=stream.since_ms, gone=True)
             self._bus.send(EVERYONE, Envelope(attendance=Attendance(entries=[gone])))
 
-    def take_standing(self, stream: Stream, standing: Standing) -> None:
-        before, stream.standing = stream.standing, standing
-        if before is None or (before.providers, before.withdrawals) != (standing.providers, standing.withdrawals):
+    def take_standing(self, stream: Stream, standing: Standing, receipt: bytes) -> None:
+        before, stream.standing, stream.withdrawals_receipt = stream.standing, standing, receipt
+        if before is None or any(getattr(before, part) != getattr(standing, part) for part in STORED):
             self._save(stream)
         self._announce(EVERYONE, [stream])
         self._offer_models(stream)
@@ -122,14 +130,14 @@ class Streams:
             self._reply(asker, theirs)
         return asked_for
 
-    def take_round_reply(self, stream: Stream, reply: RoundReply) -> bool:
+    def take_round_reply(self, stream: Stream, reply: RoundReply, receipt: bytes) -> bool:
         """Whether it was asked for."""
         leader, kind = stream.leader, reply.WhichOneof("reply")
         if leader is None or reply.serial != stream.serial:
             return False
         stream.leader, stream.in_round = None, kind not in ("revealed", "refusal", "model")
         if kind == "update":
-            self._unsaved_updates[stream.caller.issue.key] = reply.serial
+            self._unsaved_updates[stream.caller.issue.key] = Update(reply.serial, receipt)
             self._save_due.set()
         envelope = Envelope(round_reply=RelayedRoundReply(home=stream.caller.name))
         envelope.round_reply.reply.CopyFrom(reply)  # once, where nested constructors would copy it twice
@@ -153,20 +161,18 @@ class Streams:
         while self._unsaved or self._unsaved_updates:
             streams = {home: self._unsaved.pop(home) for home in list(self._unsaved)[:BATCH]}
             updates, self._unsaved_updates = self._unsaved_updates, {}
-            records = {
-                home: HomeRecord(
-                    key=stream.caller.issue.key,
-                    issued_ms=stream.caller.issue.time_ms,
-                    version=stream.version,
-                    last_contact_ms=int((time.time() - stream.silent_seconds) * 1000),
-                    providers=stream.standing.providers,
-                    withdrawals=stream.standing.withdrawals,
-                )
+            standings = {
+                home: stream.standing
                 for home, stream in streams.items()
-                if stream.standing is not None and not self._gate.is_revoked(stream.caller)
+                if stream.standing is not None and not self._gate.refuses(stream.caller.issue)
             }
+            records = {home: _record_of(streams[home], standing, time.time()) for home, standing in standings.items()}
+            if records:
+                self._bus.send(EVERYONE, Envelope(saved=HomeRecords(records=records)))
             try:
-                await self._store.save_homes(records, updates)
+                await self._store.drop_offers([code for standing in standings.values() for code in standing.codes])
+                await self._store.save_updates(updates)
+                await self._store.save_homes(records)
             except BaseException:
                 self._unsaved, self._unsaved_updates = streams | self._unsaved, updates | self._unsaved_updates
                 raise
@@ -188,7 +194,8 @@ class Streams:
                 entry = attendance.entries.add(
                     home=stream.caller.name,
                     since_ms=stream.since_ms,
-                    version=stream.version,
+                    version=stream.hello.version,
+                    agent=stream.hello.agent,
                     families=standing.families,
                     providers=standing.providers,
                 )
@@ -256,6 +263,19 @@ class Streams:
             if (stream := self._streams.get(home)) and relayed.step.serial >= stream.serial:
                 stream.serial, stream.leader, stream.in_round = relayed.step.serial, leader, True
                 stream.send(message)
+
+
+def _record_of(stream: Stream, standing: Standing, now: float) -> HomeRecord:
+    return HomeRecord(
+        key=stream.caller.issue.key,
+        issued_ms=stream.caller.issue.time_ms,
+        version=stream.hello.version,
+        last_contact_ms=int((now - stream.silent_seconds) * 1000),
+        providers=standing.providers,
+        withdrawals=standing.withdrawals,
+        withdrawals_receipt=stream.withdrawals_receipt,
+        saved_ms=int(now * 1000),
+    )
 
 
 def _end_replaced(stream: Stream) -> None:
