@@ -10,6 +10,7 @@ import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-no
 
 import { openAnswer, subjectOf } from "./answer.js";
 import { FindingsSchema, IdentityService, Kind } from "./generated/hushwave/v1/identity_pb.js";
+import { checkPin } from "./pins.js";
 
 async function identify(folder, home) {
   const read = (name) => readFileSync(join(folder, name), "utf8");
@@ -21,7 +22,10 @@ async function identify(folder, home) {
     const nonce = randomBytes(16);
     const { answer } = await client.identify({ home, nonce }, { timeoutMs: 10_000 });
     const query = { home, provider: subjectOf(cert).CN, kind: Kind.IDENTIFY, nonce };
-    return await openAnswer(answer, query, ca, createPrivateKey(read("sealing-key.pem")), Date.now());
+    const sealingKey = createPrivateKey(read("sealing-key.pem"));
+    const { findings, identity } = await openAnswer(answer, query, ca, sealingKey, Date.now());
+    checkPin(folder, home, identity, answer.pairing, sealingKey);
+    return findings;
   } finally {
     sessionManager.abort();
   }

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from hushwave_common.certificates import Role
 from hushwave_common.membership import join, private_pem
+from hushwave_common.pairing import whole_code
 from hushwave_lab.loopback.crowd import Crowd
 from hushwave_lab.loopback.light_home import LightHome
 from hushwave_lab.loopback.processes import free_addresses
@@ -124,6 +125,7 @@ def test_the_rendered_pods_answer_a_query(processes, tmp_path, monkeypatch):
     hushwave("provider", "join", invite("provider", "lock"), "--provider", tmp_path / "lock")
     grants = {"lock": open_folder(tmp_path / "lock")[1].public_key().public_bytes_raw()}
     home = LightHome(join(homes["elm"], Role.HOME), [], grants)
+    home.codes["lock"] = whole_code("AAAA-AAAA-AAAA-AAAA", open_folder(tmp_path / "lock")[1])
     with Crowd() as crowd:
         crowd.add([home], [home.credentials.coordinator])
         processes.wait_for(lambda: home.welcome, "the home to connect")

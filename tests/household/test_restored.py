@@ -14,6 +14,7 @@ from hushwave_client.agent.link import notice_restore
 from hushwave_client.agent.page.client import page_url
 from hushwave_client.privacy.grants import Grant, approve, grants, held_grants, revoke
 from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services import enrolling
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.page_token import replace_token, token
@@ -95,7 +96,8 @@ def test_control_without_the_stamp_only_the_coordinator_can_tell(folder, monkeyp
     monkeypatch.setattr(Stamp, "_fits", lambda *_: True)
     with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
         assert (list(grants(home)), home.switches().paused) == (["lock", "care"], False)
-        notice_restore(home, Welcome(last_update_serial=1))
+        receipts = Receipts(bytes(32))
+        notice_restore(home, Welcome(last_update_serial=1, update_receipt=receipts.make("update", 1)), receipts)
         assert (grants(home), home.switches().paused) == ({}, False)
 
 

@@ -44,3 +44,10 @@ def test_a_watch_is_worded_for_its_interval():
     grant = Grant("lock", "", "", "00", "00", ["watch"], [], 10, 1, 0, 30)
     assert "every second," in grant.in_words()[0]
     assert "every 5 seconds," in replace(grant, watch_seconds=5).in_words()[0]
+
+
+def test_the_household_is_told_how_many_answers_a_watch_really_gives():
+    grant = Grant("lock", "", "", "00", "00", ["watch"], [], 1, 10, 0, 30)
+    assert "up to 8,640 answers a day" in grant.in_words()[0]
+    assert grant.limit_in_words() == "make up to 1 query a day, which does not limit the answers of a watch"
+    assert replace(grant, allows=["identify"], per_day=2).limit_in_words() == "make up to 2 queries a day"

@@ -14,7 +14,7 @@ from hushwave.v1 import identity_pb2 as api
 from hushwave_common.answers import SUITE, make_answer, open_answer
 from hushwave_common.certificates import Role, Untrusted
 from hushwave_common.errors import HushwaveError
-from hushwave_common.pairing import code_of, open_offer, sign_offer, tidy_code
+from hushwave_common.pairing import code_of, open_offer, prove_code, secret_check, sign_offer, tidy_code, whole_code
 from tests.needs import ROOT
 from tests.privacy.cohort import credentials
 
@@ -51,11 +51,11 @@ def test_no_bit_of_an_answer_can_be_altered(field, place, bit):
 
 @pytest.mark.parametrize(
     "other",
-    [{"nonce": b"old"}, {"provider": "other"}, {"kind": api.KIND_VERIFY}, {"sequence": 2}, {"age": 120}],
+    [{"nonce": b"old"}, {"provider": "other"}, {"kind": api.KIND_VERIFY}, {"sequence": 2}],
     ids=str,
 )
 def test_an_answer_to_another_query_is_refused(other):
-    with pytest.raises(Untrusted, match=r"replayed|held back"):
+    with pytest.raises(Untrusted, match="replayed"):
         opened(answer(**other))
 
 
@@ -65,6 +65,20 @@ def test_an_answer_to_another_query_is_refused(other):
 def test_only_the_home_can_answer_for_itself(signer):
     with pytest.raises(Untrusted):
         opened(answer(credentials(*signer)))
+
+
+@pytest.mark.parametrize("age", [90, -90, 10**9])
+def test_the_nonce_shows_freshness_whatever_the_homes_clock(age):
+    assert opened(answer(age=age)) == FINDINGS
+
+
+def test_fields_of_a_later_release_are_signed_and_passed_over():
+    later = answer()
+    later.statement += b"\xf8\x07\x01"
+    with pytest.raises(Untrusted, match="altered"):
+        opened(later)
+    later.signature = credentials("home-1").sign("answer", later.statement)
+    assert opened(later) == FINDINGS
 
 
 def test_an_unsigned_plain_copy_is_ignored():
@@ -87,7 +101,7 @@ def test_an_offer_gives_the_certified_name():
     "fault",
     [
         {"lasts": -1},
-        {"lasts": 3600},
+        {"lasts": 15 * 86400},
         {"signer": ("lock", Role.HOME)},
         {"signer": ("lock", Role.PROVIDER, "another")},
         {"sealing_key": bytes(32)},
@@ -114,7 +128,7 @@ def test_the_documented_vectors():
     expected = api.Statement(**QUERY | {"provider": "door-lock", "nonce": raw(vectors["nonce"])})
     authority = x509.load_der_x509_certificate(raw(vectors["ca"])).public_bytes(Encoding.PEM)
     key = X25519PrivateKey.from_private_bytes(raw(vectors["sealing_private_key"]))
-    findings, _ = open_answer(documented, expected, authority, key, vectors["time_ms"] / 1000)
+    findings, _, identity = open_answer(documented, expected, authority, key, vectors["time_ms"] / 1000)
     assert findings.SerializeToString() == raw(vectors["findings"])
     assert findings.sightings[0].resident.pseudonym == "5f3a9c01d2e47b68"
     sealed = api.Statement.FromString(documented.statement).sealed
@@ -124,3 +138,6 @@ def test_the_documented_vectors():
         code_of(api.SignedOffer(offer=raw(pairing["offer"]), certificate=raw(pairing["certificate"])))
         == pairing["code"]
     )
+    code = whole_code(pairing["code"], key)
+    assert (code, secret_check(code)) == (pairing["whole_code"], raw(pairing["secret_check"]))
+    assert (identity, prove_code(code, "home-1", identity).mac) == (raw(vectors["identity"]), raw(pairing["mac"]))

@@ -13,6 +13,7 @@ from hushwave_client.capture.files import read_pieces
 from hushwave_client.federation import shard
 from hushwave_client.federation.families import standing, take_model
 from hushwave_client.privacy.ledger import EVERYTHING, FIRST_PAUSE_SECONDS, MAX_UNFINISHED, editing_ledger, read_ledger
+from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services import enrolling
 from hushwave_client.services.describing import describe_live
 from hushwave_client.services.overview import spending
@@ -114,7 +115,10 @@ def test_control_a_copy_that_keeps_the_stamp_is_caught_only_by_the_coordinator(r
     with Home(restored) as home:
         monkeypatch.setattr(home.stamp, "_fits", lambda _: True)
         assert [each.most for each in spending(home)] == [0]
-        notice_restore(home, home_pb2.Welcome(last_update_serial=1))
+        receipts = Receipts(bytes(32))
+        notice_restore(
+            home, home_pb2.Welcome(last_update_serial=1, update_receipt=receipts.make("update", 1)), receipts
+        )
     assert most_used(restored) == {"Ada": 1}
 
 

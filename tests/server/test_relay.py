@@ -13,7 +13,7 @@ from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave_common.certificates import Role
-from hushwave_common.pairing import code_of, sign_offer
+from hushwave_common.pairing import code_of, public_half, sign_offer
 from hushwave_common.wire import MAX_BATCH
 from hushwave_lab.loopback.light_home import LightHome
 from hushwave_lab.loopback.processes import free_addresses
@@ -165,7 +165,7 @@ def test_grants_are_listed_page_by_page(stage):
 
 def test_an_offer_waits_under_its_code_for_its_lifetime(stage):
     provider, other = stage.provider(), stage.provider()
-    code = provider.pair(TERMS)
+    code = public_half(provider.pair(TERMS))
     with channel(stage.federation.join(Role.HOME, "pairing")) as line:
         get = HomeServiceStub(line).GetOffer
         assert code_of(get(wire.GetOfferRequest(code=code.lower())).offer) == code

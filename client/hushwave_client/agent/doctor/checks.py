@@ -109,18 +109,16 @@ def _check_standing(home: Home, store_opens: bool) -> list[Finding]:
         return [check_clock(now, past), *alone]
 
     past["the home's certificate was issued"] = credentials.holder.certificate.not_valid_before_utc.timestamp()
-    return [
-        check_clock(now, past),
-        check_certificate(credentials, now),
-        _check_coordinator(home, credentials.coordinator),
-    ]
+    coordinator, ahead = _check_coordinator(home, credentials.coordinator)
+    return [check_clock(now, past, ahead), check_certificate(credentials, now), coordinator]
 
 
-def _check_coordinator(home: Home, address: str) -> Finding:
+def _check_coordinator(home: Home, address: str) -> tuple[Finding, float]:
+    """Also the seconds by which the home's clock is known to be ahead of the coordinator's."""
     from hushwave_client.federation.uplink import reach  # a home that works alone never loads gRPC
 
     try:
-        reach(home)
+        ahead = reach(home)
     except HushwaveError as error:
-        return Finding.problem("coordinator", error)
-    return Finding("coordinator", True, f"{address} answers, and accepts this home.")
+        return Finding.problem("coordinator", error), 0
+    return Finding("coordinator", True, f"{address} answers, and accepts this home."), ahead

@@ -19,6 +19,7 @@ MOST_DAMAGE = 0.05
 RIVAL_SHARE = 0.5
 """A second transmitter with this many packets for each of the first's may take its place."""
 LEAST_FREE_BYTES = 100 << 20
+MAX_CLOCK_ERROR = 30
 CLOCK_SLACK = 3600.0
 
 
@@ -114,12 +115,19 @@ def check_enrollment(room: str, residents: int, has_empty: bool) -> list[Finding
     ]
 
 
-def check_clock(now: float, past: Mapping[str, float]) -> Finding:
-    """`past` holds events that have certainly happened, by name. A board without a battery can boot years behind."""
+def check_clock(now: float, past: Mapping[str, float], ahead: float = 0) -> Finding:
+    """`past` holds events that have certainly happened, by name. A board without a battery can boot years behind.
+
+    `ahead` is in seconds, against the coordinator's clock.
+    """
+    remedy = "Set the time, for example with `timedatectl set-ntp true`."
+    if abs(ahead) > MAX_CLOCK_ERROR:
+        message = f"The clock is {abs(ahead):,.0f} s {'ahead of' if ahead > 0 else 'behind'} the coordinator's."
+        return Finding("clock", False, message, f"{remedy} If it is right, tell the operator.")
     for event, moment in past.items():
         if now < moment - CLOCK_SLACK:
             message = f"The clock says {_date(now)}, which is before {event} ({_date(moment)})."
-            return Finding("clock", False, message, "Set the time, for example with `timedatectl set-ntp true`.")
+            return Finding("clock", False, message, remedy)
     return Finding("clock", True, f"It is {_date(now)}.")
 
 
