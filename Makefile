@@ -26,7 +26,7 @@ test-slow: .venv/installed
 test-all: test test-slow
 
 soak: .venv/installed
-	HUSHWAVE_SOAK=1 $(BIN)/pytest -s --timeout 0 tests/household/test_unattended.py tests/server/test_faults.py tests/server/test_fleet.py
+	HUSHWAVE_SOAK=1 $(BIN)/pytest -s --timeout 0 tests/presence/test_detector.py tests/household/test_unattended.py tests/server/test_faults.py tests/server/test_fleet.py
 
 check: .venv/installed
 	$(BIN)/ruff check

@@ -40,6 +40,12 @@ def own_home(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "default-data"))
 
 
+@pytest.fixture
+def soak():
+    """Whether `make soak` asks for the full size."""
+    return bool(os.environ.get("HUSHWAVE_SOAK"))
+
+
 @pytest.fixture(scope="session")
 def real_set(tmp_path_factory):
     """`real_set("wiar")` is that set's folder, unpacked once."""

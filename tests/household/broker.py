@@ -88,6 +88,9 @@ class Assistant:
     def events(self):
         return [json.loads(payload) for topic, payload in self.log.copy() if topic.endswith("/event")]
 
+    def visits(self):
+        return [json.loads(payload) for topic, payload in self.log.copy() if topic.endswith("/visit")]
+
 
 @contextmanager
 def assistant(broker):

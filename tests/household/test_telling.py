@@ -36,7 +36,10 @@ def test_the_doctor_tells_a_revoked_home_what_to_do(tmp_path):
 
 def test_the_log_ends_on_the_state_of_the_connection():
     repeats, lines = _Repeats(), ["Connected.", "Not connected.", "Not connected."] * 2 + ["Connected."]
-    logged = [line for line in lines if repeats.filter(logging.makeLogRecord({"name": "link", "msg": line}))]
+    records = [
+        logging.makeLogRecord({"name": "link", "msg": line, "recovered": line == "Connected."}) for line in lines
+    ]
+    logged = [record.msg for record in records if repeats.filter(record)]
     assert logged == ["Connected.", "Not connected."] * 2 + ["Connected."]
 
 

@@ -74,7 +74,7 @@ class Guide:
         self.residents = residents(watch.home)
         """All whom the progress may mention."""
         self._watch, self._home, self._anyway = watch, watch.home, anyway
-        self._planned = self._passed = self._moving = 0.0
+        self._planned = self._passed = self._seen = 0.0
         self._task = asyncio.create_task(
             self._run({"empty": self._empty, "enroll": self._enroll, "test": self._test}[task])
         )
@@ -117,9 +117,9 @@ class Guide:
         for activity, words in PROMPTS.items():
             await self._prompt("waiting", words, READY_SECONDS, activity)
             recorded.append((activity, await self._prompt("recording", words, PROMPT_SECONDS, activity)))
-        if self._moving < PROMPT_SECONDS:
+        if self._seen < PROMPT_SECONDS:
             raise HushwaveError(
-                "The radio saw nobody follow the prompts, so nothing was kept. Stay on the spot throughout, and check "
+                "The radio saw nobody come, so nothing was kept. Stay on the spot throughout, and check "
                 "that it lies between the two radios."
             )
 
@@ -173,7 +173,7 @@ class Guide:
             why = self._watch.trouble or "Check its radio."
             raise HushwaveError(f"The room {self._watch.name} gave no signal, so nothing was kept. {why}") from None
         self._passed += SLICE_SECONDS
-        self._moving += SLICE_SECONDS * (reading.motion and self.progress.state == "recording")
+        self._seen += SLICE_SECONDS * (reading.evident and self.progress.state == "recording")
         self._show(part=min(1.0, self._passed / self._planned))
         return piece
 

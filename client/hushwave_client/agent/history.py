@@ -1,7 +1,8 @@
 """A room's latest visits. Who came when is kept here, in memory."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
+from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.visits import Visit
 from hushwave_common.errors import HushwaveError
 
@@ -34,10 +35,14 @@ class History:
         """With `shared`, leaving out what happened while sharing was paused."""
         return next((each for each in reversed(self.visits) if each.who == name and (each.shared or not shared)), None)
 
-    def keep_only(self, residents: Collection[str]) -> None:
-        """After someone was forgotten. Visits without a name go too, since they may have been that person's."""
-        self.visits = [visit for visit in self.visits if visit.who in residents and visit.name in (None, *residents)]
-        self.taken_back &= set(residents)
+    def rename(self, names: Mapping[str, str | None]) -> None:
+        """None forgets a resident. Visits without a name then go too, since they may have been that person's."""
+        if forgotten := {name for name, new in names.items() if new is None}:
+            self.visits = [each for each in self.visits if each.who and not forgotten & {each.name, each.claimed}]
+        for visit in self.visits:
+            visit.name, visit.claimed = (name and names.get(name, name) for name in (visit.name, visit.claimed))
+            visit.verdict = Verdict("unknown")
+        self.taken_back = {new for name in self.taken_back if (new := names.get(name, name))}
 
     def _last_of(self, name: str) -> tuple[Visit | None, Visit | None]:
         return self.last(name), self.last(name, shared=True)

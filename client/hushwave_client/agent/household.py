@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from hushwave_client.agent.receiver import Receiver
 from hushwave_client.agent.watch import Watch
@@ -10,7 +10,8 @@ from hushwave_client.capture.live.sources import Silence
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.recognition.visits import Visit
 from hushwave_client.storage.folder import TICK_SECONDS, Home
-from hushwave_client.storage.rooms import residents, room_names, sources_of
+from hushwave_client.storage.identities import resident_ids
+from hushwave_client.storage.rooms import room_names, sources_of
 from hushwave_common.errors import HushwaveError
 
 ALONE = "This home works alone."
@@ -32,7 +33,7 @@ class Household:
         """Likewise, of the line to the broker."""
         self.mqtt_connected = False
         self.trouble = ""
-        self._residents: list[str] = []
+        self._residents: Mapping[str, str] = {}
         self._tasks: dict[str, list[asyncio.Task[None]]] = {}
         self._turn = asyncio.Lock()
 
@@ -40,7 +41,9 @@ class Household:
         return [watch.scene() for watch in self.watches.values()]
 
     def last_seen(self, name: str, *, shared: bool = False) -> tuple[Watch, Visit] | None:
-        found = [(watch, visit) for watch in self.watches.values() if (visit := watch.history.last(name, shared=shared))]
+        found = [
+            (watch, visit) for watch in self.watches.values() if (visit := watch.history.last(name, shared=shared))
+        ]
         return max(found, key=lambda pair: _recency(*pair), default=None)
 
     async def run(self) -> None:
@@ -64,10 +67,11 @@ class Household:
             await self._follow_settings()
 
     def _follow_residents(self) -> None:
-        before, self._residents = self._residents, residents(self.home)
-        if set(before) - set(self._residents):
+        before, self._residents = self._residents, resident_ids(self.home.store)
+        names = {id_: name for name, id_ in self._residents.items()}
+        if changes := {name: names.get(id_) for name, id_ in before.items() if names.get(id_) != name}:
             for watch in self.watches.values():
-                watch.keep_only(self._residents)
+                watch.rename(changes)
         if before != self._residents:
             self._changed()
 

@@ -75,7 +75,7 @@ async def _federate(household: Household) -> None:
 class _Repeats(logging.Filter):
     """Lets each line through once in QUIET_SECONDS, so that a loose cable does not fill the log.
 
-    A connection that is back is always told, and so is its next trouble: the log ends on what is true.
+    A connection that is back, which logs with `recovered`, is always told, and so is its next trouble: the log ends on what is true.
     """
 
     def __init__(self) -> None:
@@ -84,7 +84,7 @@ class _Repeats(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         now, line = time.monotonic(), (record.name, record.getMessage())
-        if record.getMessage().startswith("Connected"):
+        if getattr(record, "recovered", False):
             self._said = {said: then for said, then in self._said.items() if said[0] != record.name}
         self._said = {said: then for said, then in self._said.items() if now - then < QUIET_SECONDS}
         new = line not in self._said

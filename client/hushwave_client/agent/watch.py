@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 
 from hushwave_client.agent.history import History
@@ -120,14 +120,13 @@ class Watch:
             self.history.taken_back.add(before)
         self._on_change()
 
-    def keep_only(self, residents: list[str]) -> None:
-        """After someone was forgotten."""
-        visit = self.tracker.visit
-        if not (visit and {visit.name, visit.who} <= set(residents)):
-            self.tracker.drop_evidence()
+    def rename(self, names: Mapping[str, str | None]) -> None:
+        """Residents' new names, or None for those who were forgotten."""
+        self.tracker.drop_evidence()
+        self.history.rename(names)
+        if self.tracker.visit not in self.history.visits:
             self.tracker.visit = None
             self._released.clear()
-        self.history.keep_only(residents)
 
     def _hint(self) -> bool:
         """A name alone shows that someone is there, but only from a gallery that also knows the empty room."""

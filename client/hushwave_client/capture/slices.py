@@ -24,9 +24,13 @@ def joined(parts: Sequence[Recording], starts: Sequence[float]) -> Recording:
         return Packets(parts[0].radio, time, np.concatenate([each.csi for each in parts if isinstance(each, Packets)]))
     tags = sorted({tag for part in reads for tag in part.radio.tags})
     tag = np.concatenate([np.searchsorted(tags, part.radio.tags)[part.tag] for part in reads])
-    rssi, phase, doppler = (np.concatenate([vars(part)[name] for part in reads]) for name in ("rssi", "phase", "doppler"))
+    rssi, phase, doppler = (
+        np.concatenate([vars(part)[name] for part in reads]) for name in ("rssi", "phase", "doppler")
+    )
     channels = [np.full_like(part.rssi, np.nan) if part.channel is None else part.channel for part in reads]
-    return TagReads(replace(parts[0].radio, tags=tuple(tags)), time, tag, rssi, phase, doppler, np.concatenate(channels))
+    return TagReads(
+        replace(parts[0].radio, tags=tuple(tags)), time, tag, rssi, phase, doppler, np.concatenate(channels)
+    )
 
 
 def in_a_row(slices: Iterable[Recording], seconds: float) -> Iterator[Recording]:

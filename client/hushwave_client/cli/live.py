@@ -15,8 +15,8 @@ from hushwave_client.agent.page import client
 from hushwave_client.agent.page.actions import Desk, carry_out
 from hushwave_client.agent.page.views import VIEWS
 from hushwave_client.cli.options import warn
-from hushwave_client.recognition.visits import SETTLE_SECONDS
 from hushwave_client.recognition.recipe import Verdict
+from hushwave_client.recognition.visits import SETTLE_SECONDS
 from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 
@@ -48,7 +48,11 @@ def identify_live(home: Home, room: str) -> Verdict:
                 if now["verdict"] != "no_signal":
                     deadline = time.monotonic() + PATIENCE_SECONDS
                 looked = now["visits"][0]["seconds"] if now["occupied"] and now["visits"] else now["seconds"]
-                if now["name"] or time.monotonic() > deadline or (looked >= SETTLE_SECONDS and now["occupied"] is not None):
+                if (
+                    now["name"]
+                    or time.monotonic() > deadline
+                    or (looked >= SETTLE_SECONDS and now["occupied"] is not None)
+                ):
                     if now["trouble"]:
                         click.echo(now["trouble"], err=True)
                     return Verdict(now["verdict"], now["best"], now["score"], probability=now["probability"])

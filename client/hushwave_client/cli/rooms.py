@@ -31,8 +31,8 @@ def set_source(home: Home, name: str, sources: tuple[str, ...]) -> None:
 
     With several sources, any of them can see someone, and the first also says who.
     """
-    from hushwave_client.storage.settings_file import change_settings
     from hushwave_client.storage.rooms import choose_room, room_names, rooms, source_of
+    from hushwave_client.storage.settings_file import change_settings
 
     source, *further = dict.fromkeys(map(_from_anywhere, sources))
     others = room_names(home)

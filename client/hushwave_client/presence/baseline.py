@@ -3,61 +3,74 @@
 from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hushwave_client.presence.samples import Samples
 
 MEMORY = 240
-"""Slices over which the empty channel, and a visit's effect on it, are averaged."""
+"""Slices over which the empty channel, its wander, and a visit's effect on it are averaged."""
 SMOOTHING = 6
 """Likewise for the channel now."""
-DELAY = 4
-"""Slices that wait before they count as empty, since motion takes that long to show."""
-FEWEST = 8
+DELAY = 6
+"""Slices that are not yet counted as empty or as a visit's, since movement takes that long to show."""
+FEWEST = 6
 """Slices of the empty room that make a baseline."""
 SHARE = 0.55
+WANDERS = 1.5
 
 
 class Baseline:
-    """Distances count as shares of what the visitor's movements did, so they need no scale of their own."""
+    """A distance counts beside what the visitor's movements did and the empty channel's wander, so it needs no unit."""
 
     def __init__(self, tracks: int, numbers: int) -> None:
         self._empty, self._now = _Mean(tracks, numbers, MEMORY), _Mean(tracks, numbers, SMOOTHING)
+        self._effect, self._wander = _Mean(1, 1, MEMORY), _Mean(1, 1, MEMORY)
         self._waiting: deque[Samples] = deque(maxlen=DELAY)
-        self._effect, self._moves = 0.0, 0
 
-    def displaced(self, samples: Samples, *, motion: bool, occupied: bool) -> bool | None:
+    def displaced(self, samples: Samples, *, moving: bool, occupied: bool) -> bool | None:
         """Takes one sample for each track, and whether the room was occupied before. None without a baseline."""
-        self._now.add(samples)
-        known = self._empty.counts[samples.track] >= FEWEST
-        if not (motion or occupied):
+        self._now.add(samples.track, samples.values)
+        distance = self._distance(samples.track, self._now.values[samples.track])
+        self._waiting.append(samples)
+        if not (moving or occupied):
+            self._effect.clear()
             if len(self._waiting) == DELAY:
-                self._empty.add(self._waiting[0])
-            self._waiting.append(samples)
-            self._moves = 0
-            return False if known.any() else None
+                self._learn(self._waiting.popleft(), distance)
+            return None if distance is None else False
+        for each in self._waiting if moving else ():
+            if (effect := self._distance(each.track, each.values)) is not None:
+                self._effect.add(0, effect)
         self._waiting.clear()
-        if not known.any():
+        if distance is None:
             return None
-        tracks = samples.track[known]
-        offsets = np.stack([samples.values[known], self._now.values[tracks]]) - self._empty.values[tracks]
-        latest, steady = np.linalg.norm(offsets, axis=2).mean(axis=1).tolist()
-        if motion:
-            self._moves += 1
-            self._effect += (latest - self._effect) / min(self._moves, MEMORY)
-        return bool(steady > SHARE * self._effect)
+        return distance > max(SHARE * self._effect.values.item(), WANDERS * self._wander.values.item())
 
     def start_over(self) -> None:
         """What was learned is not the empty room of today, as after furniture was moved."""
-        self._empty.counts[:] = 0
+        self._empty.clear()
+        self._wander.clear()
+
+    def _learn(self, samples: Samples, distance: float | None) -> None:
+        self._empty.add(samples.track, samples.values)
+        if distance is not None:
+            self._wander.add(0, distance)
+
+    def _distance(self, tracks: NDArray[np.intp], values: NDArray[np.float32]) -> float | None:
+        known = self._empty.counts[tracks] >= FEWEST
+        offsets = values[known] - self._empty.values[tracks[known]]
+        return float(np.sqrt(np.vecdot(offsets, offsets)).sum() / len(offsets)) if len(offsets) else None
 
 
 class _Mean:
-    """For each track, of about its last so many samples."""
+    """For each track, of about its last so many values."""
 
     def __init__(self, tracks: int, numbers: int, memory: int) -> None:
         self.values, self.counts = np.zeros((tracks, numbers), np.float32), np.zeros(tracks, np.intp)
         self._memory = memory
 
-    def add(self, samples: Samples) -> None:
-        counts = self.counts[samples.track] = np.minimum(self.counts[samples.track] + 1, self._memory)
-        self.values[samples.track] += (samples.values - self.values[samples.track]) / counts[:, None]
+    def add(self, tracks: NDArray[np.intp] | int, values: NDArray[np.float32] | float) -> None:
+        counts = self.counts[tracks] = np.minimum(self.counts[tracks] + 1, self._memory)
+        self.values[tracks] += (values - self.values[tracks]) / counts[..., None]
+
+    def clear(self) -> None:
+        self.counts[:] = 0

@@ -20,12 +20,12 @@ LONGEST_STRIDE = 0.55
 """The most that one slice adds to that sum. A jump of the channel shows in two slices, and so is no arrival."""
 FULL_PAIRS = 11
 """A slice with fewer is noisier, and adds less."""
-STIRRING, SWAYING = 1.6, 3.0
-"""The ratios of the slow variogram that keep a still person, and that find one."""
+SWAYING = 3.0
+"""The ratio of the slow variogram that shows someone who breathes, sways or shifts."""
 HOLD_SECONDS = 5.0
 """From the last sign of anyone until the room is empty."""
-STILL_SECONDS = 90.0
-"""For so long without any movement, a displaced channel is a person. After that it is furniture."""
+STILL_SECONDS = 120.0
+"""For so long without a clear movement, a displaced channel is a person. After that it is furniture."""
 MAX_TRACKS = 2**15
 
 
@@ -50,6 +50,7 @@ class Detector:
     def __init__(self) -> None:
         self.reading = Reading(wants_hint=True)
         self._now, self._moved, self._seen = 0.0, 0.0, -HOLD_SECONDS
+        self._baseline: Baseline | None = None
         self._tune(None)
 
     def hear(self, signal: Recording, *, hint: bool = False) -> Reading:
@@ -63,13 +64,11 @@ class Detector:
         fast, slow = self._fast.update(samples, start), self._slow.update(samples, start)
         arrived = self._arrived(fast)
         motion = self._shaking.exceeded_by(fast.size * (fast.ratio > MOVING)) and (occupied or arrived)
-        stirring = self._stirring.exceeded_by(slow.size * (slow.ratio > STIRRING))
-        if motion or stirring:
+        swaying = self._swaying.exceeded_by(slow.size * (slow.ratio > SWAYING))
+        if swaying or (motion and arrived):
             self._moved = self._now
-        swaying = stirring and slow.ratio > SWAYING
-        if swaying and not (occupied or motion) and self._baseline:
-            self._baseline.start_over()  # nobody was seen to arrive, so they were part of it
-        displaced = self._displaced(samples, motion=motion, occupied=occupied) if samples else False
+        moving = motion or (swaying and not occupied)
+        displaced = self._displaced(samples, moving=moving, occupied=occupied) if samples else False
         if evident := motion or swaying or (hint if displaced is None else displaced):
             self._seen = self._now
         self.reading = Reading(motion, self._now - self._seen < HOLD_SECONDS, evident, fast.ratio, displaced is None)
@@ -93,10 +92,10 @@ class Detector:
         self._arrival = min(max(0, self._arrival + min(stride, LONGEST_STRIDE)), ARRIVAL)
         return self._arrival == ARRIVAL
 
-    def _displaced(self, samples: Samples, *, motion: bool, occupied: bool) -> bool | None:
+    def _displaced(self, samples: Samples, *, moving: bool, occupied: bool) -> bool | None:
         if self._baseline is None:
             self._baseline = Baseline(MAX_TRACKS if self._sampler.tracks else 1, samples.values.shape[1])
-        displaced = self._baseline.displaced(samples.averaged(2 * SLICE_SECONDS, 0), motion=motion, occupied=occupied)
+        displaced = self._baseline.displaced(samples.averaged(2 * SLICE_SECONDS, 0), moving=moving, occupied=occupied)
         if self._now - self._moved <= STILL_SECONDS:
             return displaced
         if displaced:
@@ -106,8 +105,8 @@ class Detector:
     def _tune(self, radio: Radio | None) -> None:
         """Signal from another transmitter or channel takes other paths, and is never compared with what came before."""
         self._radio, self._sampler = radio, Sampler()
-        self._shaking, self._stirring = Background(), Background()
-        self._baseline: Baseline | None = None
+        self._shaking, self._swaying = Background(), Background()
+        self._baseline = None
         self.interrupt()
 
     def _is_full(self, signal: Recording) -> bool:

@@ -55,7 +55,9 @@ class Variogram:
         if not len(now):
             return 0, 0, 0
         sortable = track + 1j * time  # complex numbers sort by their real part first
-        then = np.minimum(np.searchsorted(sortable, sortable[now] - 1j * (self._lag + self._step / 2)), now - FEWEST_STEPS)
+        then = np.minimum(
+            np.searchsorted(sortable, sortable[now] - 1j * (self._lag + self._step / 2)), now - FEWEST_STEPS
+        )
         differences = values[now] - values[np.stack([then, now - 1])]
         long, short = (np.sqrt(np.vecdot(differences, differences) + new.resolution**2).sum(axis=1)).tolist()
         return math.log(long / short), long, len(now)

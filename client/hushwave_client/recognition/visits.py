@@ -17,6 +17,8 @@ OVERTURNING_SHARE, OVERTURNING_SECONDS = 0.25, 10.0
 """They overturn the pool by differing from it for this share of its length, or for this long."""
 SETTLE_SECONDS = 8.0
 """Of windows, in which a resident would have been named."""
+EMPTY_SECONDS = 2.0
+"""Before a visit, for it to be an arrival."""
 POOLED = 64
 """Windows of a pool, spread evenly over it."""
 
@@ -98,7 +100,9 @@ class VisitTracker:
         """On the last few windows alone. A name from it would give a stranger endless lucky chances."""
         self._windows: deque[Windows] = deque(maxlen=RECENT)
         self._empty_seconds = 0.0
-        self._start_pool(Pool())
+        self._pool, self._pooled, self._doubts = Pool(), Verdict("unknown"), 0
+        self._rival = Pool()
+        """The latest windows, for as long as they have all differed from the pool's verdict."""
 
     def follow(self, seconds: float, now: float, *, occupied: bool, evident: bool) -> None:
         """What presence says of the next `seconds` of signal."""
@@ -110,7 +114,8 @@ class VisitTracker:
             return
         if self.visit is None:
             self._start_pool(Pool())
-            self.verdict, self.visit = Verdict("unknown"), Visit(now, now, arrived=self._empty_seconds >= RECENT / 2)
+            self.verdict, self.visit = Verdict("unknown"), Visit(now, now, arrived=self._empty_seconds >= EMPTY_SECONDS)
+            self._empty_seconds = 0.0
         if evident:
             self.visit.seconds += seconds
             if self.visit.name == self.verdict.name:

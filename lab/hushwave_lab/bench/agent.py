@@ -1,12 +1,11 @@
 """What a day of watching costs a real agent, and how soon it names someone."""
 
-import asyncio
 import os
 import random
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +15,12 @@ import psutil
 
 from hushwave_client.agent.page.client import agent_status
 from hushwave_client.agent.watch import Watch
-from hushwave_client.capture.live.sources import Silence, listen, parse_source
+from hushwave_client.capture.files import read_pieces
+from hushwave_client.presence.recordings import slices
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
+from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_common.errors import HushwaveError
+from hushwave_lab.bench import presence
 from hushwave_lab.bench.figure import Figure
 from hushwave_lab.loopback.agents import ROOM, simulated_home
 from hushwave_lab.loopback.processes import HUSHWAVE
@@ -28,7 +29,7 @@ from hushwave_lab.simulator.radio import SimulatedRadio
 from hushwave_lab.simulator.visits import WALK_SECONDS, Visit
 
 RESIDENTS, STRANGER = ("Ada", "Ben", "Cleo"), "Dev"
-STAY_SECONDS, LEAST_PAUSE = 8, 3
+STAY_SECONDS, LEAST_PAUSE = 8, 8
 FLAT_MEGABYTES = 5
 
 
@@ -52,14 +53,12 @@ def write_comings(path: Path, count: int) -> list[Arrival]:
     return arrivals
 
 
-async def verdicts(home: Home, replay: Path) -> list[tuple[float, str | None]]:
-    """The name that is shown after each window, with the signal's time at the end of that window."""
-    watch, shown = Watch(home, DEFAULT_ROOM, ""), []
-    setup = rooms(home)[DEFAULT_ROOM].setup
-    async with aclosing(listen(parse_source(f"replay:{replay}?speed=max"), setup.recipe.window_seconds)) as signal:
-        while not isinstance(heard := await anext(signal), Silence):
-            watch.hear(heard)
-            shown.append((watch.seconds + setup.recipe.window_seconds(setup.radio) / 2, watch.verdict.name))
+def verdicts(home: Home, replay: Path) -> list[tuple[float, str | None]]:
+    """The name that is shown after each slice, with the signal's time at its end."""
+    watch, shown = Watch(home, DEFAULT_ROOM, [str(replay)]), []
+    for heard in slices(read_pieces(replay)):
+        watch.hear(heard, watch.receivers[0])
+        shown.append((watch.seconds, watch.verdict.name))
     return shown
 
 
@@ -122,14 +121,17 @@ def real_time(home: Home, seconds: float) -> Figure:
         samples = np.array(list(progress(home, agent, seconds, seconds / 5)))
     heard, processor, _ = samples[-1] - samples[0]
     load = 100 * processor / heard
-    return Figure("% of a core in real time, on a serial port", load, most=5)
+    return Figure("% of a core in real time, on a serial port", load, most=1.2)
 
 
 def measure(hours: float, live_seconds: float, visits: int) -> Iterator[Figure]:
     with TemporaryDirectory() as name, simulated_home(Path(name, "home"), RESIDENTS, takes=3) as home:
         replay = Path(name, "signal.csv")
+        yield from presence.measure()
+        home.switch(guest=True)
         arrivals = write_comings(replay, visits)
-        yield from naming(asyncio.run(verdicts(home, replay)), arrivals)
+        yield from naming(verdicts(home, replay), arrivals)
+        home.switch(guest=False)
         if live_seconds:
             yield real_time(home, live_seconds)
         if hours:

@@ -130,7 +130,7 @@ class Announcer:
             await client.subscribe([(topic, 0) for topic in self._topics.own[: 1 if only_the_prefix else None]])
             with suppress(TimeoutError):
                 while message := await asyncio.wait_for(anext(client.messages), LOOK_SECONDS):
-                    if message.retain:
+                    if message.payload:
                         self._held[message.topic.value] = None
             await self._retain({})
         await asyncio.to_thread(note_cleared, self._home.store, self._settings)

@@ -127,7 +127,9 @@ def _room_state(watch: Watch, hold_seconds: float) -> str:
         return json.dumps({"occupancy": None, "motion": None, "resident": None})
     held = reading.occupied or time.monotonic() - watch.last_occupied < hold_seconds
     unnamed = "nobody" if not reading.occupied else "stranger" if visit and visit.stranger else "someone"
-    return json.dumps({"occupancy": _switch(held), "motion": _switch(reading.motion), "resident": watch.verdict.name or unnamed})
+    return json.dumps(
+        {"occupancy": _switch(held), "motion": _switch(reading.motion), "resident": watch.verdict.name or unnamed}
+    )
 
 
 def _switch(on: bool) -> str:

@@ -152,7 +152,9 @@ async def correct(desk: Desk, room: str, visit: str, name: str | None) -> None:
 async def undo_lessons(desk: Desk, name: str) -> None:
     name = known_name(name, residents(desk.home), "resident")
     await asyncio.to_thread(enrolling.unlearn, desk.home, name)
-    for visit in (visit for watch in desk.household.watches.values() for visit in watch.visits if visit.who == name):
+    for visit in (
+        visit for watch in desk.household.watches.values() for visit in watch.history.visits if visit.who == name
+    ):
         visit.lesson = None
 
 

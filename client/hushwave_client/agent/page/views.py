@@ -12,8 +12,8 @@ from hushwave_client.agent.household import NO_BROKER
 from hushwave_client.agent.lessons import claimable
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
 from hushwave_client.agent.receiver import Receiver
-from hushwave_client.capture.live.health import Health
 from hushwave_client.agent.watch import Watch
+from hushwave_client.capture.live.health import Health
 from hushwave_client.capture.live.setting import EXAMPLES
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import grants, held_grants
@@ -79,7 +79,9 @@ async def export(desk: Desk) -> Answer:
 
 
 async def health(desk: Desk) -> Answer:
-    healths = {name: watch.receivers[0].vitals.health() for name, watch in desk.household.watches.items() if watch.sources}
+    healths = {
+        name: watch.receivers[0].vitals.health() for name, watch in desk.household.watches.items() if watch.sources
+    }
     findings, line = await examine(desk.home, healths), desk.household.mqtt
     if line != NO_BROKER:
         remedy = "Check the broker's address and login under Set up."

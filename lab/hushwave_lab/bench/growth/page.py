@@ -3,20 +3,19 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hushwave_client.agent.history import KEPT_VISITS
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.page.client import ask, page_url
 from hushwave_client.agent.page.server import serve_page
-from hushwave_client.agent.watch import KEPT_VISITS
-from hushwave_client.capture.live.sources import Silence, listen, parse_source
+from hushwave_client.agent.receiver import Receiver
 from hushwave_client.capture.recording import Recording
+from hushwave_client.presence.recordings import slices
 from hushwave_client.privacy import audit
-from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.figure import Figure, growth
@@ -27,7 +26,7 @@ from hushwave_lab.simulator.visits import Visit
 
 BODIES = ("Ada", "Ben", "Cleo")
 """Each room has residents of its own, with these bodies."""
-TURN = 8
+TURN = 16
 """Seconds from one visit to the next."""
 HOURS = audit.KEPT_HOURS // 10
 """Of the audit log, for each room."""
@@ -37,7 +36,7 @@ VIEWS = {"now": "live feed", "setup": "Set up", "privacy": "Privacy", "health": 
 
 def measure(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as name:
-        signal = asyncio.run(_windows(_comings(Path(name, "signal.csv"))))
+        signal = _comings()
         usual, tenfold = (asyncio.run(_times(Path(name, str(n)), n, signal, 3 if quick else 15)) for n in (1, 10))
     for view, *times in zip(VIEWS.values(), usual, tenfold, strict=True):
         yield growth(f"the page's {view}, ten times the rooms, residents, visits and log", *times)
@@ -47,11 +46,13 @@ async def _times(folder: Path, rooms: int, signal: list[Recording], turns: int) 
     """The processor time of each view, served and fetched over loopback."""
     with Home(folder) as home:
         _furnish(home, rooms)
+        home.switch(guest=True)
         household = Household(home)
         await household.catch_up()
         for watch in household.watches.values():
-            for window in signal:
-                watch.hear(window)
+            watch.receivers = [Receiver(watch.name, "")]
+            for heard in signal:
+                watch.hear(heard, watch.receivers[0])
         async with asyncio.TaskGroup() as tasks:
             serving = tasks.create_task(serve_page(household))
             times = await asyncio.to_thread(_browse, home, rooms, turns)
@@ -77,16 +78,7 @@ def _furnish(home: Home, rooms: int) -> None:
         audit.note_together(home, MESSAGES, time.time() - hours_ago * audit.HOUR)
 
 
-def _comings(path: Path) -> Path:
-    """As many visits as a room remembers."""
+def _comings() -> list[Recording]:
+    """As many visits as a room remembers, in slices."""
     visits = [Visit(Body.of(BODIES[n % 3]), TURN * n + TURN - 5, TURN * (n + 1)) for n in range(KEPT_VISITS)]
-    path.write_bytes(ROOM.printed(visits, TURN * KEPT_VISITS))
-    return path
-
-
-async def _windows(path: Path) -> list[Recording]:
-    windows = []
-    async with aclosing(listen(parse_source(f"replay:{path}?speed=max"), find_recipe(DEFAULT).window_seconds)) as heard:
-        while not isinstance(window := await anext(heard), Silence):
-            windows.append(window)
-    return windows
+    return list(slices([ROOM.packets(visits, TURN * KEPT_VISITS)]))
