@@ -30,7 +30,7 @@ class Issue:
     @classmethod
     def of(cls, holder: Holder) -> Self:
         time_ms = holder.certificate.serial_number >> RANDOM_BITS
-        return cls(holder.identity, _member(holder.role, holder.name), time_ms)
+        return cls(holder.identity, member_of(holder.role, holder.name), time_ms)
 
     def revoked_by(self, cutoffs: Cutoffs) -> bool:
         return self.key in cutoffs or self.time_ms <= cutoffs.get(self.member, -1)
@@ -43,7 +43,7 @@ def serial_number(now: float) -> int:
 
 def cutoffs_of(revocation: Revocation) -> Cutoffs:
     by_key = {revocation.key: math.inf} if revocation.key else {}
-    return by_key | {_member(revocation.role, revocation.name): revocation.until_ms}
+    return by_key | {member_of(revocation.role, revocation.name): revocation.until_ms}
 
 
 def later_than(known: Cutoffs, cutoffs: Cutoffs) -> Cutoffs:
@@ -51,5 +51,5 @@ def later_than(known: Cutoffs, cutoffs: Cutoffs) -> Cutoffs:
     return {subject: until for subject, until in cutoffs.items() if until > known.get(subject, -1)}
 
 
-def _member(role: str, name: str) -> bytes:
+def member_of(role: str, name: str) -> bytes:
     return f"{role}/{name}".encode()

@@ -13,7 +13,7 @@ from hushwave_common.certificates import Role
 from hushwave_server.cluster.bus import EVERYTHING, Bus
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.store import BATCH, Store
-from hushwave_server.revocation import Issue
+from hushwave_server.revocation import Issue, member_of
 from hushwave_server.tasks import on_each
 
 
@@ -66,4 +66,4 @@ class Records:
 
     def _is_member(self, home: str) -> bool:
         record = self._record(home)
-        return not self._refuses(Issue(record.key, f"{Role.HOME}/{home}".encode(), record.issued_ms))
+        return not self._refuses(Issue(record.key, member_of(Role.HOME, home), record.issued_ms))

@@ -53,7 +53,7 @@ function grant({ provider, purpose, allows, residents: names, per_day: perDay, e
     { key: provider },
     h(".spread", two(provider, purpose && `“${purpose}”`), button("Revoke", () => act("revoke", { provider }), "danger")),
     h("ul.terms", Object.values(allows).map((words) => h("li", `May ${inForce ? "" : "no longer "}${words}`))),
-    hint(`Up to ${count(perDay, "time")} a day, until ${until}, about:`),
+    hint(`May ask up to ${count(perDay, "time")} a day${allows.watch ? ", which does not limit the answers of a watch" : ""}. Until ${until}, about:`),
     h(".chips", names.map(chip)),
     remark,
   );
@@ -79,7 +79,7 @@ function approve(offer, names) {
       send,
       h("fieldset", h("legend", "It may"), Object.entries(offer.allows).map(([word, words]) => box("allows", word, words, true))),
       h("fieldset", h("legend", "About"), names.map((name) => box("names", name, name, false))),
-      number("Times a day", "per_day"),
+      number(offer.allows.watch ? "Times a day that it may ask (a whole watch counts as one)" : "Times a day", "per_day"),
       number("Days", "days"),
       h(".actions", button("Cancel", dismiss), submit("Grant")),
     ),
