@@ -19,7 +19,7 @@ from tests.needs import program
 
 
 class Broker:
-    """It keeps nothing across a restart."""
+    """It keeps nothing across a restart, unless told to."""
 
     def __init__(self, folder):
         self.port = int(free_addresses(1)[0].rpartition(":")[2])
@@ -30,6 +30,9 @@ class Broker:
         passwords = self._settings.with_name("passwords")
         subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, user, password], check=True)
         self._restart_with(f"password_file {passwords}")
+
+    def keep_on_disk(self):
+        self._restart_with(f"allow_anonymous true\npersistence true\npersistence_location {self._settings.parent}/")
 
     def require_tls(self):
         """Gives its self-signed certificate."""
@@ -50,7 +53,7 @@ class Broker:
         until(self._listens, "the broker")
 
     def stop(self):
-        self._process.kill()
+        self._process.terminate()
         self._process.wait()
 
     def _listens(self):

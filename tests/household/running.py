@@ -64,15 +64,15 @@ def stays_empty(home, radio):
     radio.show([])
     sees(home, "nobody")
     since = room_of(home)["seconds"]
-    until(lambda: room_of(home)["seconds"] > since + 2, "two seconds of signal")
+    until(lambda: room_of(home)["seconds"] > since + 4, "four seconds of signal")
 
 
 def visit(home, radio, who, seen_as=None):
-    """Someone comes into the empty room, stays six seconds and leaves."""
+    """Someone comes into the empty room, stays twelve seconds and leaves."""
     stays_empty(home, radio)
     radio.show([Body.of(who)])
     sees(home, seen_as or who)
-    until(lambda: (room := room_of(home))["visits"] and room["visits"][0]["here"] and room["visits"][0]["seconds"] > 6)
+    until(lambda: (room := room_of(home))["visits"] and room["visits"][0]["here"] and room["visits"][0]["seconds"] > 12)
     stays_empty(home, radio)
     return room_of(home)["visits"][0]
 

@@ -133,12 +133,12 @@ def test_a_watch_holds_no_more_after_many_visits(hall):
         return tracemalloc.get_traced_memory()[0]
 
     hall.home.switch(guest=True)
-    comings = hall.slices([ADA], 2) + hall.slices([DEV], 2)
+    comings = hall.slices([ADA], 1) + hall.slices([DEV], 1)
     tracemalloc.start()
     try:
-        settled = held_after(12)
-        assert held_after(10) - settled < 20_000
+        settled = held_after(11)
+        assert held_after(4) - settled < 10_000
         with hall.watch.tap():  # the control: something that does keep a little of each window
-            assert held_after(10) - settled > 20_000
+            assert held_after(4) - settled > 10_000
     finally:
         tracemalloc.stop()

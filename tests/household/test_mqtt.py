@@ -4,13 +4,19 @@ import json
 import re
 from datetime import UTC, datetime
 
+import pytest
+
 from hushwave_client.agent.page.client import agent_status, ask
 from hushwave_client.privacy import audit
 from hushwave_client.storage.folder import Home
-from hushwave_lab.simulator.body import Body
+from hushwave_lab.simulator.body import WALK, Body
+from hushwave_lab.simulator.radio import SimulatedRadio
 from tests.command import hushwave
+from tests.home.simulated import ROOM
 from tests.household.broker import assistant, connected, retained
-from tests.household.running import ODD, agent, room_of, sees, stays_empty, until, visit
+from tests.household.running import ODD, SPEED, agent, room_of, sees, stays_empty, until, visit
+
+pytestmark = pytest.mark.slow
 
 DISCOVERY = re.compile(r"homeassistant/(sensor|binary_sensor|event)/[\w-]+/[\w-]+/config", re.ASCII)
 OPTIONS = {"name", "unique_id", "device", "origin", "availability", "availability_mode", "state_topic", "qos"}
@@ -24,14 +30,15 @@ def counted(home):
 def test_discovery_states_and_strangers(tmp_path, broker):
     with connected(tmp_path, broker) as (home, radio), assistant(broker) as ha, agent(home):
         ha.reads("main", "Occupancy", "OFF")
-        ha.reads("main", "Resident", "unknown")
-        until(lambda: len(ha.entities) >= 7)
+        ha.reads("main", "Motion", "OFF")
+        ha.reads("main", "Resident", "nobody")
+        until(lambda: len(ha.entities) >= 9)
         assert set(ha.entities) == {
-            *(("main", name) for name in ("Occupancy", "Resident", "Unknown person")),
+            *(("main", name) for name in ("Motion", "Occupancy", "Resident", "Unknown person", "Visit")),
             *((who, name) for who in ("Ben", ODD) for name in ("Last room", "Last seen")),
         }
-        assert sum(bool(DISCOVERY.fullmatch(topic)) for topic in ha.topics) == 7
-        assert len({config["unique_id"] for config in ha.entities.values()}) == 7
+        assert sum(bool(DISCOVERY.fullmatch(topic)) for topic in ha.topics) == 9
+        assert len({config["unique_id"] for config in ha.entities.values()}) == 9
         for config in ha.entities.values():
             assert config.keys() <= OPTIONS
             assert config["device"]["identifiers"]
@@ -46,13 +53,24 @@ def test_discovery_states_and_strangers(tmp_path, broker):
         assert ha.state("Ben", "Last room") == "unknown"
 
         radio.show([Body.of("Dev")])  # the name is lost, and the room was never empty
-        until(lambda: room_of(home)["unnamed_seconds"] > 15)
+        ha.reads("main", "Resident", "someone")
         visit(home, radio, "Ben")
         ha.reads("Ben", "Last room", "main")
         assert ha.events() == []
         visit(home, radio, "Dev", "unknown")
         assert until(ha.events) == [{"event_type": ha.entities["main", "Unknown person"]["event_types"][0]}]
-        assert not any(topic.endswith("/event") for topic in retained(broker))
+        assert not any(topic.endswith(("/event", "/visit")) for topic in retained(broker))
+        ha.reads("main", "Resident", "nobody")
+        assert ha.state("main", "Occupancy") == "ON"  # the hold
+        states = [json.loads(said) for topic, said in ha.log if topic == ha.entities["main", "Motion"]["state_topic"]]
+        assert {"stranger", "nobody"} < {state["resident"] for state in states}
+        assert "ON" in {state["motion"] for state in states}
+        assert re.fullmatch("(OFF)+(ON)+", "".join(state["occupancy"] or "" for state in states))
+        listed = [(each["id"], each["name"]) for each in reversed(room_of(home)["visits"])]
+        until(lambda: [(event["id"], event["resident"]) for event in ha.visits()] == listed, "an event for each visit")
+        assert [name for _, name in listed if name] == [ODD, "Ben"]
+        home.change_setting("mqtt", "hold_seconds", to=0)
+        ha.reads("main", "Occupancy", "OFF")
 
         radio.cable.unplug()
         ha.reads("main", "Occupancy", "unavailable")
@@ -101,8 +119,11 @@ def test_pause_forgetting_and_switching_off(tmp_path, broker):
             assert "O'Neil" not in json.dumps([retained(broker), agent_status(home)])
             assert theirs not in retained(broker)
             ask(home, "switch", {"paused": False})
-            until(lambda: "/resident/" in str(list(retained(broker))))
-            assert ha.events() == []
+            ha.reads("main", "Resident", "nobody")
+            assert (ha.state("Ben", "Last room"), ha.events(), ha.visits()) == ("unknown", [], [])
+            visit(home, radio, "Ben")  # the control: the same visit, after the pause
+            ha.reads("Ben", "Last room", "main")
+            until(ha.visits)
 
         assert "Ben" in str(retained(broker))
         hushwave("forget", "Ben", "--home", home.folder)
@@ -112,6 +133,43 @@ def test_pause_forgetting_and_switching_off(tmp_path, broker):
             ask(home, "set_broker", {"host": ""})
             until(lambda: not retained(broker))
             sees(home, "no_signal")
+
+
+def test_a_broker_that_was_away_at_disconnecting_is_cleared_when_it_is_back(tmp_path, broker):
+    broker.keep_on_disk()
+    with connected(tmp_path, broker) as (home, _):
+        with agent(home):
+            until(lambda: "Ben" in str(retained(broker)))
+            broker.stop()
+            ask(home, "set_broker", {"host": ""})
+            assert "broker at 127.0.0.1 keeps their name" in ask(home, "forget", {"name": "Ben"})["said"]
+            assert "still holds" in str(ask(home, "health"))
+        broker.start()
+        assert "Ben" in str(retained(broker))
+        with agent(home):
+            until(lambda: not retained(broker))
+            until(lambda: "still holds" not in str(ask(home, "health")))
+
+
+def test_any_receiver_sees_someone_and_losing_one_leaves_the_other(tmp_path, broker):
+    with SimulatedRadio(ROOM, SPEED, receivers=2) as radio, Home(tmp_path / "home") as home, assistant(broker) as ha:
+        hushwave("room", "set", "Hall", *radio.sources, "--home", home.folder)
+        for key, value in (("port", broker.port), ("hold_seconds", 0), ("host", "127.0.0.1")):
+            home.change_setting("mqtt", key, to=value)
+        with agent(home):
+            for lost, cable in enumerate(radio.cables):
+                cable.unplug()
+                outs = [place == lost for place in range(2)]
+                until(lambda outs=outs: [bool(each["trouble"]) for each in room_of(home)["receivers"]] == outs)
+                stays_empty(home, radio)
+                ha.reads("Hall", "Occupancy", "OFF")
+                radio.show([Body.of("Ada")], WALK)
+                ha.reads("Hall", "Occupancy", "ON")
+                radio.show([])
+                cable.plug()
+            for cable in radio.cables:
+                cable.unplug()
+            ha.reads("Hall", "Occupancy", "unavailable")
 
 
 def test_a_broker_with_tls_must_be_trusted(tmp_path, broker):

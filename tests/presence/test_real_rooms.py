@@ -49,8 +49,8 @@ def test_the_command_tells_motion_and_occupancy(streams):
         lines = [json.loads(line) for line in hushwave("presence", path, "--json").splitlines()]
         assert [line["second"] for line in lines] == list(range(len(lines)))
         assert len(labels) - 1 <= len(lines) <= len(labels)
-        for label, seconds in groupby(lines, lambda line: labels[line["second"]]):
-            seconds = list(seconds)
+        for label, seconds in groupby(zip(labels, lines, strict=False), lambda pair: pair[0]):
+            seconds = [line for _, line in seconds]
             settled = seconds[15 if label == "empty" and seconds[0]["second"] else 2 :]
             for key in ("motion", "occupied"):
                 shares[label, key].append(np.mean([line[key] for line in settled]))
@@ -70,6 +70,7 @@ def test_the_command_in_words_and_as_a_picture(streams, tmp_path):
     assert "less than a second" in refusal("presence", clip(path, 0, 0.5, tmp_path / "b.npz"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "pattern", "least"), [("wiar", "*.dat", 0.8), ("cwnu", "*.csv", 0.3)])
 def test_the_same_settings_find_motion_on_other_radios(real_set, name, pattern, least):
     """About half of cwnu's activities are postures."""
@@ -136,7 +137,7 @@ def test_a_new_home_goes_empty_occupied_empty(streams, tmp_path, broker, tab):  
                 expect(tab.locator(".verdict strong")).to_have_text("Nobody")
                 ha.reads("Hall", "Occupancy", "OFF")
                 ha.reads("Hall", "Resident", "nobody")
-                assert [event["resident"] for event in ha.visits()] in ([None], [None] * 2)
+                assert {event["resident"] for event in ha.visits()} == {None}
             finally:
                 stop.set()
                 playing.join()

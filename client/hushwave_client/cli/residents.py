@@ -81,7 +81,6 @@ def forget(home: Home, name: str, last: bool) -> None:
     """Remove a resident and all that the home derived from them."""
     from hushwave_client.services import enrolling
     from hushwave_client.storage import rooms
-    from hushwave_client.storage.set_aside import reminders
 
     try:
         if last:
@@ -92,7 +91,7 @@ def forget(home: Home, name: str, last: bool) -> None:
         if name not in rooms.residents(home):
             click.echo(f"Forgot {name}. {enrolling.WHAT_FORGETTING_DOES}")
     finally:  # also for someone whom a restore has dropped, and who is therefore no resident
-        warn(reminders(home.folder))
+        warn(enrolling.out_of_reach(home))
 
 
 @click.command()

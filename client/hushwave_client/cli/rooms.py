@@ -31,15 +31,12 @@ def set_source(home: Home, name: str, sources: tuple[str, ...]) -> None:
 
     With several sources, any of them can see someone, and the first also says who.
     """
-    from hushwave_client.storage.rooms import choose_room, room_names, rooms, source_of
-    from hushwave_client.storage.settings_file import change_settings
+    from hushwave_client.services import configuring
+    from hushwave_client.storage.rooms import room_names, rooms, source_of
 
     source, *further = dict.fromkeys(map(_from_anywhere, sources))
     others = room_names(home)
-    name = choose_room(name, others, may_be_new=True)
-    home.make_folder()
-    keys = ("rooms", name)
-    change_settings(home.settings_path, {(*keys, "source"): source, (*keys, "receivers"): further or None})
+    name = configuring.set_source(home, name, source, replacing=True, further=further)
     click.echo(f"The room {name} listens to {' and '.join([source, *further])}.")
     if name in others or not others:
         return

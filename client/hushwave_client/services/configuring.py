@@ -1,22 +1,38 @@
 """Changes to the settings that depend on what they hold, and must not replace anything unasked."""
 
+from collections.abc import Sequence
+
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.rooms import choose_room, room_names, source_of
+from hushwave_client.storage.rooms import choose_room, room_names, source_of, sources_of
 from hushwave_client.storage.settings import MqttSettings
-from hushwave_client.storage.settings_file import SettingsFile
+from hushwave_client.storage.settings_file import Keys, SettingsFile, Value
 from hushwave_common.errors import HushwaveError
 
 
-def set_source(home: Home, typed_room: str, source: str, *, replacing: bool) -> str:
-    """The room's name. One that has a radio gets another only when `replacing`."""
+def set_source(
+    home: Home, typed_room: str, source: str, *, replacing: bool, further: Sequence[str] | None = None
+) -> str:
+    """The room's name. One that has a radio gets another only when `replacing`. None keeps its further receivers."""
     home.make_folder()
     with home.settings_file.locked():
         room = choose_room(typed_room, room_names(home), may_be_new=True)
         if not replacing and source_of(home, room) not in ("", source):
             raise HushwaveError(f"There is already a room called {room}. Choose another name, or change its radio.")
-        home.settings_file.require_changeable("rooms", room, "source")
-        home.change_setting("rooms", room, "source", to=source)
+        changes: dict[Keys, Value] = {("rooms", room, "source"): source}
+        if further is not None:
+            changes["rooms", room, "receivers"] = list(further) or None
+        for keys in changes:
+            home.settings_file.require_changeable(*keys)
+        home.settings_file.change(changes)
     return room
+
+
+def set_receiver(home: Home, room: str, source: str, *, wanted: bool) -> None:
+    """Adds or removes one of a room's further receivers."""
+    with home.settings_file.locked():
+        further = [each for each in sources_of(home, room)[1:] if each != source] + [source] * wanted
+        home.settings_file.require_changeable("rooms", room, "receivers")
+        home.settings_file.change({("rooms", room, "receivers"): further or None})
 
 
 def set_broker(file: SettingsFile, host: str, port: int, username: str, password: str) -> None:

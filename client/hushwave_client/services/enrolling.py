@@ -15,6 +15,7 @@ from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.recipe import Take, Windows
 from hushwave_client.services.backup import forget_in_copies, recovery_code
 from hushwave_client.services.describing import Batch
+from hushwave_client.storage import brokers, set_aside
 from hushwave_client.storage.editing import Draft, save, saving
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import resident_ids
@@ -197,6 +198,11 @@ def forget(home: Home, typed_name: str) -> str:
         erase(home, drafts)
         forget_in_copies(home.folder, recovery_code(home), resident_id)
     return name
+
+
+def out_of_reach(home: Home) -> list[str]:
+    """Where a forgotten resident can still be found, and what to do about it."""
+    return [*set_aside.reminders(home.folder), *brokers.reminders(home.store)]
 
 
 def forget_last(home: Home, typed_name: str) -> tuple[str, str, int]:

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from hushwave_client.storage.folder import Home
 from hushwave_client.storage.settings import MqttSettings
 from hushwave_client.storage.store import Store
 
@@ -17,6 +18,14 @@ def brokers(store: Store) -> dict[str, MqttSettings]:
         return {place_of(each): each for each in map(msgspec.json.Decoder(MqttSettings).decode, records)}
 
     return store.cached("broker", parse)
+
+
+def former_brokers(home: Home) -> list[MqttSettings]:
+    return [
+        each
+        for place, each in brokers(home.store).items()
+        if place != place_of(home.settings_file.last_readable().mqtt)
+    ]
 
 
 def note_broker(store: Store, broker: MqttSettings) -> None:

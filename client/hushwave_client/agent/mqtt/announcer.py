@@ -12,8 +12,8 @@ import aiomqtt
 from hushwave_client.agent.household import NO_BROKER, Household
 from hushwave_client.agent.mqtt.topics import OFFLINE, ONLINE, STRANGER, VISIT, Retained, Topics
 from hushwave_client.privacy import audit
-from hushwave_client.storage.brokers import brokers, note_broker, note_cleared, place_of
-from hushwave_client.storage.folder import TICK_SECONDS, Home
+from hushwave_client.storage.brokers import former_brokers, note_broker, note_cleared
+from hushwave_client.storage.folder import TICK_SECONDS
 from hushwave_client.storage.settings import MqttSettings
 from hushwave_common.errors import HushwaveError
 
@@ -46,10 +46,6 @@ async def _clear_former_brokers(household: Household) -> None:
                 except aiomqtt.MqttError:
                     failed = True
         wait = min(2 * wait, LONGEST_WAIT) if failed else LOOK_SECONDS
-
-
-def former_brokers(home: Home) -> list[MqttSettings]:
-    return [each for place, each in brokers(home.store).items() if place != place_of(home.settings().mqtt)]
 
 
 async def _follow_settings(household: Household) -> None:

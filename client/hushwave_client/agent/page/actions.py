@@ -20,7 +20,6 @@ from hushwave_client.services import configuring, enrolling, renaming
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.names import known_name
 from hushwave_client.storage.rooms import residents, source_of
-from hushwave_client.storage.set_aside import reminders
 from hushwave_common.errors import HushwaveError
 
 Answer = dict[str, Any]
@@ -110,6 +109,13 @@ async def set_room(desk: Desk, room: str, source: str) -> Answer:
 
 
 @action
+async def set_receiver(desk: Desk, room: str, source: str, wanted: bool) -> None:
+    room = desk.watch(room).name
+    source = _require_offered(desk.home, room, source) if wanted else source
+    await asyncio.to_thread(configuring.set_receiver, desk.home, room, source, wanted=wanted)
+
+
+@action
 async def rename_room(desk: Desk, room: str, to: str) -> Answer:
     _require_no_recording(desk)
     _, new = await asyncio.to_thread(renaming.rename_room, desk.home, room, to)
@@ -168,7 +174,7 @@ async def rename(desk: Desk, name: str, to: str) -> Answer:
 @action
 async def forget(desk: Desk, name: str) -> Answer:
     name = await asyncio.to_thread(enrolling.forget, desk.home, name)
-    return {"said": " ".join([f"Forgot {name}.", enrolling.WHAT_FORGETTING_DOES, *reminders(desk.home.folder)])}
+    return {"said": " ".join([f"Forgot {name}.", enrolling.WHAT_FORGETTING_DOES, *enrolling.out_of_reach(desk.home)])}
 
 
 @action

@@ -19,6 +19,7 @@ from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import grants, held_grants
 from hushwave_client.recognition.visits import Visit
 from hushwave_client.services import overview
+from hushwave_client.storage.brokers import former_brokers
 from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.rooms import residents, rooms
 
@@ -86,6 +87,9 @@ async def health(desk: Desk) -> Answer:
     if line != NO_BROKER:
         remedy = "Check the broker's address and login under Set up."
         findings.append(Finding.of("Home Assistant", desk.household.mqtt_connected, line, remedy))
+    for broker in former_brokers(desk.home):
+        left = f"The broker at {broker.host}, which this home used before, still holds its names."
+        findings.append(Finding("Home Assistant", False, left, "Switch it on, and the agent removes them."))
     return {"findings": [asdict(finding) for finding in findings]}
 
 

@@ -5,7 +5,7 @@ import { avatar, button, card, count, field, form, h, hint, row, submit, two } f
 import { startGuide } from "./guide.js";
 
 export function setup(facts, home) {
-  const free = facts.sources.filter((source) => !home.rooms.some((room) => room.source === source));
+  const free = facts.sources.filter((source) => !home.rooms.some((room) => room.receivers.some((each) => each.source === source)));
   return [
     h(
       ".stack",
@@ -59,20 +59,21 @@ function roomCard(room, free, { lessons }) {
           h("summary", "Change the radio"),
           form((data) => act("set_room", { room: room.room, source: data.get("source") }), radioField(room.source), submit("Save")),
         ),
+        room.source && furtherRadios(room),
       ),
-      step("Mark the spot", room.has_empty || enrolled, room.has_empty ? h("details", h("summary", "Show how"), spot) : spot),
-      step(
-        "Record the empty room",
-        room.has_empty && !room.needs_refresh,
-        hint("Half a minute with nobody in it. Do it again after moving a radio or furniture."),
-        button(room.has_empty ? "Record again" : "Record the empty room", () => start("empty"), room.has_empty ? "quiet" : "main"),
-      ),
+      step("Mark the spot", enrolled, enrolled ? h("details", h("summary", "Show how"), spot) : spot),
       step(
         "Enroll each resident",
         enrolled,
         hint("A little over a minute each: stand still, then follow four easy movements. Enrolling again, best on another day, adds to what is known."),
         h("ul.list", room.residents.map((name) => resident(name, lessons[name], start))),
         form((data) => start("enroll", data.get("name")), field("Name", { name: "name", list: "names", required: true, maxlength: 64 }), submit("Enroll")),
+      ),
+      step(
+        "Record the empty room, if you like",
+        room.has_empty,
+        hint("Half a minute with nobody in it. The room knows when it is empty without this, but it helps names."),
+        button(room.has_empty ? "Record again" : "Record the empty room", () => start("empty")),
       ),
     ),
   );
@@ -82,6 +83,20 @@ function renameButton(name, send) {
   const rename = async (data) => (await send(data.get("to"))) && dismiss();
   const newName = () => field("New name", { name: "to", value: name, required: true, maxlength: 64 });
   return button("Rename", () => pose(`Rename ${name}`, form(rename, newName(), h(".actions", button("Cancel", dismiss), submit("Rename")))));
+}
+
+function furtherRadios({ room, receivers }) {
+  const set = (source, wanted) => act("set_receiver", { room, source, wanted });
+  const line = ({ source, trouble }) => row(source, two(source, trouble || "Listening"), button("Remove", () => set(source, false)));
+  return [
+    receivers.length > 1 && h("ul.list", receivers.slice(1).map(line)),
+    h(
+      "details",
+      h("summary", "Add another radio"),
+      hint("A further radio sees people whom the first one misses. Names come from the first."),
+      form((data) => set(data.get("source"), true), radioField(), submit("Add")),
+    ),
+  ];
 }
 
 function resident(name, lessons, start) {
