@@ -1,8 +1,11 @@
 """A set of labelled recordings: its manifest, and the households that its people are placed in."""
 
+import re
+import shlex
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +25,8 @@ class Entry:
     activity: str = ""
     session: str = ""
     split: Literal["enroll", "test"] = "enroll"
+    options: tuple[tuple[str, str], ...] = ()
+    """How to read a file that does not describe itself: names and values, such as ("rate", "100")."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ def read_manifest(path: Path | str) -> Manifest:
     path = Path(path, "manifest.csv") if Path(path).is_dir() else Path(path)
     entries, lines = [], dict[Path, int]()
     people, activities, sessions = Spellings(), Spellings(), Spellings()
-    for row in read_table(path, ("path", "person", "split"), ("activity", "session")):
+    for row in read_table(path, ("path", "person", "split"), ("activity", "session", "options")):
         place, person, split = f"{path}, line {row.line}", row["person"], row["split"].lower()
         if not row["path"]:
             raise HushwaveError(f"{place}: The row has no path. Fill it in, or remove the row.")
@@ -80,7 +85,8 @@ def read_manifest(path: Path | str) -> Manifest:
         if (other := people.first(person)) != person:
             raise HushwaveError(f"{place}: {person!r} is also spelled {other!r}. Spell each person one way.")
         activity, session = activities.first(row["activity"]), sessions.first(row["session"])
-        entries.append(Entry(row["path"], person, activity, session, "test" if split == "test" else "enroll"))
+        options = _options_in(row["options"], place)
+        entries.append(Entry(row["path"], person, activity, session, "test" if split == "test" else "enroll", options))
     if not entries:
         raise HushwaveError(f"{path} lists no recordings. Add a row for each, or make it with `hushwave manifest`.")
     return Manifest(path.parent, tuple(entries))
@@ -115,15 +121,23 @@ def read_households(path: Path | str, manifest: Manifest, draw: str | None = Non
 
 
 def manifest_text(entries: Iterable[Entry]) -> str:
-    return table_text([COLUMNS, *map(astuple, entries)])
+    """With the column of options only if a row has some."""
+    rows = list(map(_cells, entries))
+    columns = [*COLUMNS, "options"] if any(row["options"] for row in rows) else COLUMNS
+    return table_text([columns, *([row[name] for name in columns] for row in rows)])
+
+
+def households_text(households: Iterable[Household]) -> str:
+    rows = [(each.draw, each.home, person) for each in households for person in each.residents]
+    return table_text([("draw", "home", "person"), *rows])
 
 
 def append_entry(path: Path, entry: Entry) -> None:
     """Start the manifest, or add to it with its own separator and columns. It need not have `session`."""
     text = read_text(path) if path.exists() else ""
     if text.strip():
-        cells = dict(zip(COLUMNS, astuple(entry), strict=True))
-        needed = [name for name in COLUMNS if cells[name] and name != "session"]
+        cells = _cells(entry)
+        needed = [name for name in cells if cells[name] and name != "session"]
         _, separator, names = find_header(path, text.splitlines(), needed)
         line_end = "" if text.endswith("\n") else "\n"
         addition = line_end + table_text([[cells.get(name, "") for name in names]], separator)
@@ -131,6 +145,20 @@ def append_entry(path: Path, entry: Entry) -> None:
         addition = manifest_text([entry])
     with path.open("a", encoding="utf-8", newline="") as file:
         file.write(addition)
+
+
+def _cells(entry: Entry) -> dict[str, str]:
+    return vars(entry) | {"options": " ".join(f"{name}={shlex.quote(value)}" for name, value in entry.options)}
+
+
+def _options_in(cell: str, place: str) -> tuple[tuple[str, str], ...]:
+    """From "rate=100 axes=packets,tones", or as on the command line."""
+    with suppress(ValueError):  # of an open quote
+        words = shlex.split(re.sub(r"(?<!\S)--(\w+)(?:=|\s+)", r"\1=", cell)) if cell else []
+        options = tuple((name.lower(), value) for name, _, value in (word.partition("=") for word in words))
+        if all(name and value for name, value in options) and len(dict(options)) == len(options):
+            return options
+    raise HushwaveError(f"{place}: The options are {cell!r}. Write each once, like rate=100 axes=packets,tones.")
 
 
 def folded(name: str) -> str:

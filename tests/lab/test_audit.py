@@ -1,5 +1,6 @@
 """`hushwave audit`: the features file, the observers and the attacks, each beside its control."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,8 @@ from hushwave_lab.leakage.figures import exposures, leakage_finding
 from hushwave_lab.leakage.releases import released_features
 from hushwave_lab.report.charts import leakage_charts
 from hushwave_lab.sets.recordings import Recordings, seeded
+from hushwave_lab.simulator.room import Room
+from hushwave_lab.simulator.sets import write_set
 from tests.command import hushwave
 
 
@@ -24,6 +27,7 @@ def recordings(wifi_set):
     return Recordings(read_manifest(wifi_set), find_recipe("hushwave"))
 
 
+@pytest.mark.slow
 def test_features_are_written_for_every_row_even_without_test_labels(own_set, tmp_path):
     manifest = read_manifest(own_set)
     entries = manifest.enroll + [replace(entry, person="", activity="") for entry in manifest.test]
@@ -38,6 +42,19 @@ def test_features_are_written_for_every_row_even_without_test_labels(own_set, tm
     assert written["features"].any(axis=1).tolist() == [True] * (len(entries) - 1) + [False]
     assert "Cannot score" in summary
     assert "membership AUC, 10 planted" in summary
+
+
+@pytest.mark.slow
+def test_the_encoders_output_is_audited_beside_rfbp_nets_and_the_release(tmp_path):
+    folder = write_set(tmp_path, Room(1).capture, takes=3, seconds=1)
+    entries = [entry for entry in read_manifest(folder).entries if entry.person in ("Ada", "Ben")]
+    (folder / "manifest.csv").write_text(manifest_text(entries))
+
+    summary = hushwave("audit", folder, "--no-attacks", "--report", tmp_path / "report.html")
+
+    rows = re.findall(r"^ (\S.*?)  +[01]\.\d{4} ", summary, re.MULTILINE)
+    assert rows == ["input features", "RFBP-Net's output", "encoder output", "pure noise", "released features"]
+    assert "share a sitting" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_release_depends_on_the_seed_and_on_no_other_test_row(recordings):
@@ -65,6 +82,7 @@ def test_each_provider_gets_the_same_distances_in_coordinates_of_its_own(recordi
     assert np.linalg.norm(lock - care) > 0.5 * np.linalg.norm(lock)
 
 
+@pytest.mark.slow
 def test_observers_find_an_activity_only_where_it_is(recordings):
     entries, random = recordings.manifest.entries, np.random.default_rng(0)
     who, what = (
@@ -79,6 +97,7 @@ def test_observers_find_an_activity_only_where_it_is(recordings):
     assert tight.activity < 0.6
 
 
+@pytest.mark.slow
 def test_one_exposed_activity_shows_although_the_others_are_hidden(recordings):
     entries = recordings.manifest.entries
     noise = np.random.default_rng(0).normal(0, 0.05, (len(entries), 2))
@@ -94,6 +113,7 @@ def test_one_exposed_activity_shows_although_the_others_are_hidden(recordings):
     assert "released features" in chart.axes[0].get_legend_handles_labels()[1]
 
 
+@pytest.mark.slow
 def test_both_attacks_succeed_without_protection_and_fail_by_default(real_set):
     recordings = Recordings(read_manifest(real_set("csinet")), find_recipe("hushwave"))
     source = recordings.enrollment(recordings.manifest.people, seeded(0))

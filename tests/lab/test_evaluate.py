@@ -32,6 +32,7 @@ def rewrite(folder, entries):
     (folder / "manifest.csv").write_text(manifest_text(entries), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_every_home_answers_every_test_recording_with_its_own_residents(wifi_set, tmp_path):
     rows, summary = scores_of(wifi_set, tmp_path, "--households", wifi_set / "households.csv")
 
@@ -44,6 +45,7 @@ def test_every_home_answers_every_test_recording_with_its_own_residents(wifi_set
     assert "of 3 homes adopted the shared model, and 3 were offered one" in summary
 
 
+@pytest.mark.slow
 def test_no_name_label_clock_order_or_other_row_changes_a_score(rfid_set, tmp_path):
     folder, manifest = shutil.copytree(rfid_set, tmp_path / "set"), read_manifest(rfid_set)
     kept = [entry for entry in manifest.enroll if entry.person != "Gus"] + random.Random(1).sample(manifest.test, 20)
@@ -87,6 +89,7 @@ def test_unusable_recordings_get_empty_answers_and_unlabelled_ones_no_figures(ow
     assert "4 test rows had no usable signal" in summary
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_the_scores_and_the_report(own_set, tmp_path):
     name = '<b>Zoë, "$x^$"'
     entries = read_manifest(own_set).entries
@@ -109,6 +112,8 @@ def test_names_stay_text_in_the_scores_and_the_report(own_set, tmp_path):
         (["--scores", "manifest.csv"], "would be overwritten"),
         (["--scores", "nowhere/scores.csv"], "no folder nowhere"),
         (["--recipe", "wipin"], "Wi-Fi only"),
+        (["--hold-out", "session"], "No session can be held out"),
+        (["--recipe", "hushwave", "--recipe", "rfbp", "--scores", "new.csv"], "holds one recipe"),
     ],
 )
 def test_mistakes_are_named(rfid_set, options, cause):

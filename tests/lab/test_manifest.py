@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Household, Manifest, append_entry, read_households, read_manifest
+from hushwave_lab.sets.aliases import read_aliases
 from hushwave_lab.sets.bodies import read_bodies
+from hushwave_lab.sets.recordings import open_set
 from tests.command import hushwave, refusal
 
 PEOPLE = Manifest(Path(), (Entry("a", "Ada"), Entry("b", "Ben"), Entry("c", "Zoë")))
@@ -157,3 +160,75 @@ def test_one_draw_needs_only_its_own_people_and_activities_match_in_any_case(tmp
     manifest = read_manifest(str(tmp_path))
     assert [entry.activity for entry in manifest.entries] == ["wave", "wave"]
     assert [home.residents for home in read_households(tmp_path / "homes.csv", manifest, "0")] == [("Ada",)]
+
+
+def test_aliases_join_a_persons_takes_before_they_are_split(tmp_path):
+    touch(tmp_path, "p01/1.dat", "ada/2.dat", "Ada/3.dat", "p02/1.dat")
+    (tmp_path / "aliases.csv").write_text("\ufeffPerson;Alias\r\nAda;P01\r\nBen;p02\r\n", encoding="utf-8")
+    command = "manifest", tmp_path, "--pattern", "{person}/{take}.dat", "--aliases", tmp_path / "aliases.csv"
+
+    assert "--alias 'ada=Ada'" in refusal(*command)
+    assert "'adda'" in refusal(*command, "--alias", "ada=Ada", "--alias", "adda=Ada")
+    hushwave(*command, "--alias", "ada=Ada")
+
+    assert read_manifest(tmp_path).entries == (
+        Entry("p01/1.dat", "Ada"),
+        Entry("ada/2.dat", "Ada"),
+        Entry("Ada/3.dat", "Ada", split="test"),
+        Entry("p02/1.dat", "Ben"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [(["a"], "an alias and a person"), (["a=Ada", "A=Ben"], "already stands for"), (["a=b", "b=Ben"], "itself an")],
+)
+def test_doubtful_aliases_are_refused(given, cause):
+    with pytest.raises(HushwaveError, match=cause):
+        read_aliases(given)
+
+
+def test_households_are_drawn_from_the_seed_with_the_manifest_or_after_it(tmp_path):
+    touch(tmp_path, *(f"{person}/1.dat" for person in "abcdefg"))
+
+    def drawn(*options):
+        assert "Strangers in each: 1." in hushwave("manifest", tmp_path, "--homes", 3, "--force", *options)
+        return read_households(tmp_path / "households.csv", read_manifest(tmp_path))
+
+    first = drawn("--pattern", "{person}/{take}.dat")
+
+    assert [(home.draw, len(home.residents)) for home in first] == [(draw, 2) for draw in "111222333"]
+    assert len({home.residents for home in first}) > 3
+    assert first == drawn() != drawn("--seed", 1)
+    assert "take 8 people, and 7 have" in refusal("manifest", tmp_path, "--homes", 4, "--force")
+    assert "--force" in refusal("manifest", tmp_path, "--homes", 3)
+    assert "nothing without --pattern" in refusal("manifest", tmp_path, "--homes", 3, "--alias", "a=b")
+
+
+def test_each_file_is_read_with_its_rows_options(tmp_path):
+    signal = np.random.default_rng(0).uniform(10, 20, (400, 30))
+    np.save(tmp_path / "Ada-1.npy", signal)
+    np.save(tmp_path / "Ada-2.npy", signal.T)
+    hushwave("manifest", tmp_path, "--pattern", "{person}-1.npy", "--rate", 100, "--axes", "packets,tones")
+    with (tmp_path / "manifest.csv").open("a") as file:
+        file.write('Ada-2.npy,Ada,,,test,"--rate 100 --axes=tones,packets"\n')
+
+    upright, turned = open_set(tmp_path).describe_all()
+
+    assert len(upright)
+    assert turned == pytest.approx(upright, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("100", "line 2"), ("rate=1 rate=2", "each once"), ("rat=100", "no option 'rat'"), ("rate=fast", "row for a")],
+)
+def test_faulty_options_are_refused_before_any_file_is_read(tmp_path, cell, cause):
+    with pytest.raises(HushwaveError, match=cause):
+        open_set(saved(tmp_path, f"path,person,split,options\na,Ada,enroll,{cell}"))
+
+
+def test_a_column_of_notes_is_never_taken_for_an_option(tmp_path):
+    path = saved(tmp_path, "path,person,split,time,rate\na,Ada,enroll,10:30,72")
+
+    assert read_manifest(path).entries == (Entry("a", "Ada"),)

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 @options.manifest_argument
 @options.output_option("--features", "Write an .npz of path and features: what a provider gets for each row.")
 @options.recipe_option
+@click.option(
+    "--rfbp/--no-rfbp", default=True, show_default=True, help="Also train RFBP-Net, to compare what its output reveals."
+)
 @click.option("--attacks/--no-attacks", default=True, show_default=True, help="Also attack a federated run.")
 @click.option(
     "--planted",
@@ -32,6 +35,7 @@ def audit(
     manifest: Path,
     features: Path | None,
     recipe: str,
+    rfbp: bool,
     attacks: bool,
     planted: int,
     epsilon: float | None,
@@ -41,31 +45,35 @@ def audit(
 ) -> None:
     """Measure what providers and the coordinator can learn.
 
-    Observers try to read activities from the features released for MANIFEST's recordings. Then a coordinator attacks
-    a federated run, with protection off and with a home's defaults.
+    Observers try to read activities from the encoder's output for MANIFEST's recordings, and from the features that are
+    released. Then a coordinator attacks a federated run, with protection off and with a home's defaults.
     """
     from hushwave_client.privacy.accountant import Budget
-    from hushwave_lab.leakage.figures import exposures, leakage_finding
-    from hushwave_lab.leakage.releases import released_features, write_features
+    from hushwave_lab.leakage.figures import encoder_exposure, exposures, leakage_finding, rfbp_exposure
+    from hushwave_lab.leakage.releases import gallery_of_everyone, released_features, write_features
     from hushwave_lab.report.terminal import show
 
+    if report:  # a missing extra is named before the work starts
+        from hushwave_lab.evaluation.judging import evaluate
+        from hushwave_lab.evaluation.summary import summarise
+        from hushwave_lab.report.page import write_audit
+
     options.refuse_overwriting(manifest, outputs=[features, report])
-    with options.open_recordings(manifest, recipe, arrays) as recordings:
-        released = released_features(recordings, seed=seed)
+    options.find_modules_here(recipe)
+    with options.open_recordings(manifest, recipe, arrays, seed) as recordings:
+        gallery = gallery_of_everyone(recordings, seed)
+        released = released_features(recordings, gallery, seed=seed)
         if features:
             write_features(features, recordings.manifest, released)
-        exposed = exposures(recordings, released)
+        if exposed := exposures(recordings, released):
+            papers = rfbp_exposure(recordings, seed) if rfbp and recipe.lower() != "rfbp" else []
+            exposed[1:1] = [*papers, *encoder_exposure(recordings, gallery, seed)]
         findings = [leakage_finding(exposed)]
         if attacks:
             from hushwave_lab.attacks.trial import attack_finding
 
             findings.append(attack_finding(recordings, Budget(epsilon or Budget.epsilon), planted=planted, seed=seed))
         if report:
-            from hushwave_lab.evaluation.figures import identity_finding
-            from hushwave_lab.evaluation.judging import evaluate
-            from hushwave_lab.report.page import write_report
-
             outcomes = evaluate(recordings, seed=seed) if recordings.manifest.test else []
-            findings.append(identity_finding(outcomes))
-            write_report(report, options.command_line(), findings, outcomes, exposed)
+            write_audit(report, options.command_line(), findings, exposed, outcomes, summarise(outcomes))
     show(*findings)

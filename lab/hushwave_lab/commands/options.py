@@ -29,9 +29,8 @@ def output_option(name: str, explanation: str) -> Decorator:
 
 
 manifest_argument = click.argument("manifest", type=click.Path(exists=True, path_type=Path))
-recipe_option = click.option(
-    "--recipe", default="hushwave", show_default=True, help="hushwave, wipin, rfbp, or your own as module:object."
-)
+RECIPE_HELP = "hushwave, wipin, rfbp, or module:object for a recipe or a torch module of your own."
+recipe_option = click.option("--recipe", default="hushwave", show_default=True, help=RECIPE_HELP)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="The same seed gives the same results."
 )
@@ -58,19 +57,23 @@ def refuse_overwriting(manifest: Path, *inputs: Path | None, outputs: list[Path 
         taken.add(path.resolve())
 
 
+def find_modules_here(*recipes: str) -> None:
+    """A recipe of one's own may lie in the current folder, as for `python -m`."""
+    if any(":" in recipe for recipe in recipes):
+        sys.path.insert(0, str(Path.cwd()))
+
+
 def command_line() -> str:
     """For the head of a report, so that a reader knows which run it shows."""
     return shlex.join(["hushwave", *sys.argv[1:]])
 
 
 @contextmanager
-def open_recordings(manifest: Path, recipe: str, arrays: "ArrayOptions") -> Iterator["Recordings"]:
+def open_recordings(manifest: Path, recipe: str, arrays: "ArrayOptions", seed: int = 0) -> Iterator["Recordings"]:
     from hushwave_lab.report.terminal import progress_bars, warn_of_unusable
     from hushwave_lab.sets.recordings import open_set
 
-    if ":" in recipe:
-        sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
     with progress_bars() as track:
-        recordings = open_set(manifest, recipe, arrays=arrays, track=track)
+        recordings = open_set(manifest, recipe, arrays=arrays, track=track, seed=seed)
         yield recordings
     warn_of_unusable(recordings)

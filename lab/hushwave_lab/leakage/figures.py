@@ -5,6 +5,8 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from hushwave_client.recognition.catalog import find_recipe
+from hushwave_client.recognition.recipe import Gallery
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.findings import Finding
 from hushwave_lab.leakage.observers import (
@@ -19,8 +21,11 @@ from hushwave_lab.leakage.observers import (
     mean_accuracy,
     most_exposed,
 )
+from hushwave_lab.leakage.releases import embeddings, released_features
 from hushwave_lab.sets.recordings import Recordings
 
+INPUT, EMBEDDINGS, RELEASED = "input features", "encoder output", "released features"
+RFBP = "RFBP-Net's output"
 PANEL = ("nearest neighbours", "support vector machine", "linear discriminant", "forest", "neural network")
 AVERAGED = 5
 AVERAGES_EACH = 10
@@ -45,23 +50,29 @@ class Exposure:
 
 
 def exposures(recordings: Recordings, released: Numbers) -> list[Exposure]:
-    """Of the descriptions, which stay at home, and of the releases. Empty if no test row has an enrolled person."""
+    """Of the input features, which stay at home, and of the releases. Empty if no test row has an enrolled person."""
     entries, described = recordings.manifest.entries, recordings.describe_all()
     if len(released) != len(entries):
         raise HushwaveError(f"There are {len(released)} rows of features. Give the manifest's {len(entries)}.")
     means = [_narrowed(windows.mean(axis=0)) if len(windows) else None for windows in described]
-    vectors = [vector if len(windows) else None for vector, windows in zip(released, described, strict=True)]
-    sources = [("descriptions", means), ("released features", vectors)]
+    vectors = _usable(recordings, released)
+    sources = [(INPUT, means), (RELEASED, vectors)]
     if len(recordings.manifest.test) < FEW_TESTS:
         random = np.random.default_rng(0)
         sources.insert(1, ("pure noise", [None if v is None else random.normal(size=v.shape) for v in vectors]))
-    try:
-        return [
-            _exposure(what, *labelled(entries, values), thorough=values is not means)
-            for what, values in recordings.track(sources, "Observing")
-        ]
-    except Unlabelled:
-        return []
+    return _observed(recordings, sources)
+
+
+def encoder_exposure(recordings: Recordings, gallery: Gallery, seed: int) -> list[Exposure]:
+    """Of the encoder's own output. Empty if the gallery does not give it."""
+    found = embeddings(recordings, gallery, seed=seed)
+    return [] if found is None else _observed(recordings, [(EMBEDDINGS, _usable(recordings, found))])
+
+
+def rfbp_exposure(recordings: Recordings, seed: int) -> list[Exposure]:
+    """Of RFBP-Net's output, trained on the same enroll rows as its paper says. It releases that output as it is."""
+    papers = recordings.through(find_recipe("rfbp"))
+    return _observed(papers, [(RFBP, _usable(papers, released_features(papers, seed=seed)))])
 
 
 def leakage_finding(found: Sequence[Exposure]) -> Finding:
@@ -69,8 +80,22 @@ def leakage_finding(found: Sequence[Exposure]) -> Finding:
     if not found:
         return Finding(title, note="Cannot score the features: no usable test row has an enrolled person.")
     columns = ("from", "identity", "activity", "chance", "best observer of activity", "worst activity (F1)", "which")
-    note = "Descriptions never leave the home, and are the control. The best of many guesses lies above chance."
+    note = "Only released features leave the home: the rest are controls. The best of many guesses lies above chance."
     return Finding(title, columns, list(map(astuple, found)), note)
+
+
+def _usable(recordings: Recordings, table: Numbers) -> list[Numbers | None]:
+    return [row if len(windows) else None for row, windows in zip(table, recordings.describe_all(), strict=True)]
+
+
+def _observed(recordings: Recordings, sources: Sequence[tuple[str, Sequence[Numbers | None]]]) -> list[Exposure]:
+    try:
+        return [
+            _exposure(what, *labelled(recordings.manifest.entries, values), thorough=what != INPUT)
+            for what, values in recordings.track(sources, "Observing")
+        ]
+    except Unlabelled:
+        return []
 
 
 def _exposure(what: str, known: Examples, later: Examples, *, thorough: bool) -> Exposure:
@@ -99,7 +124,7 @@ def _averaged(single: Examples) -> Examples:
     return Examples(np.array(values), *np.array(labels).T)
 
 
-def _narrowed(description: Numbers) -> Numbers:
+def _narrowed(features: Numbers) -> Numbers:
     """Means of neighbouring values, where there are more than the observers can weigh quickly."""
-    edges = np.linspace(0, description.size, min(description.size, MAX_COLUMNS) + 1).astype(np.intp)
-    return np.asarray(np.add.reduceat(description.ravel(), edges[:-1]) / np.diff(edges))
+    edges = np.linspace(0, features.size, min(features.size, MAX_COLUMNS) + 1).astype(np.intp)
+    return np.asarray(np.add.reduceat(features.ravel(), edges[:-1]) / np.diff(edges))

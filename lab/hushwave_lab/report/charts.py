@@ -6,13 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hushwave_lab.evaluation.figures import Scores, Trials, error_curve
+from hushwave_lab.evaluation.figures import error_curve
+from hushwave_lab.evaluation.summary import Bin, reliability
+from hushwave_lab.evaluation.trials import Scores, Trials
 from hushwave_lab.findings import Finding
-from hushwave_lab.leakage.figures import Exposure
+from hushwave_lab.leakage.figures import EMBEDDINGS, INPUT, RELEASED, RFBP, Exposure
 
 Chart = tuple[str, Figure]
 
-BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#777777"
+BLUE, ORANGE, GREEN, PURPLE, GREY = "#1f6fb2", "#d9730d", "#2e8b57", "#8e5bb5", "#777777"
 MAX_LABELLED = 40
 MAX_NAME = 20
 SMALLEST_ERROR = 0.001
@@ -33,6 +35,8 @@ def recognition_charts(homes: Sequence[Trials]) -> Iterator[Chart]:
     if len(wanted) and len(unwanted):
         yield _detection_error(wanted, unwanted, kinds)
     yield _histograms(wanted, unwanted, kinds)
+    if bins := reliability(homes):
+        yield _calibration(bins)
 
 
 def leakage_charts(exposures: Sequence[Exposure]) -> Iterator[Chart]:
@@ -40,7 +44,7 @@ def leakage_charts(exposures: Sequence[Exposure]) -> Iterator[Chart]:
         return
     figure, axes = _canvas("activity read by the best observer", "identity")
     for each in known:
-        colour = {"descriptions": ORANGE, "released features": BLUE}.get(each.what, GREY)
+        colour = {INPUT: ORANGE, RFBP: PURPLE, EMBEDDINGS: GREEN, RELEASED: BLUE}.get(each.what, GREY)
         axes.plot(np.array(each.activity), each.identity, "o", color=colour, markersize=9, label=each.what)
     axes.axvline(known[0].chance or 0, color=GREY, linestyle=":", label="chance for activity")
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03))
@@ -96,6 +100,14 @@ def _histograms(wanted: Scores, unwanted: Scores, kinds: tuple[str, str]) -> Cha
         axes.hist(scores, edges, weights=weights, color=colour, alpha=0.6, label=f"{kind} ({len(scores)})")
     axes.legend()
     return "Score histograms. The less they overlap, the better a threshold can tell them apart.", figure
+
+
+def _calibration(bins: Sequence[Bin]) -> Chart:
+    figure, axes = _canvas("probability", "share whose closest resident is right")
+    sizes = 20 + 300 * np.array([each.trials for each in bins]) / sum(each.trials for each in bins)
+    axes.scatter([each.probability for each in bins], [each.rank1 for each in bins], sizes, color=BLUE)
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
+    return "Calibration. True probabilities lie on the dotted line, and a larger dot has more trials.", figure
 
 
 def _canvas(across: str, up: str) -> tuple[Figure, Axes]:

@@ -3,18 +3,20 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 
-from hushwave_lab.evaluation.figures import trials_of
 from hushwave_lab.evaluation.judging import Outcome
+from hushwave_lab.evaluation.summary import Summary
+from hushwave_lab.evaluation.trials import trials_of
 from hushwave_lab.findings import Finding, written
-from hushwave_lab.leakage.figures import Exposure
+from hushwave_lab.leakage.figures import Exposure, leakage_finding
 from hushwave_lab.report.charts import Chart, curve_chart, leakage_charts, recognition_charts
+from hushwave_lab.report.tables import comparison, details, headline
 
 DRAWING: dict[Any, object] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "hushwave"}
 """Names stay text, which the browser draws in any script. The same results give the same bytes."""
@@ -29,6 +31,8 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; m
        padding: 0 1rem; overflow-wrap: break-word }
 h2 { font-size: 1.15rem; margin: 2rem 0 .5rem }
 p, figcaption { color: #515c6b }
+.recipe { font-size: 1.4rem; padding-top: 1rem; border-top: 2px solid #1c2430 }
+.warning { color: #1c2430; background: #fdf1e3; border-left: 4px solid #d9730d; padding: .6rem 1rem }
 section { overflow-x: auto }
 table { border-collapse: collapse }
 th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #dde2e8; text-align: left;
@@ -42,17 +46,57 @@ img { width: 100% }
 """
 
 
-def write_report(
+def write_report(path: Path, subject: str, findings: Sequence[Finding]) -> None:
+    _write(path, subject, map(_section, findings))
+
+
+def write_evaluation(
+    path: Path,
+    subject: str,
+    runs: Mapping[str, Sequence[Outcome]],
+    summaries: Mapping[str, Summary],
+    exposed: Mapping[str, Sequence[Exposure]],
+) -> None:
+    """Each mapping is by recipe."""
+
+    def parts() -> Iterator[str]:
+        yield from _warnings(next(iter(summaries.values())))
+        if len(runs) > 1:
+            yield _section(comparison(summaries))
+        for recipe, summary in summaries.items():
+            yield f'<h2 class="recipe">Recipe {escape(recipe)}</h2>'
+            yield from map(_section, [headline(summary), leakage_finding(exposed[recipe])])
+            yield _charts([*recognition_charts(trials_of(runs[recipe])), *leakage_charts(exposed[recipe])])
+            yield from map(_section, details(summary))
+
+    _write(path, subject, parts())
+
+
+def write_audit(
     path: Path,
     subject: str,
     findings: Sequence[Finding],
-    outcomes: Sequence[Outcome] = (),
-    exposures: Sequence[Exposure] = (),
+    exposed: Sequence[Exposure],
+    outcomes: Sequence[Outcome],
+    summary: Summary,
 ) -> None:
+    def parts() -> Iterator[str]:
+        yield from _warnings(summary)
+        yield from map(_section, [*findings, headline(summary)])
+        yield _charts([*leakage_charts(exposed), *recognition_charts(trials_of(outcomes))])
+
+    _write(path, subject, parts())
+
+
+def _write(path: Path, subject: str, parts: Iterable[str]) -> None:
+    """The parts are made one by one in here, under the settings for drawing."""
     with matplotlib.rc_context(DRAWING), warnings.catch_warnings(action="ignore"):  # of letters that its font lacks
-        charts = _charts([*recognition_charts(trials_of(outcomes)), *leakage_charts(exposures)])
-        body = "\n".join([f"<p>{escape(subject)}</p>", *map(_section, findings), charts])
+        body = "\n".join([f"<p>{escape(subject)}</p>", *parts])
     path.write_text(f"{HEAD}{body}\n</html>\n", encoding="utf-8", errors="replace")
+
+
+def _warnings(summary: Summary) -> list[str]:
+    return [f'<p class="warning">{escape(warning)}</p>' for warning in summary.warnings]
 
 
 def _section(finding: Finding) -> str:

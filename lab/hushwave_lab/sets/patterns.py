@@ -2,15 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from hushwave_common.errors import HushwaveError
-from hushwave_common.manifest import Entry
+from hushwave_common.manifest import Entry, Spellings, folded
 
 FIELDS = {"person": "[^/]+", "activity": "[^/]+", "session": "[^/]+", "take": "[0-9]+", "split": "(?:enroll|test)+"}
-TABLES = ("manifest.csv", "households.csv", "bodies.csv")
+TABLES = ("manifest.csv", "households.csv", "bodies.csv", "aliases.csv")
 """The files of a set that are no recordings."""
 MAX_WILDCARDS = 4
 EXAMPLE = "{person}/{activity}_{take}.dat"
@@ -26,13 +26,17 @@ def files_in(folder: Path) -> list[str]:
     return sorted((name for name in names if "/." not in f"/{name}" and name not in TABLES), key=natural)
 
 
-def entries_in(folder: Path, pattern: str, test_share: float, test_sessions: Collection[str] = ()) -> list[Entry]:
+def entries_in(
+    folder: Path, pattern: str, test_share: float, test_sessions: Collection[str], aliases: Mapping[str, str]
+) -> list[Entry]:
     """The files that fit, in recording order for each person and activity.
 
     Unless the pattern or `test_sessions` gives the split, the last `test_share` of each such series are tests.
+    `aliases` has the person for each folded alias.
     """
     greedy, modest = _expression(pattern, ""), _expression(pattern, "?")
     names, series = files_in(folder), defaultdict(list)
+    people, named = Spellings(), set[str]()
     for name in names:
         if (match := greedy.fullmatch(name)) and (other := modest.fullmatch(name)):
             if match.groupdict() != other.groupdict():
@@ -42,13 +46,21 @@ def entries_in(folder: Path, pattern: str, test_share: float, test_sessions: Col
                 )
             found = defaultdict(str, match.groupdict())
             tested = found["split"].lower() == "test" or found["session"] in test_sessions
-            entry = Entry(name, found["person"], found["activity"], found["session"], "test" if tested else "enroll")
+            person = aliases.get(folded(found["person"]), found["person"])
+            if (first := people.first(person)) != person:
+                raise HushwaveError(
+                    f"{person!r} is also spelled {first!r}. If they are one person, give --alias '{person}={first}'."
+                )
+            named.add(folded(found["person"]))
+            entry = Entry(name, person, found["activity"], found["session"], "test" if tested else "enroll")
             series[entry.person, entry.activity].append(((natural(entry.session), natural(found["take"])), entry))
     if not series:
         example = f", such as {names[0]}" if names else ""
         raise HushwaveError(
             f"None of the {len(names)} files in {folder} fits {pattern}. Spell out a whole path{example}."
         )
+    if idle := sorted(aliases.keys() - named):
+        raise HushwaveError(f"No file's {{person}} is {idle[0]!r}. Check that alias's spelling, or leave it out.")
 
     entries = []
     for takes in series.values():

@@ -1,19 +1,21 @@
 """A manifest's recordings as homes see them: through a recipe, on each home's own radio."""
 
-from collections.abc import Collection, Iterable, Sequence
+import copy
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
-from hushwave_client.capture.recording import Radio
-from hushwave_client.recognition.catalog import DEFAULT, find_recipe
+from hushwave_client.capture.recording import Radio, Recording
+from hushwave_client.recognition.catalog import DEFAULT
 from hushwave_client.recognition.recipe import Enrollment, Recipe, Take, Windows
 from hushwave_client.services.describing import describe_one
-from hushwave_common.chance import derive
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Manifest, read_manifest
+from hushwave_lab.recipes.loading import load_recipe
+from hushwave_lab.recipes.seeding import seeded as seeded
 
 Step = TypeVar("Step")
 
@@ -28,13 +30,8 @@ def quietly(steps: Sequence[Step], label: str, /) -> Iterable[Step]:
     return steps
 
 
-def seeded(seed: int, *purpose: str | bytes) -> bytes:
-    """In the lab every key comes from the seed, so that a run can be repeated. In a home none does."""
-    return derive(str(seed).encode(), *purpose)
-
-
 class Recordings:
-    """Each file is described once for each radio, however many homes and draws ask for it."""
+    """A file's features are extracted once for each radio, however many homes and draws ask for it."""
 
     def __init__(
         self, manifest: Manifest, recipe: Recipe, *, arrays: ArrayOptions | None = None, track: Track = quietly
@@ -45,12 +42,19 @@ class Recordings:
         self.fingerprints: dict[str, str] = {}
         """For each path that has been described, the digest of its signal by which a home would know it."""
         self._described: dict[tuple[str, Radio], Windows] = {}
-        self._radios: dict[frozenset[str], Radio] = {}
+        self._radios: dict[tuple[str, ...], Radio] = {}
+        self._options = {entry.path: _options_of(entry, arrays or ArrayOptions()) for entry in manifest.entries}
 
     def through(self, recipe: Recipe) -> "Recordings":
         """The same files, described by another recipe."""
         other = Recordings(self.manifest, recipe, arrays=self.arrays, track=self.track)
         other.unusable, other._radios = self.unusable, self._radios
+        return other
+
+    def split_as(self, manifest: Manifest) -> "Recordings":
+        """Some of the same rows, split in another way. What is known of the files is shared."""
+        other = copy.copy(self)
+        other.manifest = manifest
         return other
 
     def describe(self, entries: Sequence[Entry], radio: Radio) -> list[Windows]:
@@ -68,9 +72,11 @@ class Recordings:
         """Settled from these people's enroll rows alone."""
         if not residents:
             raise HushwaveError("The manifest has no enroll rows. Mark some recordings of each person as enroll.")
-        if (home := frozenset(residents)) not in self._radios:
-            self._radios[home] = self._settle([self.manifest.file(e) for e in self.manifest.enroll if e.person in home])
-        return self._radios[home]
+        home = set(residents)
+        entries = [entry for entry in self.manifest.enroll if entry.person in home]
+        if (paths := tuple(entry.path for entry in entries)) not in self._radios:
+            self._radios[paths] = self._settle(entries)
+        return self._radios[paths]
 
     def enrollment(self, residents: Collection[str], secret: bytes) -> Enrollment:
         """From these people's enroll rows alone. As in a home, a repeated recording counts once."""
@@ -89,7 +95,7 @@ class Recordings:
     def _describe(self, entry: Entry, radio: Radio) -> Windows:
         file = self.manifest.file(entry)
         try:
-            described = describe_one(self.recipe, read_pieces(file, self.arrays), radio, str(file), entry.activity)
+            described = describe_one(self.recipe, self._pieces(entry), radio, str(file), entry.activity)
         except HushwaveError as error:
             self.unusable[entry.path] = str(error)
             return np.empty((0, 0), np.float32)
@@ -98,25 +104,48 @@ class Recordings:
             self.unusable[entry.path] = f"{file}: It holds too little signal. Record it again."
         return described.windows
 
-    def _settle(self, files: list[Path]) -> Radio:
-        try:
-            return radio_of(files, self.arrays)
-        except HushwaveError:
-            if not (readable := list(filter(self._readable, files))):
-                raise
-            return radio_of(readable, self.arrays)
+    def _settle(self, entries: list[Entry]) -> Radio:
+        def radio(rows: list[Entry]) -> Radio:
+            return radio_of(list(map(self.manifest.file, rows)), [self._options[row.path] for row in rows])
 
-    def _readable(self, file: Path) -> bool:
         try:
-            next(read_pieces(file, self.arrays))
+            return radio(entries)
+        except HushwaveError:
+            if not (readable := list(filter(self._readable, entries))):
+                raise
+            return radio(readable)
+
+    def _readable(self, entry: Entry) -> bool:
+        try:
+            next(self._pieces(entry))
         except HushwaveError:
             return False
         return True
 
+    def _pieces(self, entry: Entry) -> Iterator[Recording]:
+        return read_pieces(self.manifest.file(entry), self._options[entry.path])
+
+
+def _options_of(entry: Entry, general: ArrayOptions) -> ArrayOptions:
+    """A row's own options go before the general ones."""
+    try:
+        if unknown := [name for name, _ in entry.options if name not in general.NAMES]:
+            raise HushwaveError(f"There is no option {unknown[0]!r}. Choose from: {', '.join(general.NAMES)}.")
+        return general.overridden(dict(entry.options))
+    except HushwaveError as error:
+        raise HushwaveError(f"The manifest's row for {entry.path}: {error}") from error
+
 
 def open_set(
-    manifest: Path | str, recipe: Recipe | str = DEFAULT, *, arrays: ArrayOptions | None = None, track: Track = quietly
+    manifest: Path | str,
+    recipe: object = DEFAULT,
+    *,
+    arrays: ArrayOptions | None = None,
+    track: Track = quietly,
+    seed: int = 0,
 ) -> Recordings:
-    """From a manifest or its folder. No recording is read until it is needed."""
-    recipe = find_recipe(recipe) if isinstance(recipe, str) else recipe
-    return Recordings(read_manifest(manifest), recipe, arrays=arrays, track=track)
+    """From a manifest or its folder. No recording is read until it is needed.
+
+    The recipe is a name, a recipe or a torch module. The seed settles the first weights of a module that has none yet.
+    """
+    return Recordings(read_manifest(manifest), load_recipe(recipe, seed), arrays=arrays, track=track)

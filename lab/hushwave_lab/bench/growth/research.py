@@ -23,8 +23,8 @@ def households(folder: Path) -> Cost:
 
 
 def audit(folder: Path) -> Cost:
-    """Without the attacks, which take a bounded sample of any set and would hide the growth of the rest."""
-    return _showing("released features", cost_of("audit", folder, "--no-attacks"))
+    """Without the attacks and RFBP-Net, whose work is bounded and would hide the growth of the rest."""
+    return _showing("released features", cost_of("audit", folder, "--no-attacks", "--no-rfbp"))
 
 
 def measure(quick: bool) -> Iterator[Figure]:

@@ -1,0 +1,1 @@
+"""Researchers' own recipes and networks: finding them, and making them repeatable."""
