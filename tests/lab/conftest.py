@@ -1,11 +1,15 @@
 """A small simulated set: three homes of two, and a stranger."""
 
+import runpy
 import shutil
 
 import pytest
 
 from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.sets import write_set
+from tests.needs import ROOT
+
+NearestMean = runpy.run_path(str(ROOT / "examples" / "recipe" / "nearest_mean.py"))["NearestMean"]
 
 
 @pytest.fixture(scope="session")

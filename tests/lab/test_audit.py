@@ -50,7 +50,7 @@ def test_the_encoders_output_is_audited_beside_rfbp_nets_and_the_release(tmp_pat
     entries = [entry for entry in read_manifest(folder).entries if entry.person in ("Ada", "Ben")]
     (folder / "manifest.csv").write_text(manifest_text(entries))
 
-    summary = hushwave("audit", folder, "--no-attacks", "--report", tmp_path / "report.html")
+    summary = hushwave("audit", folder, "--no-attacks", "--rfbp-epochs", 1, "--report", tmp_path / "report.html")
 
     rows = re.findall(r"^ (\S.*?)  +[01]\.\d{4} ", summary, re.MULTILINE)
     assert rows == ["input features", "RFBP-Net's output", "encoder output", "pure noise", "released features"]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 
-from examples.recipe.nearest_mean import NearestMean
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_common.manifest import Household, Manifest, read_manifest
 from hushwave_lab.evaluation.figures import identity_figures
@@ -13,6 +12,7 @@ from hushwave_lab.evaluation.judging import evaluate
 from hushwave_lab.evaluation.summary import summarise
 from hushwave_lab.sets.recordings import Recordings
 from tests.command import call
+from tests.lab.conftest import NearestMean
 
 
 class ByHeart(NearestMean):

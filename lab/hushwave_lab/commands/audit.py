@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 @options.output_option("--features", "Write an .npz of path and features: what a provider gets for each row.")
 @options.recipe_option
 @click.option(
-    "--rfbp/--no-rfbp", default=True, show_default=True, help="Also train RFBP-Net, to compare what its output reveals."
+    "--rfbp-epochs",
+    type=click.IntRange(0),
+    default=200,
+    show_default=True,
+    help="For the RFBP-Net whose output is compared. The default is its paper's, and 0 leaves it out.",
 )
 @click.option("--attacks/--no-attacks", default=True, show_default=True, help="Also attack a federated run.")
 @click.option(
@@ -35,7 +39,7 @@ def audit(
     manifest: Path,
     features: Path | None,
     recipe: str,
-    rfbp: bool,
+    rfbp_epochs: int,
     attacks: bool,
     planted: int,
     epsilon: float | None,
@@ -66,7 +70,7 @@ def audit(
         if features:
             write_features(features, recordings.manifest, released)
         if exposed := exposures(recordings, released):
-            papers = rfbp_exposure(recordings, seed) if rfbp and recipe.lower() != "rfbp" else []
+            papers = rfbp_exposure(recordings, rfbp_epochs, seed) if rfbp_epochs and recipe.lower() != "rfbp" else []
             exposed[1:1] = [*papers, *encoder_exposure(recordings, gallery, seed)]
         findings = [leakage_finding(exposed)]
         if attacks:

@@ -5,7 +5,6 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from hushwave_client.recognition.catalog import find_recipe
 from hushwave_client.recognition.recipe import Gallery
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.findings import Finding
@@ -69,9 +68,11 @@ def encoder_exposure(recordings: Recordings, gallery: Gallery, seed: int) -> lis
     return [] if found is None else _observed(recordings, [(EMBEDDINGS, _usable(recordings, found))])
 
 
-def rfbp_exposure(recordings: Recordings, seed: int) -> list[Exposure]:
-    """Of RFBP-Net's output, trained on the same enroll rows as its paper says. It releases that output as it is."""
-    papers = recordings.through(find_recipe("rfbp"))
+def rfbp_exposure(recordings: Recordings, epochs: int, seed: int) -> list[Exposure]:
+    """Of RFBP-Net's output, trained on the same enroll rows. That recipe releases its output as it is."""
+    from hushwave_client.recognition.rfbp.recipe import RfbpNet  # loads torch
+
+    papers = recordings.through(RfbpNet(epochs=epochs))
     return _observed(papers, [(RFBP, _usable(papers, released_features(papers, seed=seed)))])
 
 

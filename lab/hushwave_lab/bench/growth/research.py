@@ -24,7 +24,7 @@ def households(folder: Path) -> Cost:
 
 def audit(folder: Path) -> Cost:
     """Without the attacks and RFBP-Net, whose work is bounded and would hide the growth of the rest."""
-    return _showing("released features", cost_of("audit", folder, "--no-attacks", "--no-rfbp"))
+    return _showing("released features", cost_of("audit", folder, "--no-attacks", "--rfbp-epochs", "0"))
 
 
 def measure(quick: bool) -> Iterator[Figure]:
