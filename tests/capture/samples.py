@@ -3,6 +3,7 @@
 import io
 import struct
 
+import h5py
 import numpy as np
 import scipy.io
 
@@ -127,6 +128,42 @@ def npy(array):
 def mat(compressed=True, **arrays):
     scipy.io.savemat(file := io.BytesIO(), arrays, do_compression=compressed)
     return file.getvalue()
+
+
+def hdf5(matlab=False, **arrays):
+    """MATLAB 7.3 is HDF5 behind a header, with each array's axes reversed and a list's cells kept apart."""
+
+    def write(group, name, value):
+        if isinstance(value, dict):
+            node = group.create_group(name)
+            for key, child in value.items():
+                write(node, key, child)
+            return node
+        if isinstance(value, list):
+            cells = group.file.require_group("#refs#")
+            links = [write(cells, f"{name}{place}", cell).ref for place, cell in enumerate(value)]
+            return group.create_dataset(name, data=[links], dtype=h5py.ref_dtype)
+        if matlab and (value := np.atleast_2d(value).T).dtype.kind == "c":
+            value = np.rec.fromarrays([value.real, value.imag], names="real,imag")
+        return group.create_dataset(name, data=value)
+
+    with h5py.File(file := io.BytesIO(), "w", userblock_size=512 * matlab) as root:
+        for name, value in arrays.items():
+            write(root, name, value)
+    return b"MATLAB 7.3 MAT-file".ljust(512) + file.getvalue()[512:] if matlab else file.getvalue()
+
+
+def cells(*values):
+    column = np.empty((len(values), 1), object)
+    for place, value in enumerate(values):
+        column[place, 0] = value
+    return column
+
+
+def smooth_channel(count=COUNT, tones=64):
+    """Whole-numbered parts that turn slowly from tone to tone, as a real channel's do."""
+    turn = 0.11 * np.arange(tones) + 2.4 * np.arange(count)[:, None]
+    return ((30 + 9 * np.sin(0.2 * np.arange(tones) + np.cos(turn[:, :1]))) * np.exp(1j * turn)).round()
 
 
 def logs(clock):

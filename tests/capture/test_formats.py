@@ -77,6 +77,22 @@ def test_nexmon_frames_that_fill_part_of_the_channel_are_another_layout(tmp_path
     assert tally.dropped == {"other layout": 3}
 
 
+@pytest.mark.parametrize(("first", "last", "kept"), [(-128, -64, 48), (0, 64, 48), (0, 128, 108), (-128, 0, 108)])
+def test_a_narrow_nexmon_frame_keeps_only_the_tones_that_it_filled(tmp_path, first, last, kept):
+    csi = np.ones((COUNT, 256), complex)
+    csi[:, np.arange(first, last)] = 1000
+    recording, _ = read(tmp_path, captures.pcap_records(samples.nexmon_frames(csi), ticks()))
+    assert recording.radio.tones == kept
+    assert np.ptp(np.abs(recording.csi)) == 0
+
+
+def test_intel_sizes_in_the_hosts_byte_order(tmp_path):
+    entries = [*samples.LOGS["intel"][1], b"\x00\x05\xc1abcd"]
+    recording, tally = read(tmp_path, [entry[1::-1] + entry[2:] for entry in entries])
+    assert tally.skipped == 0
+    assert_same(recording, read(tmp_path, entries)[0])
+
+
 def test_an_unknown_nexmon_chip_is_refused_by_name(tmp_path):
     frame = captures.ethernet_frame(captures.nexmon_payload(channel_state(64), chip=0x4375))
     with pytest.raises(HushwaveError, match="chip 0x4375"):
@@ -192,6 +208,14 @@ def test_esp32_nulls_are_dropped_for_each_chip(tmp_path, row, pairs, live, kept)
     csi = channel_state(COUNT, pairs) * np.isin(np.arange(pairs), live)
     recording, _ = read(tmp_path, esp32_text(row, map(captures.esp32_values, csi)).encode())
     assert_same_but_for_gain(recording.csi, csi[:, None, kept])
+
+
+def test_a_fade_beside_the_centre_is_not_taken_for_a_guard_band(tmp_path):
+    live = np.r_[6:63, 66:123]
+    csi = channel_state(COUNT, 128) * np.isin(np.arange(128), live)
+    csi[:, 60:68] = np.sign(csi[:, 60:68].real)
+    recording, _ = read(tmp_path, esp32_text(NEWER_ROW, map(captures.esp32_values, csi)).encode())
+    assert_same_but_for_gain(recording.csi, csi[:, None, live])
 
 
 def test_the_c5s_twelve_bit_values_whether_printed_as_bytes_or_as_numbers(tmp_path):

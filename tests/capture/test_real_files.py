@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hushwave_client.capture.feed import Feed
-from hushwave_client.capture.files import radio_of, read_pieces
+from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
 from hushwave_client.capture.radio import conform
 from hushwave_client.capture.raw import join
 from tests.capture.samples import assert_same_but_for_gain
@@ -50,6 +50,30 @@ def test_inspect_gives_each_files_format_and_count(formats):
         assert found["kept"] > 0
         damaged = {"tool26_one_short_row": 1, "tool26_monitor_boot_log": 2, "espcsi25_console_interleaved": 1}
         assert found["skipped"] == damaged.get((formats / entry["file"]).stem, 0), entry["file"]
+
+
+def test_files_from_peoples_own_scripts_give_their_result_with_at_most_a_rate(formats):
+    expected = json.loads((formats / "reported/expected.json").read_text())
+    assert expected
+    for entry in expected:
+        rate = [] if "seconds" in entry else ["--rate", 50]
+        found = json.loads(hushwave("inspect", formats / "reported" / entry["file"], "--json", *rate))
+        for fact in {"records", "tones", "seconds"} & set(entry):
+            assert found[fact] == pytest.approx(entry[fact]), entry["file"]
+        assert 0 < found["tones"] <= entry.get("most_tones", 256)
+        assert found["skipped"] == 0
+
+
+def test_every_spelling_of_one_esp32_recording_gives_its_values(formats):
+    rows = np.loadtxt(formats / "reported/esp32_bare_iq.csv", delimiter=",")
+    csi = (rows[:, 1::2] + 1j * rows[:, ::2])[:, None, np.r_[6:32, 33:59]]
+    spellings = "bare_iq c5_two_macs console_wrapped float_values host_timestamp local_timestamp_ms no_brackets"
+    for name in f"{spellings} local_timestamp_seconds numpy_wrapped tuple wide_iq interleaved".split():
+        [path] = formats.glob(f"reported/esp*_{name}.*")
+        assert_same_but_for_gain(next(read_pieces(path, ArrayOptions(rate=50))).csi, csi)
+    for name, printed in (("amplitude_table", np.abs(csi)), ("esp32_tool_amplitude_*", np.floor(np.abs(csi)))):
+        for path in formats.glob(f"reported/{name}.csv"):
+            assert_same_but_for_gain(next(read_pieces(path)).csi, printed)
 
 
 def test_intel_values_are_scaled_as_the_tool_scales_them(formats, real_set, csiread):

@@ -11,7 +11,7 @@ from hushwave_client.capture.radio import conform, settle_radio
 from hushwave_client.capture.recording import Packets, Radio
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.captures import channel_state
-from tests.capture.samples import logs, mat, npz, ticks
+from tests.capture.samples import cells, hdf5, logs, mat, npz, ticks
 
 CSI, TIME = channel_state(4, 3, 30), np.arange(4) / 100
 SEEDS = {
@@ -20,6 +20,17 @@ SEEDS = {
     b"2024-07-30T15:54:41.7823470+03:00;A700;;1;-63;865,7;reader;4,14;\n"
     b"2024-07-30T15:54:41.7923470+03:00;A600;;2;-61,5;866,3;reader;0,5;\n",
     "esp32-table": b"rssi,local_timestamp,mac,data\n" + b'-50,10,02:ab:00:00:00:01,"[%s]"\n' % (b"3,-14," * 12) * 2,
+    "wide-table": b"time_ms,rssi,%s\n" % b",".join(b"amp%d" % tone for tone in range(12))
+    + b"".join(b"%d,-50,%s\n" % (20 * row, b"1.5,2," * 6) for row in range(4)),
+    "bare-table": b"".join(b"CSI;%d;-5%d;%s\n" % (20 * row, row, b"3;-14;4;-12;" * 15) for row in range(4)),
+    "json-table": b"".join(b'{"t": 0.%d, "node": 1, "csi": [%s1, 2]}\n' % (row, b"3, -14, " * 6) for row in range(3)),
+    "hdf5": hdf5(csi=CSI[:, :1], time=TIME),
+    "mat-7.3": hdf5(
+        matlab=True, trace=[{"csi": packet[:1], "t": time} for packet, time in zip(CSI[:2], TIME, strict=False)]
+    ),
+    "mat-cells": mat(
+        False, trace=cells(*({"csi": packet[:1], "t": time} for packet, time in zip(CSI, TIME, strict=True)))
+    ),
     "npz": npz(csi=CSI, time=TIME),
     "mat": mat(compressed=False, csi=CSI, time=TIME),
     "saved": saved.to_bytes(Packets(Radio("intel", 3, 30), TIME, CSI.astype(np.complex64))),

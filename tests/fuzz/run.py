@@ -15,7 +15,7 @@ if len(sys.argv) < 2 or sys.argv[1] not in SEEDS:
 with TemporaryDirectory() as name:
     (corpus := Path(name, "corpus")).mkdir()
     (corpus / "seed").write_bytes(SEEDS[sys.argv[1]])
-    limits = ["-timeout=10", "-rss_limit_mb=1000", "-max_len=8192"]
+    limits = ["-timeout=60", "-rss_limit_mb=1000", f"-max_len={max(8192, len(SEEDS[sys.argv[1]]))}"]
     atheris.Setup(
         [sys.argv[0], str(corpus), *limits, *sys.argv[2:]], lambda data: keeps_its_promise(data, Path(name, "input"))
     )

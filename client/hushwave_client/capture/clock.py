@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 SECOND = 1_000_000
 LONGEST_GAP = 10 * SECOND
 """A longer silence is shortened to this, so that one wrong timestamp cannot stretch a recording over years."""
+ENOUGH_RECORDS = 16
+"""To show a rate. Fewer may be one burst."""
 NOMINAL_RATE = 100.0
 """Records a second, where the clock stands still and the user gives no rate."""
 
@@ -21,6 +23,16 @@ def steps_of(clock: NDArray[np.int64], wrap: int) -> NDArray[np.int64]:
     """From each record to the next, on a clock of this period. 0 is for one that never wraps."""
     steps = clock[1:] - clock[:-1]
     return (steps + wrap // 2) % wrap - wrap // 2 if wrap else steps
+
+
+def mean_rate(clock: NDArray[np.int64], wrap: int) -> float | None:
+    """Records a second. None where they are too few to tell, or the clock stands."""
+    if len(clock) < ENOUGH_RECORDS:
+        return None
+    steps = steps_of(clock, wrap)
+    forward = steps[steps >= 0]
+    total = int(np.minimum(forward, LONGEST_GAP).sum())
+    return len(forward) * SECOND / total if total else None
 
 
 def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) -> NDArray[np.float64]:

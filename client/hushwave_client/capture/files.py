@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BufferedReader
 from pathlib import Path
 
+import numpy as np
+
 from hushwave_client.capture.cleaning import clean
+from hushwave_client.capture.clock import LONGEST_GAP, NOMINAL_RATE, SECOND, mean_rate, microseconds, steps_of
 from hushwave_client.capture.feed import Feed
-from hushwave_client.capture.formats.arrays import array_format, read_array
+from hushwave_client.capture.formats.arrays import OTHER_SHAPE, array_format, read_array
 from hushwave_client.capture.options import ArrayOptions
 from hushwave_client.capture.radio import settle_radio
-from hushwave_client.capture.raw import PIECE, Layout, Raw, join
+from hushwave_client.capture.raw import PIECE, Layout, Raw, RawPackets, join
 from hushwave_client.capture.recording import Radio, Recording
 from hushwave_common.errors import HushwaveError
 
@@ -21,6 +24,9 @@ CHUNK = 2**19
 """Bytes parsed at a time: few enough for the processor's cache."""
 COMPRESSED = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 """How gzip, xz, bzip2, zstd and 7-Zip files start."""
+SLOWEST, FASTEST, FASTEST_ESP32 = 0.1, 25_000, 2_500
+"""Records a second, kept up over a whole piece."""
+STANDING = f"the clock stands still, so {NOMINAL_RATE:g} packets a second are assumed unless you give --rate"
 WIFI_SAMPLE, RFID_SAMPLE = 9, 256
 """Files that settle a radio. It takes more to tell a hidden tag from a stray one."""
 
@@ -36,6 +42,10 @@ class Tally:
     """Cut or damaged records."""
     dropped: Counter[str] = field(default_factory=Counter)
     layout: Layout | None = None
+    margins: float = 0.0
+    """Seconds in which the kept transmitter was heard in other layouts alone, at the ends of the pieces."""
+    notes: list[str] = field(default_factory=list)
+    """How the file was read, where that had to be worked out."""
 
 
 def read_pieces(
@@ -49,6 +59,8 @@ def read_pieces(
                 cleaned = clean(raw, tally.layout, options.rate)
                 tally.layout = cleaned.layout
                 tally.dropped += cleaned.dropped
+                if "other layout" in cleaned.dropped and isinstance(raw, RawPackets) and cleaned.layout:
+                    tally.margins += margins(raw, cleaned.layout)
                 yield cleaned.recording
     except FileNotFoundError as error:
         raise HushwaveError(f"{path}: There is no such file. Check the path.") from error
@@ -60,19 +72,55 @@ def read_pieces(
         raise HushwaveError(f"{path}: {error}") from error
 
 
+def margins(raw: RawPackets, layout: Layout) -> float:
+    heard = [batch for batch in raw.batches if batch.layout.sender == layout.sender]
+    kept = [batch for batch in heard if batch.layout == layout] or heard
+    firsts, lasts = (
+        [pick(batch.places[end] for batch in batches) for batches in (heard, kept)]
+        for pick, end in ((min, 0), (max, -1))
+    )
+    steps = steps_of(raw.clock, raw.wrap)
+    outer = np.concatenate([steps[firsts[0] : firsts[1]], steps[lasts[1] : lasts[0]]])
+    return float(np.minimum(outer, LONGEST_GAP).sum() / SECOND) if (steps >= 0).all() else 0.0
+
+
 def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
+    for raw in parsed_pieces(file, options, tally):
+        yield with_possible_clock(raw, options, tally.notes) if isinstance(raw, RawPackets) else raw
+
+
+def with_possible_clock(raw: RawPackets, options: ArrayOptions, notes: list[str]) -> RawPackets:
+    """No radio keeps up a rate outside its range, so such a clock counts something else than it seemed to."""
+    fastest = FASTEST_ESP32 if raw.family == "esp32" else FASTEST
+    rate = mean_rate(raw.clock, raw.wrap)
+    if rate is None and len(raw) > 1 and not np.ptp(raw.clock):
+        if not options.rate and STANDING not in notes:
+            notes.append(STANDING)
+        rate = np.inf if options.rate else None
+    if rate is None or SLOWEST < rate <= fastest:
+        return raw
+    if options.rate:
+        return replace(raw, clock=microseconds(np.arange(len(raw)) / options.rate))
+    pace = f"{rate:,.0f} packets come in a second" if rate > 1 else "packets come 10 seconds or more apart"
+    raise HushwaveError(
+        f"By its clock {pace}, which cannot be right. Give the clock's true unit, as in --time ms, or give --rate."
+    )
+
+
+def parsed_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
     if not (head := file.peek()):
         raise HushwaveError("The file is empty. Record again, and check that the radio delivers packets.")
     if head.startswith(COMPRESSED):
         raise HushwaveError("It is compressed. Unpack it first.")
     if kind := array_format(head):
         tally.format = kind
-        for piece in read_array(file, kind, options):
+        for piece in read_array(file, kind, options, tally.notes, tally.dropped):
             tally.records += len(piece)
             yield piece
+        tally.records += tally.dropped[OTHER_SHAPE]
         return
 
-    feed, parts, pending = Feed(), list[Raw](), 0
+    feed, parts, pending = Feed(options=options), list[Raw](), 0
     full: list[Raw] = []  # held back until it is clear that what follows is long enough to stand alone
     while chunk := file.read(CHUNK):
         if raw := feed.take(chunk):
@@ -86,6 +134,9 @@ def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Ite
     if raw := feed.finish():
         parts.append(raw)
     tally.format, tally.records, tally.skipped = feed.format or "", feed.records, feed.skipped
+    tally.notes += feed.notes
+    if any(isinstance(part, RawPackets) and part.family == "esp32" for part in (*full, *parts)):
+        tally.format = "esp32"
     if not feed.records:
         cause = feed.hint or (f"{feed.skipped} cut or damaged" if feed.skipped else "it is empty but for a header")
         raise HushwaveError(f"This {feed.format} capture has no whole record: {cause}. Copy or record it again.")

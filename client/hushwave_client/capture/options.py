@@ -40,9 +40,7 @@ class ArrayOptions:
             try:
                 given["rate"] = float(given["rate"].replace(",", "."))
             except ValueError:
-                raise HushwaveError(
-                    f"{given['rate']!r} is no packet rate. Give a number of packets a second."
-                ) from None
+                raise HushwaveError(f"{given['rate']!r} is no rate. Give a number of packets a second.") from None
         return replace(self, **given)
 
     @property

@@ -141,6 +141,8 @@ class Parsed:
     """Damaged records."""
     hint: str = ""
     """Why no record could be read, where that is more than damage."""
+    notes: tuple[str, ...] = ()
+    """What the parser had to work out for itself, for a person to check."""
 
 
 Parser = Callable[[bytes], Parsed]

@@ -22,6 +22,7 @@ class Summary:
     kept: int
     """Samples after cleaning. Nexmon's records from several antennas make one."""
     seconds: float
+    """From the first record of the kept transmitter to its last, in whatever layout."""
     rate: float | None
     longest_gap: float | None
     family: str
@@ -31,6 +32,7 @@ class Summary:
     tags: list[str]
     transmitter: str | None
     layout: str | None
+    notes: list[str]
 
     def facts(self) -> dict[str, Any]:
         return asdict(self)
@@ -38,6 +40,7 @@ class Summary:
     def lines(self) -> list[str]:
         rows = {
             "format": self.format,
+            "read as": "; ".join(self.notes),
             "records": f"{self.records} whole, {self.skipped} skipped as cut or damaged",
             "dropped": ", ".join(f"{count} ({reason})" for reason, count in self.dropped.items()),
             "kept": f"{self.kept} in {self.seconds:.2f} s",
@@ -75,7 +78,7 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         skipped=tally.skipped,
         dropped=dict(tally.dropped),
         kept=kept,
-        seconds=round(seconds, 6),
+        seconds=round(seconds + tally.margins, 6),
         rate=round(steps / seconds, 2) if seconds else None,
         longest_gap=round(gap, 3) if seconds else None,
         family=radio.family,
@@ -85,5 +88,6 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         tags=sorted(tags),
         transmitter=radio.transmitter or None,
         layout=(layout.kind or None) if layout else None,
+        notes=tally.notes,
     )
     return summary, first

@@ -1,4 +1,4 @@
-"""The numeric variables of .npz, .npy and .mat files, with their sizes known before any is loaded."""
+"""The numeric variables of NumPy, MATLAB and HDF5 files, with their sizes known before any is loaded."""
 
 import math
 import zipfile
@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_client.capture.formats import mat
+from hushwave_client.capture.formats import mat, nested
 from hushwave_common.errors import HushwaveError
 
 MAX_BYTES = 2**28
@@ -27,6 +28,10 @@ class Variable:
     size: int
     """Bytes, once unpacked."""
     read: Callable[[], NDArray[Any]]
+    stacked: bool = False
+    """Its first axis runs along a cell array."""
+    left_out: int = 0
+    """Cells of another shape than the commonest."""
 
     def load(self) -> NDArray[Any]:
         if self.size > MAX_BYTES:
@@ -41,7 +46,7 @@ class Variable:
 def damage_explained() -> Iterator[None]:
     try:
         yield
-    except HushwaveError:
+    except (HushwaveError, ModuleNotFoundError):
         raise
     except Exception as error:  # the zip and NumPy readers raise a dozen kinds between them
         raise HushwaveError(f"The array file is cut or damaged ({error}). Copy or save it again.") from error
@@ -51,11 +56,12 @@ def variables_in(file: BufferedReader, kind: str) -> dict[str, Variable]:
     with damage_explained():
         if kind == "npy":
             found: dict[str, Variable | None] = {"csi": npy_variable(file)}
-        elif kind == "mat":
-            found = {
-                name: Variable(shape, size, read)
-                for name, shape, size, read in islice(mat.numeric_arrays(file), MAX_VARIABLES)
-            }
+        elif kind in ("mat", "hdf5"):
+            plain = kind == "mat" and not file.peek().startswith(b"MATLAB 7.3")
+            arrays = list(islice(mat.numeric_arrays(file), MAX_VARIABLES)) if plain else [None]
+            found = {array[0]: Variable(*array[1:]) for array in arrays if array}
+            if None in arrays and "csi" not in found:
+                found = nested_variables(Path(file.name), "scipy" if plain else "h5py")
         else:
             archive = zipfile.ZipFile(file)
             names = [name for name in archive.namelist() if name.endswith(".npy")][:MAX_VARIABLES]
@@ -63,6 +69,14 @@ def variables_in(file: BufferedReader, kind: str) -> dict[str, Variable]:
                 raise HushwaveError("It is a zip archive or a workbook. Unpack it, or save the sheet as CSV.")
             found = {name.removesuffix(".npy"): npy_variable(archive.open(name)) for name in names}
     return {name: variable for name, variable in found.items() if variable}
+
+
+def nested_variables(path: Path, library: str) -> dict[str, Variable | None]:
+    source = nested.Source.of(path, library)
+    return {
+        name: Variable(tuple(shape), size, partial(nested.load, source, name), stacked, left_out)
+        for name, (shape, size, stacked, left_out) in nested.listing(source).items()
+    }
 
 
 def npy_variable(stream: IO[bytes]) -> Variable | None:

@@ -1,5 +1,8 @@
-"""Channel state that somebody has already saved as an array: .npz, .npy or .mat."""
+"""Channel state that somebody has already saved as an array, with NumPy, MATLAB or HDF5."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from io import BufferedReader
 from typing import Any
@@ -8,55 +11,109 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.capture.clock import microseconds
-from hushwave_client.capture.formats import saved
+from hushwave_client.capture.formats import esp32_tones, saved
 from hushwave_client.capture.formats.array_files import Variable, as_parts, variables_in
-from hushwave_client.capture.options import ArrayOptions
-from hushwave_client.capture.raw import PIECE, Batch, Layout, Raw, RawPackets
+from hushwave_client.capture.formats.axes import arrange, in_words, infer_axes, read_axes
+from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, named_unit, time_unit
+from hushwave_client.capture.formats.values import IN_WORDS, as_tones, kind_of, looks_paired, plain_name, signal_names
+from hushwave_client.capture.options import UNITS, ArrayOptions
+from hushwave_client.capture.raw import NOMINAL_LEVEL, PIECE, Batch, Layout, Raw, RawPackets
 from hushwave_common.errors import HushwaveError
 
-SIGNATURES = {b"PK\x03\x04": "npz", b"\x93NUMPY": "npy", b"MATLAB": "mat"}
-AXES = ("packets", "antennas", "streams", "tones", "parts")
-OTHER_WORDS = {"time": "packets", "rx": "antennas", "tx": "streams", "subcarriers": "tones"}
-TIME_NAMES = ("time", "times", "timestamp", "timestamps", "t")
-MAX_ANTENNAS, MAX_TONES = 64, 4096
+Variables = Mapping[str, Variable]
+
+SIGNATURES = {b"PK\x03\x04": "npz", b"\x93NUMPY": "npy", b"MATLAB": "mat", b"\x89HDF\r\n\x1a\n": "hdf5"}
+RATE_NAME = r"fs|(sampl(e|ing)|packet)_?(rate|freq(uency)?)(_hz)?|rate_hz"
+OTHER_SHAPE = "other shape"
+SAMPLE = 200
+"""Packets that show what the numbers are."""
 
 
 def array_format(head: bytes) -> str | None:
     return next((kind for signature, kind in SIGNATURES.items() if head.startswith(signature)), None)
 
 
-def read_array(file: BufferedReader, kind: str, options: ArrayOptions) -> Iterator[Raw]:
+def read_array(
+    file: BufferedReader, kind: str, options: ArrayOptions, notes: list[str], dropped: Counter[str]
+) -> Iterator[Raw]:
     variables = variables_in(file, kind)
     if saved.LABEL in variables:
         yield saved.from_variables(variables)
         return
-    name = choose_variable(variables, options.variable)
+    name, *imaginary = choose_variable(variables, options.variable)
     values = variables[name].load()
     if not values.size:
         raise HushwaveError("The array is empty. Record again, and check that the radio delivers packets.")
-    times = None if options.rate else read_times(variables)
-    csi = arrange(values, read_axes(options.axes, values.shape) if options.axes else infer_axes(values.shape, times))
-    if options.rate:
-        times = np.arange(len(csi)) / options.rate
-    if times is None:
-        raise HushwaveError("The file has no `time` variable. Give the packets a second with --rate.")
+    if imaginary and variables[imaginary[0]].shape == values.shape:
+        with np.errstate(all="ignore"):
+            values = values + np.complex64(1j) * variables[imaginary[0]].load()
+    if not options.axes and values.ndim > 3:
+        values = values.squeeze()
+    dropped += Counter({OTHER_SHAPE: variables[name].left_out})
+
+    clock = None if options.rate else find_clock(variables, name, options.time_name)
+    count = math.prod(variables[clock].shape) if clock else None
+    packets = [0] if variables[name].stacked else [at for at, size in enumerate(values.shape) if size == count]
+    if options.axes:
+        axes = read_axes(options.axes, values.shape, packets)
+    else:
+        also = "" if options.rate or clock else ", and the packets a second with --rate"
+        axes = infer_axes(values.shape, packets, values.dtype.kind != "c", first_value(variables, "nrx"), also)
+    csi = arrange(values, axes)
+    notes.append(f"{' and '.join([name, *imaginary])}: {in_words(axes, values.shape)}")
+    if clock:
+        times = read_times(variables[clock], clock, options.time_unit, notes)
+    else:
+        times = np.arange(len(csi)) / (options.rate or stated_rate(variables, len(csi)))
     if len(times) != len(csi):
         raise HushwaveError(f"There are {len(times)} times for {len(csi)} packets. Check --axes, or give --rate.")
-    clock = microseconds(times)
-    layout = Layout("", csi.shape[1], tuple(range(csi.shape[2])))
+    meaning = "" if csi.dtype.kind == "c" or "parts" in axes else options.values or meaning_in(csi, name)
+    notes += [IN_WORDS[meaning]] if meaning else []
+    board = bool(clock) and leaf(clock or "") in BOARD_CLOCKS
+    yield from pieces(csi, microseconds(times), 2**32 * board, meaning)
+
+
+def pieces(csi: NDArray[Any], clock: NDArray[np.int64], wrap: int, meaning: str) -> Iterator[RawPackets]:
+    """An array is taken as already clean, unless it holds an ESP32's values as the board gave them."""
     count = max(1, round(2 * csi.size / PIECE))
+    raw_esp32 = False
+    if meaning == "pairs" and csi.shape[1] == 1:
+        strength = np.abs(as_tones(sample_of(csi), meaning)).max(axis=2, initial=0).sum(axis=0)
+        raw_esp32, newer = esp32_tones.has_nulls(strength), esp32_tones.is_newer(strength)
     for ticks, piece in zip(np.array_split(clock, count), np.array_split(csi, count), strict=True):
-        yield RawPackets.of("array", ticks, np.nan, [Batch(layout, np.arange(len(ticks)), as_parts(piece))])
+        places = np.arange(len(ticks))
+        tones = as_tones(piece[..., 0], meaning) if meaning else as_parts(piece)
+        if raw_esp32:
+            batches = esp32_tones.by_layout(tones[..., ::-1], places, "", 0, "", newer)
+            yield RawPackets.of("esp32", ticks, NOMINAL_LEVEL, batches, wrap=wrap)
+        else:
+            layout = Layout("", tones.shape[1], tuple(range(tones.shape[2])))
+            yield RawPackets.of("array", ticks, np.nan, [Batch(layout, places, tones)], wrap=wrap)
 
 
-def choose_variable(variables: Mapping[str, Variable], wanted: str | None) -> str:
-    tables = [name for name, variable in variables.items() if sum(size != 1 for size in variable.shape) > 1]
-    named = [name for name in variables if name.lower() == (wanted or "csi").lower()]
+def sample_of(csi: NDArray[Any]) -> NDArray[np.float64]:
+    with np.errstate(all="ignore"):
+        rows = csi[:SAMPLE, 0, :, 0].astype(np.float32)
+    return np.asarray(rows[np.isfinite(rows).all(axis=1)], np.float64)
+
+
+def meaning_in(csi: NDArray[Any], name: str) -> str:
+    return "pairs" if kind_of(name) != "amplitudes" and looks_paired(sample_of(csi)) else "amplitudes"
+
+
+def leaf(name: str) -> str:
+    return plain_name(name.rpartition("/")[2])
+
+
+def choose_variable(variables: Variables, wanted: str | None) -> tuple[str, ...]:
+    """Its name, or those of its real and its imaginary part."""
     if wanted in variables:
-        return str(wanted)
-    if len(found := named or ([] if wanted else tables)) == 1:
+        return (str(wanted),)
+    tables = [name for name, variable in variables.items() if sum(size != 1 for size in variable.shape) > 1]
+    named: list[tuple[str, ...]] = [(name,) for name in variables if leaf(name) == leaf(wanted or "csi")]
+    if len(found := named or ([] if wanted else signal_names(tables))) == 1:
         return found[0]
-    listing = ", ".join(f"{name} {variable.shape}" for name, variable in variables.items())
+    listing = ", ".join(f"{name} {variables[name].shape}" for name in (tables or list(variables))[:30])
     if not tables:
         raise HushwaveError(
             f"It holds no array of packets by tones ({listing or 'no numbers at all'}). Save one as csi."
@@ -65,52 +122,51 @@ def choose_variable(variables: Mapping[str, Variable], wanted: str | None) -> st
     raise HushwaveError(f"{cause}. Choose with --variable from: {listing}.")
 
 
-def read_times(variables: Mapping[str, Variable]) -> NDArray[np.float64] | None:
-    names = {name.lower(): name for name in variables}
-    if (name := next((names[name] for name in TIME_NAMES if name in names), None)) is None:
-        return None
+def find_clock(variables: Variables, signal: str, wanted: str) -> str | None:
+    """Of several, the one that fits an axis, lies beside the signal, is the radio's own, has the shortest name."""
+    series = [
+        name for name, variable in variables.items() if max(variable.shape, default=0) == math.prod(variable.shape)
+    ]
+    if wanted:
+        if not (named := [name for name in series if wanted == name or leaf(wanted) == leaf(name)]):
+            raise HushwaveError(f"There is no variable {wanted!r}. Choose with --time from: {', '.join(series[:30])}.")
+        return wanted if wanted in named else named[0]
+
+    def merit(name: str) -> tuple[bool, bool, bool, int]:
+        fits = math.prod(variables[name].shape) in variables[signal].shape
+        return fits, name.rpartition("/")[0] == signal.rpartition("/")[0], leaf(name) in BOARD_CLOCKS, -len(name)
+
+    several = len(variables[signal].shape) > 1 and min(variables[signal].shape[:1]) > 1
+    clocks = [
+        name
+        for name in series
+        if TIME_NAME.search(leaf(name)) and (math.prod(variables[name].shape) > 1 or not several)
+    ]
+    return max(clocks, key=merit, default=None)
+
+
+def read_times(variable: Variable, name: str, unit: str, notes: list[str]) -> NDArray[np.float64]:
     with np.errstate(over="ignore", invalid="ignore"):
-        times = variables[name].load().real.astype(np.float64).ravel()
-    if not (np.abs(times) < 1e12).all() or (len(times) > 1 and np.median(np.diff(times)) >= 1):
-        raise HushwaveError(f"`{name}` does not hold seconds. Convert it, or give the packets a second with --rate.")
-    return times
+        ticks = variable.load().real.astype(np.float64).ravel()
+    if (np.abs(ticks) < 1e19).all():
+        unit = time_unit(ticks, leaf(name), unit)
+        notes.append(f"{name}: time in {unit}")
+        if (np.abs(seconds := ticks * UNITS[unit]) < 1e12).all():
+            return seconds
+    raise HushwaveError(f"`{name}` does not hold times. Name another with --time, or give --rate.")
 
 
-def read_axes(text: str, shape: tuple[int, ...]) -> list[str]:
-    words = text.lower().replace(",", " ").split()
-    axes = [OTHER_WORDS.get(word, word if word.endswith("s") else f"{word}s") for word in words]
-    axes = [OTHER_WORDS.get(axis, axis) for axis in axes]
-    if not {"packets", "tones"} <= set(axes) <= set(AXES) or len(set(axes)) != len(axes) or len(axes) != len(shape):
-        raise HushwaveError(
-            f"--axes {text} does not fit an array of shape {shape}. "
-            "Name each axis once: packets and tones, and any of antennas, streams and parts."
-        )
-    return axes
+def first_value(variables: Variables, pattern: str) -> Any:
+    name = next((name for name in variables if re.fullmatch(pattern, leaf(name))), None)
+    return variables[name].load().real.ravel()[0].item() if name and math.prod(variables[name].shape) else None
 
 
-def infer_axes(shape: tuple[int, ...], times: NDArray[np.float64] | None) -> list[str]:
-    """Only where the length of `time` and the sizes of the axes leave one reading."""
-    fitting = [place for place, size in enumerate(shape) if times is not None and size == len(times)]
-    if len(shape) == 2 and fitting:  # a square array is read in the usual order
-        return ["packets", "tones"] if fitting[0] == 0 else ["tones", "packets"]
-    if len(shape) == 3 and (len(fitting) == 1 or fitting[:1] == [0]):
-        few, many = sorted((place for place in range(3) if place != fitting[0]), key=lambda place: shape[place])
-        if shape[few] <= 9 < shape[many] and (few, shape[few]) != (2, 2):  # a last axis of two may be `parts`
-            return [{few: "antennas", many: "tones"}.get(place, "packets") for place in range(3)]
-    example = {2: "packets,tones", 3: "packets,antennas,tones"}.get(len(shape), "packets,tones,antennas,streams")
-    rate = "" if fitting else ", and the packets a second with --rate"
-    raise HushwaveError(
-        f"The axes of an array of shape {shape} could be read in several ways. Name them, as in --axes {example}{rate}."
-    )
-
-
-def arrange(values: NDArray[Any], axes: list[str]) -> NDArray[Any]:
-    """Packets by antennas by tones by parts."""
-    absent = [axis for axis in AXES if axis not in axes]
-    order = [(axes + absent).index(axis) for axis in AXES]
-    csi = values.reshape(values.shape + (1,) * len(absent)).transpose(order)[:, :, 0]
-    if "parts" in axes and (csi.shape[3] != 2 or csi.dtype.kind == "c"):
-        raise HushwaveError("The `parts` axis must hold two real numbers: real and imaginary part. Check --axes.")
-    if csi.shape[1] > MAX_ANTENNAS or csi.shape[2] > MAX_TONES:
-        raise HushwaveError(f"No radio has {csi.shape[1]} antennas with {csi.shape[2]} tones. Check --axes.")
-    return csi
+def stated_rate(variables: Variables, count: int) -> float:
+    """From a variable that gives the rate, or the time from the first packet to the last."""
+    rate = first_value(variables, RATE_NAME)
+    for name in map(leaf, variables):
+        if name.startswith("duration") and (unit := named_unit(name)) and (duration := first_value(variables, name)):
+            rate = rate or (count - 1) / duration / UNITS[unit]
+    if not rate or not 0.1 <= rate <= 1e5:
+        raise HushwaveError("The file has no `time` variable. Give the packets a second with --rate.")
+    return float(rate)

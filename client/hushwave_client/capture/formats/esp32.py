@@ -8,16 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.capture.formats import framing
-from hushwave_client.capture.formats.esp32_tones import decode
+from hushwave_client.capture.formats.esp32_tones import by_layout, decode
 from hushwave_client.capture.raw import NOISE_DBM, Indices, Parsed, Parser, RawPackets
 
 MARKER = b"CSI_DATA"
 NOISE = b'\0"'
 ROW = re.compile(rb" *([,;\t|])[^\n\[]*?(\w\w:\w\w:\w\w:\w\w:\w\w:\w\w) *\1([^\n\[]*)(?:\[([^\]]*)\])?")
+UNFINISHED = re.compile(rb"[^\[]{,400}+\[[-\d,\s]{,16000}+")
 ROW_START = re.compile(rb"[^\n]{0,80}?\d")
 ROW_END = re.compile(rb"\d[ ,]+-?\d{1,3} ?\]")
 CHANNEL_AND_MODE = re.compile(rb"\d{1,3}(?:(?:,[0-3]){4},[01])?")
 NO_ADDRESS = "00:00:00:00:00:00"
+MAX_PHASE = 3
+"""In the whole radians that ESP32-CSI-Tool prints."""
 MIN_VALUES, MAX_VALUES = 16, 2048
 
 
@@ -41,27 +44,52 @@ COLUMNS = {
 """By the number of columns between the address and the values."""
 PRINTS_ONLY_LEGACY = 22
 NEWER_CHIPS = 11
+MODE_NAMES = ("sig_mode", "bandwidth", "stbc", "secondary_channel", "ant")
+SAMPLE = 4096
+
+
+def column_names(count: int) -> list[str]:
+    """Those that matter of this many columns between the address and the values. None if no firmware has as many."""
+    if count not in COLUMNS:
+        return []
+    clock, channel, _, mode = COLUMNS[count]
+    names = {0: "rssi", clock: "local_timestamp", channel: "channel", **dict(zip(mode, MODE_NAMES, strict=False))}
+    return [names.get(place, "other" if mode else "fft_gain") for place in range(count)]
+
+
+def is_marked(head: bytes) -> bool:
+    return MARKER in head.translate(None, NOISE)
 
 
 def recognise(head: bytes) -> Parser | None:
-    return parse if MARKER in head.translate(None, NOISE) else None
+    """Only a firmware's own columns and whole numbers. They need no header, and survive the most damage."""
+    plain = head[: 16 * SAMPLE].translate(None, NOISE)
+    if (start := plain.find(MARKER)) < 0:
+        return None
+    return parse if any(len(parse(plain[start : start + size]).raw) for size in (SAMPLE, 8 * SAMPLE)) else None
 
 
 def parse(data: bytes) -> Parsed:
     used = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b"]")) + 1
+    last = data.rfind(MARKER, 0, used)
+    if last >= 0 and UNFINISHED.fullmatch(data, last, used):  # a console may have broken it into lines
+        used = last
     before, *rows = data[:used].translate(None, NOISE).replace(b"\r", b"\n").split(MARKER)
     skipped = len(ROW_END.findall(before))
     facts, bodies, groups = [], [], dict[tuple[Any, ...], int]()
     for row in rows:
-        if not (match := ROW.match(row)):
+        match = ROW.match(row)
+        if not (match and match[4]) and b"]" in row:  # a narrow console may have broken it before its values
+            match = ROW.match(row := row.replace(b"\n", b"")) if match is None or b"\x1b" not in row else match
+        if not match:
             skipped += bool(ROW_START.match(row))  # otherwise a header
             continue
         separator, sender, between, body = match.groups()
-        *cells, last = between.split(separator)
+        *cells, rest = between.split(separator)
         try:
             if body is None:
                 cells, body = from_base64(between, separator)
-            elif last.strip():
+            elif rest.strip():
                 raise ValueError
             clock, channel, length, mode = COLUMNS[len(cells)]
             key = (sender, len(cells), cells[channel], *[cells[place] for place in mode])
@@ -92,17 +120,34 @@ def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[
     values, firsts, counts = numbers(bodies)
     whole = (counts >= MIN_VALUES) & (counts <= MAX_VALUES) & (counts % 2 == 0) & (np.abs(rssi) <= 128)
     short_rows = np.array([key[1] == PRINTS_ONLY_LEGACY for key in groups], np.bool_)[group]
-    whole &= (counts == length) | (short_rows & (counts == 128) & (length > 128))
+    whole &= (counts == length) | (
+        short_rows & (counts < length) & ((counts == 128) | (counts == 64) | (2 * counts == length))
+    )
+    amplitudes = np.zeros(len(counts), np.bool_)
+    for places, count in framing.alike(np.where(whole & (counts != length), counts, 0)):
+        if count:
+            rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[places]]
+            amplitudes[places] = are_amplitudes(rows)
+            whole[places] = amplitudes[places] | ((count == 128) & (np.abs(rows[:, 4:]).max(axis=1) > MAX_PHASE))
     plausible = [bool(CHANNEL_AND_MODE.fullmatch(b",".join(map(bytes.strip, key[2:])))) for key in groups]
     whole &= np.array(plausible, np.bool_)[group]
     batches = []
-    for places, number, count in framing.alike(group[whole], counts[whole]):
+    for places, number, count, real in framing.alike(group[whole], counts[whole], amplitudes[whole]):
         sender, columns, channel, *mode = groups[number]
         rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[whole][places]]
         kind = describe(*map(int, mode)) if mode else ""
         address = sender.decode().lower().removeprefix(NO_ADDRESS)
-        batches += decode(rows, places, address, int(channel), kind, columns == NEWER_CHIPS)
+        read, tones = (by_layout, rows[:, None, :, None]) if real else (decode, rows)
+        batches += read(tones, places, address, int(channel), kind, columns == NEWER_CHIPS)
     return RawPackets.of("esp32", clock[whole], rssi[whole] - NOISE_DBM, batches, wrap=2**32)
+
+
+def are_amplitudes(rows: NDArray[np.int16]) -> NDArray[np.bool_]:
+    """ESP32-CSI-Tool can be built to print them, or phases. 128 numbers may still be the legacy field's pairs."""
+    positive = rows.min(axis=1) >= 0
+    if rows.shape[1] != 128 or not positive.any():
+        return np.asarray(positive)
+    return np.asarray(positive & (rows[:, 32] == 0) & rows[:, 54:59].any(axis=1))  # the centre tone is null
 
 
 def describe(mode: int, wide: int, stbc: int, secondary: int, antenna: int) -> str:
@@ -113,7 +158,7 @@ def describe(mode: int, wide: int, stbc: int, secondary: int, antenna: int) -> s
 
 def numbers(bodies: list[bytes]) -> tuple[NDArray[np.int16], Indices, Indices]:
     """All rows' integers, where each row's start, and how many it has: none if it holds anything else."""
-    text = np.frombuffer(b"     ]" + b"]".join([*bodies, b" "]), np.uint8)
+    text = np.frombuffer(b"     ]" + b"]".join([*bodies, b" "]).replace(b"\n", b""), np.uint8)
     digits = text - np.uint8(ord("0"))
     is_digit, is_minus, is_edge = digits < 10, text == ord("-"), text == ord("]")
     lasts = np.flatnonzero(is_digit[:-1] > is_digit[1:])

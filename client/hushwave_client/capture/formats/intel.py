@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from hushwave_client.capture.cleaning import mean_power
 from hushwave_client.capture.formats import framing
 from hushwave_client.capture.raw import NOISE_DBM, Batch, Indices, Layout, Parsed, Parser, RawPackets
+
+ByteOrder = Literal["big", "little"]
 
 CSI_CODE = 0xBB
 TONES = 30
@@ -48,20 +50,29 @@ CSI_SIZES = np.full((256, 256), -1, np.int32)
 CSI_SIZES[1:4, 1:4] = csi_size(np.outer([1, 2, 3], [1, 2, 3]))
 
 
-def find_records(data: bytes) -> tuple[Indices, Indices]:
+def find_records(data: bytes, order: ByteOrder = "big") -> tuple[Indices, Indices]:
     (starts,) = (framing.column(data, 2, HEADER) == CSI_CODE).nonzero()
     head = framing.headers(data, starts, HEADER)
-    size, expected = head["size"].astype(np.intp) + 2, CSI_SIZES[head["antennas"], head["streams"]]
+    size = (head["size"] if order == "big" else head["size"].byteswap()).astype(np.intp) + 2
+    expected = CSI_SIZES[head["antennas"], head["streams"]]
     sound = (head["csi_size"] == expected) & (size >= expected + HEADER.itemsize)
     return starts[sound], size[sound]
 
 
 def recognise(head: bytes) -> Parser | None:
-    return parse if len(find_records(head)[0]) else None
+    """The tool writes sizes big-endian, but some people's loggers write them as the host has them."""
+    starts, sizes = find_records(head)
+    if not len(starts):
+        return None
+    first = int(starts[0])
+    exact = HEADER.itemsize + int.from_bytes(head[first + 19 : first + 21], "little")
+    swapped = sizes[0] != exact == 2 + int.from_bytes(head[first : first + 2], "little")
+    return partial(parse, order="little") if swapped else parse
 
 
-def parse(data: bytes) -> Parsed:
-    starts, used, skipped = framing.whole_records(len(data), *find_records(data), partial(other_entries, data))
+def parse(data: bytes, order: ByteOrder = "big") -> Parsed:
+    filler = partial(other_entries, data, order)
+    starts, used, skipped = framing.whole_records(len(data), *find_records(data, order), filler)
     head = framing.headers(data, starts, HEADER)
     level = np.empty(len(starts), np.float32)
     batches = []
@@ -74,10 +85,10 @@ def parse(data: bytes) -> Parsed:
     return Parsed(RawPackets.of("intel", head["clock"], level, batches, wrap=2**32), used, skipped)
 
 
-def other_entries(data: bytes, start: int, stop: int) -> int:
+def other_entries(data: bytes, order: ByteOrder, start: int, stop: int) -> int:
     """Steps over entries of other codes, such as the frames that monitor mode logs."""
     while start + 3 <= stop and data[start + 2] != CSI_CODE:
-        size = data[start] << 8 | data[start + 1]
+        size = int.from_bytes(data[start : start + 2], order)
         if not size or start + 2 + size > stop:
             break
         start += 2 + size

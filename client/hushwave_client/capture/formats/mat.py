@@ -1,6 +1,7 @@
 """The plain numeric arrays of MATLAB files of versions 5 to 7.
 
-SciPy's reader trusts the sizes in a file, so damage can crash it or make it unpack gigabytes.
+SciPy's reader trusts the sizes in a file, so damage can crash it or make it unpack gigabytes. It is kept for cells
+and structs, in a process of its own, which costs more than reading these.
 """
 
 import math
@@ -15,10 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_common.errors import HushwaveError
-
 NUMBER_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 MATRIX, COMPRESSED = 14, 15
+CONTAINER_CLASSES = (1, 2)
+"""Cells and structs."""
 NUMERIC_CLASSES = range(6, 16)
 COMPLEX_FLAG = 0x800
 DESCRIPTION_SIZE = 1024
@@ -28,10 +29,9 @@ Found = tuple[str, tuple[int, ...], int, Callable[[], NDArray[Any]]]
 """An array's name, its shape, its bytes once unpacked, and how to read it."""
 
 
-def numeric_arrays(file: BufferedReader) -> Iterator[Found]:
+def numeric_arrays(file: BufferedReader) -> Iterator[Found | None]:
+    """None for each cell array or struct."""
     header = file.read(128)
-    if header.startswith(b"MATLAB 7.3"):
-        raise HushwaveError("MATLAB's version 7.3 files cannot be read. Save it again with the option '-v7'.")
     order = {b"IM": "<", b"MI": ">"}.get(header[126:])
     if not order:
         raise ValueError("its header is not whole")
@@ -46,7 +46,9 @@ def numeric_arrays(file: BufferedReader) -> Iterator[Found]:
         start = fetch(DESCRIPTION_SIZE)
         fields = elements(start, order)
         flags = int(next(fields)[0])
-        if flags & 0xFF in NUMERIC_CLASSES:
+        if flags & 0xFF in CONTAINER_CLASSES:
+            yield None
+        elif flags & 0xFF in NUMERIC_CLASSES:
             shape, name = tuple(next(fields).tolist()), next(fields).tobytes().decode("ascii", "replace")
             stored = struct.unpack_from(f"{order}I", start, 4)[0] + 8
             parts = 2 if flags & COMPLEX_FLAG else 1

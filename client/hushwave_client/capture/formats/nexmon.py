@@ -29,6 +29,8 @@ PACKING = {
     **dict.fromkeys((0x006A, 0xE834), (12, 6)),  # 4366c0
 }
 """For each chip: the bits of a part, with its sign, and of the exponent."""
+NARROW_FRAMES = (0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b1100)
+"""The bands that a frame of 20 or 40 MHz can fill. Any other gap is a fade."""
 EMPTY_BAND = 0.1
 """A 20 MHz band this much weaker in amplitude than the strongest carried no frame."""
 
@@ -56,7 +58,7 @@ def parse_spans(data: bytes, starts: Indices, sizes: Indices, clock: NDArray[np.
         csi = unpack(framing.slices(data, starts[whole[places]] + HEADER.itemsize, 4 * count), PACKING[chip])
         for mine, bands in framing.alike(occupied_bands(csi)):
             kind = f"{20 * bands.bit_count()} MHz frames" + (f" in bands {bands:04b}" if count > 64 else "")
-            layout = Layout(framing.address_text(sender), 1, signal_bins(count), chanspec & 0xFF, kind, stream)
+            layout = Layout(framing.address_text(sender), 1, signal_bins(count, bands), chanspec & 0xFF, kind, stream)
             batches.append(Batch(layout, places[mine], (csi if len(mine) == len(csi) else csi[mine])[:, None]))
     # Older firmware has more magic where the RSSI is, which reads as a strength above 0 dBm.
     level = np.where(head["rssi"] < 0, head["rssi"].astype(np.float32) - NOISE_DBM, NOMINAL_LEVEL)
@@ -77,9 +79,14 @@ def unpack(packed: framing.Bytes, packing: tuple[int, int] | None) -> NDArray[An
 
 
 @cache
-def signal_bins(count: int) -> tuple[int, ...]:
-    """In FFT order. The firmware writes its status over bins 28 to 30 of 64, and otherwise over bins 0 to 2."""
-    tones = data_tones({64: 52, 128: 114, 256: 242}[count])
+def signal_bins(count: int, bands: int) -> tuple[int, ...]:
+    """Of the occupied bands, in FFT order.
+
+    The firmware writes its status over bins 28 to 30 of 64, and otherwise over bins 0 to 2.
+    """
+    width = 64 * bands.bit_count() if bands in NARROW_FRAMES else count
+    centre = 64 * bands.bit_length() - (width + count) // 2 if width < count else 0
+    tones = (centre + tone for tone in data_tones({64: 52, 128: 114, 256: 242}[width]))
     return tuple(tone % count for tone in tones if count == 64 or abs(tone) > 2)
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise, repeat
 import numpy as np
 
 from hushwave_client.capture.formats import rfid_units
+from hushwave_client.capture.formats.cells import is_moment, read_number, read_numbers, read_times
 from hushwave_client.capture.formats.lines import whole_lines
 from hushwave_client.capture.raw import Parsed, Parser, RawReads, join, tag_name
 from hushwave_common.errors import HushwaveError
@@ -27,6 +28,8 @@ COLUMN = {role: re.compile(f"(?:{names})(?P<unit>{UNITS})?") for role, names in 
 SIGNS = str.maketrans({"\N{MICRO SIGN}": "u", "\N{GREEK SMALL LETTER MU}": "u", "°": "deg"})
 DIGIT = re.compile(r"\d")
 REMARKS = ("//", "# ")
+LONGEST_ROW = 400
+"""Characters. A table of CSI, which may also name a time, a tag and an RSSI, has longer rows."""
 NEEDED = ("time", "epc", "rssi")
 EPC = re.compile(r"(?:b?'|=\"|0[xX])*([\w :-]{1,128}?)(?:[.,]0)?['\"]*")
 ROUNDED_EPC = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
@@ -51,16 +54,22 @@ def is_header(line: str) -> bool:
     return len(line) < 4096 and "rss" in line.lower() and all(role in read_header(line)[0] for role in NEEDED)
 
 
+def first_lines(head: bytes) -> list[str]:
+    return whole_lines(head[:16384] + b"\n")[0][:100]
+
+
 def recognise(head: bytes) -> Parser | None:
-    lines = whole_lines(head[:16384] + b"\n")[0][:100]
-    if any(map(is_header, lines)):
-        return Log().parse
-    for line in lines:
+    lines = first_lines(head)
+    short = 2 * sum(len(line) > LONGEST_ROW for line in lines) <= len(lines)
+    return Log().parse if short and any(map(is_header, lines)) else None
+
+
+def refuse_incomplete(head: bytes) -> None:
+    for line in first_lines(head):
         header = read_header(line[:4096])[0]
         if len(header) > 1 and ("epc" in header or {"rssi", "phase"} <= set(header)):
             missing = " or ".join(role for role in NEEDED if role not in header)
             raise HushwaveError(f"This RFID log has no {missing} column. Its header must name time, epc and rssi.")
-    return None
 
 
 class Log:
@@ -99,17 +108,17 @@ class Log:
         cells = {role: columns[place] if rows else () for role, (place, _) in self._header.items()}
         antennas = cells.get("antenna", ("",) * len(rows))
         tag = np.array(list(map(read_tag, cells["epc"], antennas)), np.str_)
-        clock, whole = rfid_units.read_times(cells["time"])
+        clock, whole = read_times(cells["time"])
         whole &= tag != ""
         measures = {"time": clock}
         for role in ("rssi", "phase", "doppler", "channel"):
-            measures[role], sound = rfid_units.read_numbers(cells.get(role), len(rows))
+            measures[role], sound = read_numbers(cells.get(role), len(rows))
             whole &= sound
         whole &= ~np.isnan(measures["rssi"])
         measures = {role: values[whole] for role, values in measures.items()}
         if whole.any() and not self._units:
             named = {role: unit for role, (_, unit) in self._header.items()}
-            if ":" in cells["time"][whole.argmax()]:  # a time of day
+            if is_moment(cells["time"][whole.argmax()]):
                 named["time"] = "seconds"
             self._units = rfid_units.settle(measures, named)
         return rfid_units.convert(measures, tag[whole], self._units)
@@ -128,5 +137,5 @@ def read_tag(epc: str, antenna: str) -> str:
             f"A spreadsheet has rounded an EPC to {epc.strip()}, so tags cannot be told apart. "
             "Use the reader's own file, or import that column as text."
         )
-    code, port = EPC.fullmatch(epc.strip()), rfid_units.read_number(antenna.strip() or "1")
+    code, port = EPC.fullmatch(epc.strip()), read_number(antenna.strip() or "1")
     return tag_name(re.sub("[ :-]", "", code[1]), int(port)) if code and port.is_integer() and 0 <= port < 2**16 else ""

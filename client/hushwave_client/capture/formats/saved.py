@@ -38,7 +38,8 @@ def from_variables(variables: Mapping[str, Variable]) -> Raw:
             tag, rssi, phase, doppler = (
                 variables[name].load().reshape(count) for name in ("tag", "rssi", "phase", "doppler")
             )
-            return RawReads.of(clock, np.array(label["tags"], np.str_)[tag], rssi, phase, doppler, np.zeros(count))
+            channel = variables["channel"].load().reshape(count) if "channel" in variables else np.full(count, np.nan)
+            return RawReads.of(clock, np.array(label["tags"], np.str_)[tag], rssi, phase, doppler, channel)
         csi = variables["csi"].load()
         packets, antennas, tones = csi.shape
         if packets != count or (count and not csi.size):
