@@ -63,7 +63,7 @@ def from_hdf5(node: Any, reverse: bool, depth: int = 0) -> Any:
         return None
     if h5py.check_dtype(ref=node.dtype):
         return [from_hdf5(node.file[cell], reverse, depth + 1) for cell in node[()].ravel()]
-    parts = node.dtype.names or ()
+    parts = list(node.dtype.names or ())
     numeric = node.dtype.kind in "iufc" or (len(parts) == 2 and parts[0].lower() in ("real", "re", "r"))
     return Stored(node, reverse) if numeric else None
 
