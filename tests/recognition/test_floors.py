@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 import pytest
 
-from hushwave_client.recognition.default import thresholds
 from hushwave_common.manifest import read_households, read_manifest
 from hushwave_lab.evaluation.figures import identity_figures
 from hushwave_lab.evaluation.judging import evaluate

@@ -91,14 +91,14 @@ def test_a_home_shows_what_it_showed(kept, facts, command):
     assert as_far_as(shown, facts[command]) == facts[command]
 
 
-def test_a_home_names_its_residents_with_the_gallery_that_it_kept_and_with_one_built_anew(kept):
+def test_a_home_names_its_residents_with_the_gallery_that_it_kept_and_with_one_built_anew(kept, facts):
     assert verdicts(kept, kept / "home") == VERDICTS
 
     hushwave("forget", "Ben", "--home", kept / "home")
 
     assert verdicts(kept, kept / "home") == VERDICTS | {"ben": ("unknown", None)}
     with Home(kept / "home") as home:
-        assert rooms(home)[DEFAULT_ROOM].adopted
+        assert rooms(home)[DEFAULT_ROOM].adopted == ("labelled" in facts)  # format 1 holds another network's model
 
 
 def test_a_home_and_its_backup_hold_the_same_takes_and_pseudonyms(kept, facts):

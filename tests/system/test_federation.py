@@ -14,7 +14,7 @@ from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave.v1.round_pb2 import Announcement
 from hushwave_client.privacy import audit
-from hushwave_client.recognition.default.shared import Shared
+from hushwave_client.recognition.default.encoder import SharedLayers, unit
 from hushwave_client.services import enrolling
 from hushwave_client.services.describing import describe_files
 from hushwave_client.services.overview import spending
@@ -36,8 +36,8 @@ def test_the_model_improves_over_rounds(town, tmp_path):
             unseen.append(np.concatenate([r.windows for r in describe_files(house.home, ROOM, files).recordings]))
 
     def separation(weights):
-        encoder = Shared.of(np.frombuffer(weights, "<f4"), unseen[0].shape[1])
-        centres = [encoder.encode(windows).mean(0) for windows in unseen]
+        layers = SharedLayers.of(np.frombuffer(weights, "<f4"), unseen[0].shape[1])
+        centres = [unit((windows - layers.centre) @ layers.weights).mean(0) for windows in unseen]
         return np.mean([a @ a for a in centres]) - np.mean(
             [a @ b for a, b in zip(centres[::2], centres[1::2], strict=True)]
         )
@@ -45,7 +45,7 @@ def test_the_model_improves_over_rounds(town, tmp_path):
     announced = [Announcement.FromString(m.round.announcement) for m in town.tap.received if m.round.announcement]
     models = {each.number: each.model for each in reversed(announced)}
     published = next(message.model.weights for message in town.tap.received if message.HasField("model"))
-    first, last = separation(models[1]), separation(published)
+    first, last = separation(models[0]), separation(published)
     assert last > first + 0.1, (first, last)
 
 

@@ -38,7 +38,7 @@ def measure(quick: bool) -> Iterator[Figure]:
     for place in (0, -1):
         home = f"home with {np.prod(sizes[place]) * VISITS:,} recordings"
         yield _ratio(f"{home}: identifying, over an idle SuperNode's", identifying[place], idle[place], 0.5)
-        yield _ratio(f"{home}: peak while training, over a SuperNode's", training[place], stock[place], 0.6)
+        yield _ratio(f"{home}: peak while training, over a SuperNode's", training[place], stock[place], 1)
 
 
 def of_agents(folder: Path, homes: Sequence[Home]) -> tuple[Peaks, Peaks]:

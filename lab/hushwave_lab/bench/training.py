@@ -1,8 +1,7 @@
-"""The default recipe's training: one private step beside Opacus, and all of it beside the rfbp recipe."""
+"""The default recipe's training beside the rfbp recipe."""
 
 import time
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +9,6 @@ from hushwave_client.privacy.accountant import Budget
 from hushwave_client.recognition.rfbp.recipe import RfbpNet
 from hushwave_common.errors import HushwaveError
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_lab.bench import private_step
 from hushwave_lab.bench.figure import Figure, speedup
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.evaluation.federation import federated_models
@@ -18,16 +16,10 @@ from hushwave_lab.sets.recordings import open_set, seeded
 from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.sets import write_set
 
-STEPS = list(product((104, 192), (32, 1000)))
-"""The width of an ESP32's description and the greatest of any Wi-Fi radio's, in a small home and a large one."""
-
 
 def measure(quick: bool, manifest: Path | None = None) -> Iterator[Figure]:
-    for width, recordings in STEPS[:1] if quick else STEPS:
-        yield private_step.compare(width, recordings)
     with TemporaryDirectory() as folder:
-        if manifest or not quick:
-            yield whole_training(manifest or write_set(Path(folder), Room(1).capture, takes=6, seconds=3.0))
+        yield whole_training(manifest or write_set(Path(folder), Room(1).capture, takes=2 if quick else 6, seconds=3.0))
 
 
 def whole_training(manifest: Path) -> Figure:

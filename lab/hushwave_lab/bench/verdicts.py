@@ -10,13 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from hushwave_client.capture.recording import Packets, Radio, Recording, TagReads
 from hushwave_client.recognition.default.recipe import DefaultRecipe
-from hushwave_client.recognition.default.shared import GROUPS
 from hushwave_client.recognition.recipe import Enrollment, Gallery, Recipe, Take
 from hushwave_client.recognition.verdicts import describe_pieces, judge
 from hushwave_client.recognition.wipin import WiPin
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
-from hushwave_lab.bench.figure import Figure, duration, growth, memory_growth, speedup
+from hushwave_lab.bench.figure import Figure, growth, memory_growth, speedup
 from hushwave_lab.bench.peers.plain_wipin import PlainWiPin
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.simulator.body import seeded
@@ -24,7 +23,6 @@ from hushwave_lab.simulator.body import seeded
 RECIPE = DefaultRecipe()
 USUAL_RESIDENTS, USUAL_TAKES, TAKE_SECONDS = 3, 5, 10
 FULL_TAKES = 16
-"""So many fill a template."""
 VISITS = 20
 """Each timing judges so many different seconds of signal."""
 
@@ -81,6 +79,7 @@ def measure(quick: bool) -> Iterator[Figure]:
 
 
 def _verdicts(spot: Spot, residents: int, takes: int, turns: int) -> Iterator[Figure]:
+    """A shared model is folded into the encoder's one matrix, so it adds nothing to a verdict's time."""
     seconds = max(1, RECIPE.window_seconds(spot.radio))
     people = [number % residents for number in range(VISITS)]
     visits = [spot.record(person, takes + number, seconds) for number, person in enumerate(people)]
@@ -89,10 +88,7 @@ def _verdicts(spot: Spot, residents: int, takes: int, turns: int) -> Iterator[Fi
         return [judge(gallery, describe_pieces(recipe, [visit], spot.radio, "")).best for visit in visits]
 
     home = spot.enrollment(RECIPE, residents, takes)
-    sides: list[Callable[[], Sequence[str | None]]] = [
-        partial(verdicts, RECIPE, RECIPE.enroll(home, None)),
-        partial(verdicts, RECIPE, _adopting(home)),
-    ]
+    sides: list[Callable[[], Sequence[str | None]]] = [partial(verdicts, RECIPE, RECIPE.enroll(home, None))]
     if packets := [visit for visit in visits if isinstance(visit, Packets)]:
         theirs = spot.enrollment(WiPin(), residents, USUAL_TAKES)  # more takes would cost its verdict nothing
         plain = PlainWiPin(theirs.takes, spot.rate)
@@ -101,26 +97,17 @@ def _verdicts(spot: Spot, residents: int, takes: int, turns: int) -> Iterator[Fi
     if min(np.mean(np.array(side()) == np.array(people, str)) for side in sides) < 0.5:
         raise HushwaveError(f"A recipe mistook most visitors on {spot.label}, so its time says nothing. Fix it first.")
 
-    alone, shared, *peers = (total / VISITS for total in least_times(*sides, turns=turns))
+    ours, *peers = (total / VISITS for total in least_times(*sides, turns=turns))
     what = f"{spot.label}, {residents} residents"
-    yield Figure(f"{what}: ms to a verdict", 1000 * shared, most=1, detail=f"{duration(alone)} without a shared model")
+    yield Figure(f"{what}: ms to a verdict", 1000 * ours, most=1)
     if peers:
-        yield speedup(f"{what}: times as fast as plain WiPIN", shared, peers[0], 10)
-        yield speedup(f"{what}: times as fast as the wipin recipe", shared, peers[1], -np.inf)
+        yield speedup(f"{what}: times as fast as plain WiPIN", ours, peers[0], 10)
+        yield speedup(f"{what}: times as fast as the wipin recipe", ours, peers[1], -np.inf)
 
 
 def _model(home: Enrollment) -> Vector:
-    """A model's numbers do not change its cost. This one has a full crowd, far from everyone."""
-    (width,) = home.takes[0].windows.shape[1:]
-    model = np.zeros(RECIPE.plan((width,)).size, np.float32)
-    model[: (1 + GROUPS) * (width + 1)] = np.tile([*[1e4] * width, 100], 1 + GROUPS)  # each sum, then its weight
-    return model
-
-
-def _adopting(home: Enrollment) -> Gallery:
-    if not (gallery := RECIPE.enroll(home, _model(home))).adopted:
-        raise HushwaveError("The home refused its shared model, so that cannot be timed. Offer it another.")
-    return gallery
+    """A model's numbers do not change its cost."""
+    return np.zeros(RECIPE.plan(home.takes[0].windows.shape[1:]).size, np.float32)
 
 
 def _galleries(turns: int) -> Iterator[Figure]:

@@ -1,76 +1,123 @@
-"""A home's part in training the default recipe's shared model."""
+"""RFBP-Net's encoder in the linear case, as verdicts use it: without torch.
+
+    embedding(x) = radius · unit((x − centre) · weights)
+
+The shared model holds the summed gradients of network.py's three losses. For a linear network they determine the
+weights in closed form, so a run takes one round for each.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_client.recognition.default.pooling import POOLS, pooled, thinned
-from hushwave_client.recognition.default.shared import (
-    CENTRE,
-    CROWD,
-    GAIN,
-    Shared,
-    centre_sum,
-    code_of,
-    crowd_sum,
-    forward,
-    unit,
-)
-from hushwave_client.recognition.recipe import Enrollment, Windows
-from hushwave_common.plan import Vector
+from hushwave_common.plan import Plan, Stage, Vector
 
-POOLS_PER_TAKE = 4
+Matrix = NDArray[np.floating[Any]]
 
-
-class EncoderLearner:
-    """Pulls each take to its resident's secret code, which stands in for both of RFBP-Net's losses.
-
-    A take's term is the mean of its pools' terms, each of length 1 at most. Nothing in it depends on another take.
-    """
-
-    def __init__(self, enrollment: Enrollment) -> None:
-        codes = {
-            name: code_of(enrollment.secret, enrollment.id_of(name))
-            for name in {take.person for take in enrollment.takes}
-        }
-        pools = [thinned(pooled(take.windows, POOLS[-1]), POOLS_PER_TAKE) for take in enrollment.takes]
-        counts = np.array([len(each) for each in pools])
-        self._pools = np.concatenate(pools)
-        self._take_of = np.arange(len(pools)).repeat(counts)
-        self._shares = (1 / counts).astype(np.float32)
-        self._codes = np.array([codes[take.person] for take in enrollment.takes])
-        self._scaled: tuple[Vector, Windows] | None = None
-
-    def update(self, model: Vector, stage: int, chosen: NDArray[np.intp]) -> Vector:
-        rows = np.isin(self._take_of, chosen, kind="table")
-        takes = self._take_of[rows]
-        if stage == CENTRE:
-            return centre_sum(self._pools[rows], self._shares[takes])
-        shared = Shared.of(model, self._pools.shape[1])
-        if stage == CROWD:
-            return crowd_sum(self._pools[rows] - shared.centre, self._shares[takes])
-        inputs = self._inputs(shared)
-        return _clipped_pull(shared, inputs if rows.all() else inputs[rows], self._codes[takes], self._shares[takes])
-
-    def _inputs(self, shared: Shared) -> Windows:
-        """Kept for as long as the centre stays, which is for the rest of a run."""
-        if self._scaled is None or not np.array_equal(self._scaled[0], shared.centre):
-            self._scaled = shared.centre, shared.inputs(self._pools)
-        return self._scaled[1]
+CENTRE, WHITENING, HEAD = range(3)
+"""The stages of a run."""
+CODE = 64
+"""The outputs of the identity head, and the length of a released feature."""
+USUAL_VALUE = 0.25
+"""About how large a feature is."""
+RIDGE = 0.03
+"""Directions that vary by less than this share of the mean variance are stretched no further."""
+HOME_RIDGE = 3.0
+"""The same for a home's layer on top of the shared ones, which so corrects only what varies most in this room."""
+LARGEST = 1e9
+"""No training gives a model such numbers, and they could overflow."""
 
 
-def _clipped_pull(shared: Shared, inputs: Windows, codes: Vector, shares: Vector) -> Vector:
-    """One row's gradient for a layer is the outer product of what enters the layer and the pull on what leaves it.
+def plan(width: int) -> Plan:
+    return Plan(
+        (
+            Stage(1, 0, width + 1, "sum", noise=2.3),
+            Stage(1, width + 1, width**2, "sum"),
+            Stage(1, width + 1 + width**2, width * CODE, "sum", noise=1.4),
+        )
+    )
 
-    So its length is the product of two lengths, and no row's gradient is ever formed. The two pulls are written out,
-    because loading torch for them would triple the trainer's memory. A test holds them against torch's.
-    """
-    hidden, outputs = forward(inputs, shared.first, shared.second)
-    points = unit(outputs)
-    last_pull = 2 * (codes - points * np.vecdot(points, codes)[:, None])  # raises the cosine to the code
-    first_pull = last_pull @ (GAIN * shared.second.T)
-    first_pull *= hidden > 0
-    layers = [(inputs, first_pull), (hidden, last_pull)]
-    lengths = np.sqrt(sum(np.vecdot(given, given) * np.vecdot(pull, pull) for given, pull in layers))
-    for _, pull in layers:
-        pull *= (shares / lengths.clip(min=1))[:, None]
-    return np.concatenate([(given.T @ pull).ravel() for given, pull in layers])
+
+def width_of(model: Vector) -> int:
+    """The number of features whose plan has the model's size, or else the next fewer."""
+    return (isqrt((CODE + 1) ** 2 + 4 * (len(model) - 1)) - CODE - 1) // 2
+
+
+def usable(model: Vector) -> bool:
+    return len(model) > 1 and len(model) == plan(width_of(model)).size and bool((np.abs(model) < LARGEST).all())
+
+
+@dataclass(frozen=True)
+class SharedLayers:
+    """What homes learn together."""
+
+    centre: Matrix
+    """The features of people in general."""
+    whitening: Matrix
+    """Shrinks the directions in which recordings differ most, which are those of movements and days."""
+    head: Matrix
+    """From whitened features to residents' codes. It brings back the directions in which people differ."""
+    precise: bool
+    """Whether the recordings behind it outweigh the noise that protects them."""
+
+    @classmethod
+    def of(cls, model: Vector, width: int) -> Self:
+        """For the first `width` features, so that a model also serves takes of an older version."""
+        full = width_of(model)
+        total, scatter, head = (model[stage.span].astype(np.float64) for stage in plan(full).stages)
+        centre = total[:-1] * USUAL_VALUE * full**0.5 / max(1.0, total[-1])
+        scatter, head = scatter.reshape(full, full), head.reshape(full, CODE)
+        noise = float(np.linalg.norm(scatter - scatter.T, 2)) / 2  # the true sum is symmetric
+        scatter = (scatter + scatter.T) / 2
+        whole, part = (whitening(scatter[:size, :size], RIDGE, noise / 3) for size in (full, width))
+        head = part @ np.linalg.solve(whole, head)[:width]
+        head /= max(float(np.linalg.norm(head, 2)), 1e-12)
+        return cls(centre[:width], part, head, precise=bool(np.trace(scatter) / full > noise))
+
+    @cached_property
+    def weights(self) -> Matrix:
+        """Square, with the same distances as the whitened features and the head's output side by side."""
+        return np.asarray(self.whitening @ np.linalg.cholesky(np.eye(len(self.head)) + self.head @ self.head.T))
+
+
+@dataclass(frozen=True)
+class Encoder:
+    centre: Matrix
+    weights: Matrix
+    radius: Matrix
+    """The usual length before normalising. It keeps distances in the features' units, whatever the centre."""
+
+    @classmethod
+    def fit(cls, residents: Sequence[Matrix], shared: SharedLayers | None) -> Self:
+        """From each resident's windows: a last layer that shrinks the directions in which they differ from themselves.
+
+        It minimises the pull of RFBP-Net's contrastive loss among all linear layers of the same determinant.
+        """
+        width = residents[0].shape[1]
+        centre, weights = (shared.centre, shared.weights) if shared else (np.zeros(width), np.eye(width))
+        seen = [windows for windows in residents if len(windows)] or [centre[None]]
+        within = sum((apart := windows - windows.mean(axis=0)).T @ apart for windows in seen)
+        weights = weights @ whitening(weights.T @ within @ weights, HOME_RIDGE if shared else RIDGE)
+        weights *= width**0.5 / np.linalg.norm(weights)
+        return cls(centre, weights, np.asarray(np.sqrt(np.mean(((np.concatenate(seen) - centre) @ weights) ** 2))))
+
+    def embed(self, features: Matrix) -> Matrix:
+        """Of length 1. Columns that a newer version of the features has appended are left out."""
+        return unit((features[..., : len(self.centre)] - self.centre) @ self.weights)
+
+
+def whitening(scatter: Matrix, ridge: float, noise: float = 0) -> Matrix:
+    """The inverse square root, up to a factor."""
+    variances, directions = np.linalg.eigh(scatter)
+    variances = variances.clip(min=0)
+    variances += ridge * variances.mean() + noise + 1e-30
+    return np.asarray(directions * np.sqrt(variances.min() / variances) @ directions.T)
+
+
+def unit(vectors: Matrix) -> Matrix:
+    return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None])

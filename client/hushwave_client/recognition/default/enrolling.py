@@ -1,57 +1,67 @@
-"""From templates to matchers: metric, thresholds, and whether the shared model earns its place."""
+"""From templates to an encoder and its calibration, with the shared model if that earns its place."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hushwave_client.recognition.default.matcher import Matcher
-from hushwave_client.recognition.default.shared import Shared, unit
-from hushwave_client.recognition.default.spread import looseness, whitening
-from hushwave_client.recognition.default.templates import Examples, Template, pool_sizes
-from hushwave_client.recognition.default.thresholds import Amount, calibrated, named_later, no_worse
-from hushwave_client.recognition.default.trial import Trial
-from hushwave_client.recognition.recipe import Windows
-
-LESSON = 1.27
-"""A confirmed example reaches this much further: a few of them must stand for a room that has changed."""
-
-
-def fit(residents: Sequence[Template], empty: Windows | None, offered: Shared | None) -> tuple[list[Matcher], bool]:
-    """A matcher for each pool size that the takes can fill, and whether they use the shared model."""
-    alone: list[Matcher] = []
-    shared: list[Matcher] = []
-    adopted, amount = False, Amount.of(residents)
-    templates = [*residents, *([] if empty is None else [Template([empty])])]
-    for pool in pool_sizes(residents):
-        examples = [template.examples(pool) for template in templates]
-        rows = np.concatenate([part for template in examples for part in template])
-        matcher = _arranged(pool, rows, examples, len(residents))
-        trial = Trial.of(matcher, len(residents))
-        own = trial.own_distances(matcher, rows - matcher.centre)
-        alone.append(calibrated(matcher, trial, own, amount, alone))
-        if offered:
-            directions = [offered.encode(template.trusted).mean(axis=0) for template in examples]
-            matcher = replace(matcher, directions=unit(np.array(directions)), crowd=matcher.whitened(offered.crowd))
-            tried = matcher.examples[trial.row]
-            matcher = replace(matcher, from_crowd_usually=float(np.median(matcher.from_crowd(tried))))
-            both = own + matcher.doubt(tried, offered.encode(rows[trial.row]))
-            shared.append(calibrated(matcher, trial, both, amount, shared))
-            # The largest pool comes last and decides: its examples come nearest to separate tries.
-            before = named_later(alone[-1], trial, own, amount.margin)
-            adopted = no_worse(before, named_later(shared[-1], trial, both, amount.margin))
-    return shared if adopted else alone, adopted
+from hushwave_client.recognition.default.calibration import (
+    DRIFT,
+    STEADY_WINDOWS,
+    Calibration,
+    cosine_ceiling,
+    thresholds,
+)
+from hushwave_client.recognition.default.encoder import Encoder, SharedLayers
+from hushwave_client.recognition.default.templates import Template
+from hushwave_client.recognition.default.trials import Trials
 
 
-def _arranged(pool: int, rows: Windows, examples: Sequence[Examples], residents: int) -> Matcher:
-    """All but the thresholds and the shared model's part."""
-    trusted = [template.trusted for template in examples[:residents]]
-    centre = np.concatenate(trusted).mean(axis=0)
-    metric = whitening([own - centre for own in trusted])
-    sizes = np.array([[len(part) for part in template] for template in examples])
-    edges = np.cumsum([0, *sizes.sum(axis=1)])
-    loose = np.repeat(np.array([1, LESSON**2, 1] * len(examples), np.float32), sizes.ravel())
-    for first, values in zip(edges, looseness([(own - centre) @ metric for own in trusted]), strict=False):
-        loose[first : first + len(values)] *= values
-    refreshed = np.repeat([False, False, True] * len(examples), sizes.ravel())
-    return Matcher(pool, centre, metric, (rows - centre) @ metric, loose, refreshed, edges)
+@dataclass(frozen=True)
+class Fit:
+    encoder: Encoder
+    trials: Trials
+    calibration: Calibration
+    adopted: bool
+
+    def named_rightly(self) -> NDArray[np.bool_]:
+        known = np.isfinite(self.trials.genuine)
+        return self.calibration.named(self.trials.apart[known])[self.trials.own[known]]
+
+    def false_names(self, share: float) -> NDArray[np.bool_]:
+        """Of the housemates' visits, at the threshold that would accept this share of the residents' own."""
+        return np.asarray(self.trials.impostor <= np.quantile(self.trials.genuine, share, method="lower"))
+
+
+def fit(templates: Sequence[Template], step: float, ceiling: float, shared: SharedLayers | None) -> Fit:
+    """`step` is the seconds from one window to the next."""
+    lengths = np.array([template.length for template in templates], np.float64)
+    floor = np.log(DRIFT / np.sqrt(lengths.clip(max=STEADY_WINDOWS)))
+    windows = [template.windows for template in templates]
+
+    trials = Trials.of(templates, None)
+    calibration = Calibration.fit(trials, thresholds(trials, step * lengths, floor, ceiling))
+    alone = Fit(Encoder.fit(windows, None), trials, calibration, adopted=False)
+    if shared is None or not np.isfinite(trials.usual()):
+        return alone
+
+    encoder, trials = Encoder.fit(windows, shared), Trials.of(templates, shared)
+    scale = trials.usual() - alone.trials.usual()  # floor and ceiling were measured without shared layers
+    by_angle = cosine_ceiling(trials, float(encoder.radius)) if shared.precise else None
+    limits = thresholds(trials, step * lengths, floor + scale, ceiling + scale if by_angle is None else by_angle)
+    together = Fit(encoder, trials, Calibration.fit(trials, limits), adopted=True)
+    return together if _no_worse(alone, together) else alone
+
+
+def _no_worse(before: Fit, after: Fit) -> bool:
+    """On residents and on others. Others are counted where both accept as many residents, for a fair comparison."""
+    share = max(0.5, float(after.named_rightly().mean()))
+    misses = ~before.named_rightly(), ~after.named_rightly()
+    return _no_more(*misses) and _no_more(before.false_names(share), after.false_names(share))
+
+
+def _no_more(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> bool:
+    """Whether errors are made no more often than mended, to within the standard error of that difference."""
+    made, mended = int((after & ~before).sum()), int((before & ~after).sum())
+    return bool(made - mended <= (made + mended) ** 0.5)

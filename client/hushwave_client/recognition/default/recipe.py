@@ -3,49 +3,61 @@
 import numpy as np
 
 from hushwave_client.capture.recording import Radio, Recording
-from hushwave_client.recognition.default import description, shared
-from hushwave_client.recognition.default.encoder import EncoderLearner
+from hushwave_client.recognition.default import encoder, features
+from hushwave_client.recognition.default.calibration import RFID_CEILING, TOLERANCE, WIFI_CEILING
 from hushwave_client.recognition.default.enrolling import fit
 from hushwave_client.recognition.default.gallery import DefaultGallery
-from hushwave_client.recognition.default.templates import resident_templates
-from hushwave_client.recognition.default.thresholds import Amount
+from hushwave_client.recognition.default.release import code_of
+from hushwave_client.recognition.default.scoring import Scorer
+from hushwave_client.recognition.default.templates import MOST, resident_templates, segments, thinned
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Windows
+from hushwave_common import extras
 from hushwave_common.plan import Plan, Vector
-
-LARGEST = 1e9
-"""No training gives a model such numbers, and they could overflow."""
 
 
 class DefaultRecipe:
+    version = features.VERSION
+    gallery_version = 2
+
     def window_seconds(self, radio: Radio) -> float:
-        return description.RFID_SECONDS if radio.family == "rfid" else description.WIFI_SECONDS
+        return features.RFID_SECONDS if radio.family == "rfid" else features.WIFI_SECONDS
 
     def describe(self, recording: Recording) -> Windows:
-        return description.describe(recording)
+        return features.describe(recording)
 
     def enroll(self, enrollment: Enrollment, model: Vector | None) -> DefaultGallery:
-        templates = resident_templates(enrollment)
-        width = enrollment.takes[0].windows.shape[1]
-        offered = None
-        if model is not None and len(model) == shared.plan(width).size and (np.abs(model) < LARGEST).all():
-            offered = shared.Shared.of(model, width)
-        residents = list(templates.values())
-        matchers, adopted = fit(residents, enrollment.empty, offered)
-        codes = np.array([shared.code_of(enrollment.secret, enrollment.id_of(name)) for name in templates])
+        """On the features that all its takes have."""
+        empty = [] if enrollment.empty is None else [enrollment.empty]
+        width = min(windows.shape[1] for windows in (*empty, *(take.windows for take in enrollment.takes)))
+        shared = None
+        if model is not None and encoder.usable(model) and encoder.width_of(model) >= width:
+            shared = encoder.SharedLayers.of(model, width)
+        templates = resident_templates(enrollment, width)
+        ceiling = RFID_CEILING if enrollment.radio.family == "rfid" else WIFI_CEILING
+        fitted = fit(list(templates.values()), self.window_seconds(enrollment.radio) / 2, ceiling, shared)
+
+        parts = [(each.exemplars, each.refreshed) for each in templates.values()]
+        parts += [(room := thinned(segments(windows[:, :width]), MOST), room[:0]) for windows in empty]
+        scorer = Scorer.of(fitted.encoder, [np.concatenate(part) for part in parts])
+        glimpses = [np.median(scorer.distances(thinned(windows, MOST))[:, -1]) for windows in empty]
         return DefaultGallery(
             list(templates),
-            codes,
-            matchers,
-            offered if adopted else None,
-            margin=Amount.of(residents).margin,
-            tests_lean=enrollment.radio.family != "rfid",
+            np.array([code_of(enrollment.secret, enrollment.id_of(name)) for name in templates]),
+            scorer,
+            np.concatenate([np.repeat([False, True], list(map(len, part))) for part in parts]),
+            fitted.calibration,
+            empty_threshold=float(max([*fitted.calibration.thresholds, *np.add(glimpses, TOLERANCE)])),
+            adopted=fitted.adopted,
         )
 
     def restore(self, arrays: Arrays) -> DefaultGallery:
         return DefaultGallery.restore(arrays)
 
     def plan(self, shape: tuple[int, ...]) -> Plan:
-        return shared.plan(shape[0])
+        return encoder.plan(shape[0])
 
     def learner(self, enrollment: Enrollment) -> Learner:
-        return EncoderLearner(enrollment)
+        with extras.named():
+            from hushwave_client.recognition.default.network import NetworkLearner
+
+        return NetworkLearner(enrollment)

@@ -1,86 +1,86 @@
-"""Which of a home's takes stand for each resident."""
+"""WiPIN's enrollment: which stretches of a home's takes stand for each resident and for the empty room."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_client.recognition.default.pooling import POOLS, fills, pooled, thinned
-from hushwave_client.recognition.recipe import Enrollment, Windows
+from hushwave_client.recognition.default.encoder import Matrix
+from hushwave_client.recognition.recipe import Enrollment, Take, Windows
 
-MOST_ENROLLED, MOST_LEARNED = 512, 128
-"""Examples kept of a resident's enrolled takes, and of their confirmed and their refreshed ones."""
-FEWEST_EXAMPLES = 6
-"""A pool size that leaves the usual resident fewer examples is not used."""
-
-
-class Examples(NamedTuple):
-    """Pooled windows by the origin of their takes, each in the order of recording."""
-
-    enrolled: Windows
-    confirmed: Windows
-    refreshed: Windows
-
-    @property
-    def trusted(self) -> Windows:
-        """Only these shape the metric and the thresholds."""
-        return np.concatenate([self.enrolled, self.confirmed])
+SEGMENT = 64
+"""About so many consecutive windows make one exemplar."""
+MOST = 512
+"""Exemplars kept of one resident, and windows of theirs that shape the encoder."""
+DAY = 86_400
 
 
 @dataclass(frozen=True)
 class Template:
-    """The takes of a resident or of the empty room."""
+    """The means of segments of one person's takes, in the order of recording."""
 
-    enrolled: Sequence[Windows]
-    confirmed: Sequence[Windows] = ()
-    refreshed: Sequence[Windows] = ()
+    exemplars: Matrix
+    take: NDArray[np.intp]
+    """For each exemplar, a number for its take."""
+    sitting: NDArray[np.intp]
+    """For each exemplar, a number for its sitting, which is the same in every resident's template."""
+    windows: Matrix
+    source: NDArray[np.intp]
+    """For each of the windows, the number of its take."""
+    refreshed: Matrix
+    """Exemplars of visits that the gallery named by itself. They are matched, but shape no encoder or threshold."""
+    length: int
+    """Of all the other takes together, in windows."""
 
-    @property
-    def lengths(self) -> NDArray[np.intp]:
-        """Of the trusted takes, in windows."""
-        return np.array([len(take) for take in (*self.enrolled, *self.confirmed)])
-
-    def examples(self, pool: int) -> Examples:
-        def kept(takes: Sequence[Windows], most: int) -> Windows:
-            return thinned(np.concatenate([self.enrolled[0][:0], *(pooled(take, pool) for take in takes)]), most)
-
-        return Examples(
-            kept(self.enrolled, MOST_ENROLLED), kept(self.confirmed, MOST_LEARNED), kept(self.refreshed, MOST_LEARNED)
+    @classmethod
+    def of(cls, takes: Sequence[Take], sittings: Sequence[Hashable]) -> Self:
+        """Someone whose other takes are gone stands on their refreshed ones."""
+        trusted = [take for take in takes if take.origin != "refreshed"] or takes
+        parts = [segments(take.windows) for take in trusted]
+        take = np.arange(len(trusted)).repeat([len(part) for part in parts])
+        sitting = np.array([sittings.index(sitting_of(each)) for each in trusted])[take]
+        source = np.arange(len(trusted)).repeat([len(each.windows) for each in trusted])
+        windows = np.concatenate([each.windows for each in trusted])
+        refreshed = [segments(each.windows) for each in takes if each.origin == "refreshed"]
+        return cls(
+            *(thinned(rows, MOST) for rows in (np.concatenate(parts), take, sitting, windows, source)),
+            refreshed=thinned(np.concatenate([parts[0][:0], *refreshed]), MOST),
+            length=len(windows),
         )
 
 
-def resident_templates(enrollment: Enrollment) -> dict[str, Template]:
-    """By name. Someone whose enrolled takes are gone stands on the best takes that are left."""
-    takes: dict[str, dict[str, list[Windows]]] = defaultdict(lambda: defaultdict(list))
-    occupied = [take.windows for take in enrollment.takes]
-    if enrollment.empty is not None:
-        occupied = _occupied(occupied, enrollment.empty)
-    for take, windows in zip(enrollment.takes, occupied, strict=True):
-        takes[take.person][take.origin].append(windows)
-    templates = {}
-    for name, origins in sorted(takes.items()):
-        best = next(origin for origin in ("enrolled", "confirmed", "refreshed") if origin in origins)
-        templates[name] = Template(origins.pop(best), origins["confirmed"], origins["refreshed"])
-    return templates
+def resident_templates(enrollment: Enrollment, width: int) -> dict[str, Template]:
+    """By name, from the first `width` features."""
+    takes = defaultdict(list)
+    for take in enrollment.takes:
+        takes[take.person].append(replace(take, windows=_occupied(take.windows[:, :width], enrollment.empty)))
+    sittings = list(dict.fromkeys(map(sitting_of, enrollment.takes)))
+    return {name: Template.of(takes[name], sittings) for name in sorted(takes)}
 
 
-def pool_sizes(residents: Sequence[Template]) -> list[int]:
-    """Those that the takes can fill often enough."""
-    lengths = [resident.lengths for resident in residents]
-    usual = float(np.median(np.concatenate(lengths)))
-
-    def examples(pool: int) -> float:
-        return float(np.median([np.round(takes / pool).clip(1).sum() for takes in lengths]))
-
-    return [POOLS[0], *(pool for pool in POOLS[1:] if fills(usual, pool) and examples(pool) >= FEWEST_EXAMPLES)]
+def sitting_of(take: Take) -> Hashable:
+    return take.session or (take.time and take.time // DAY)
 
 
-def _occupied(takes: Sequence[Windows], empty: Windows) -> list[Windows]:
+def segments(windows: Windows) -> Matrix:
+    count = max(1, round(len(windows) / SEGMENT))
+    edges = np.arange(count + 1) * len(windows) // count
+    return np.asarray(np.add.reduceat(windows, edges[:-1], dtype=np.float64) / np.diff(edges)[:, None])
+
+
+def thinned(rows: NDArray[Any], most: int) -> NDArray[Any]:
+    """An even choice, in order."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+
+
+def _occupied(windows: Windows, empty: Windows | None) -> Windows:
     """Without the moments before someone reached the spot or after they left it."""
+    if empty is None:
+        return windows
+    empty = thinned(empty, MOST)[:, : windows.shape[1]]
     room = empty.mean(axis=0)
-    still_empty = 1.5 * np.median(np.linalg.norm(empty - room, axis=1))
-    there = (np.linalg.norm(take - room, axis=1) > still_empty for take in takes)
-    return [take[moments] if moments.any() else take for take, moments in zip(takes, there, strict=True)]
+    there = np.linalg.norm(windows - room, axis=1) > 1.5 * np.median(np.linalg.norm(empty - room, axis=1))
+    return windows[there] if there.any() else windows

@@ -1,6 +1,7 @@
-"""From clean signal to one description for each window.
+"""From clean signal to one row of features for each window.
 
-A description needs no statistics of any home, and its units are such that 0.01 is a slight change for every radio.
+Features need no statistics of any home, and their units are such that 0.01 is a slight change for every radio. Homes
+store them, so a new version may only append columns.
 """
 
 from functools import lru_cache
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 from hushwave_client.capture.recording import Packets, Recording, TagReads
 from hushwave_client.recognition.recipe import Windows
 
+VERSION = 2
+"""Version 1 has no Doppler shift of tags."""
 WIFI_SECONDS, RFID_SECONDS = 0.6, 2.0
 FEWEST_RECORDS = 4
 """Fewer packets or reads than this are no usable signal."""
@@ -29,7 +32,7 @@ def describe(recording: Recording) -> Windows:
     if not (spans := _spans(recording.time, WIFI_SECONDS if isinstance(recording, Packets) else RFID_SECONDS)):
         return np.empty((0, 0), np.float32)
     if isinstance(recording, TagReads):
-        return np.array([_tag_shadows(recording, slice(*span)) for span in spans], np.float32)
+        return np.array([_tag_features(recording, slice(*span)) for span in spans], np.float32)
     every = max(1, median_low(end - first for first, end in spans) // ENOUGH_PACKETS)
     packets = _packet_shapes(recording.csi[::every])
     return np.array([_middle_mean(packets[first // every : ceil(end / every)]) for first, end in spans], np.float32)
@@ -86,8 +89,8 @@ def _middle_mean(packets: NDArray[np.float32]) -> NDArray[np.float32]:
     return _banded(columns[:, quarter : len(packets) - quarter], 1)[:, 0]
 
 
-def _tag_shadows(reads: TagReads, span: slice) -> NDArray[np.float64]:
-    """For each tag: how strongly and how often it answers, and how much its strength and phase stir.
+def _tag_features(reads: TagReads, span: slice) -> NDArray[np.float64]:
+    """For each tag: how strongly and how often it answers, and how much its strength and phase stir, and its Doppler.
 
     The phase itself is left out: it turns fully when a body shifts by a hand's width.
     """
@@ -109,4 +112,5 @@ def _tag_shadows(reads: TagReads, span: slice) -> NDArray[np.float64]:
     steps[1:] = np.fmax(chords, 0) * (tag[1:] == tag[:-1])
     stir = np.sqrt(mean(steps))
     shape = typical / max(float(np.linalg.norm(typical)), 1.0)
-    return np.concatenate([peak / 24, 1.8 * shape, count / count.max() / 4, spread / 12, stir / 4])
+    doppler = np.sqrt(mean(np.fmax(np.abs(reads.doppler[span][order]), 0)))
+    return np.concatenate([peak / 24, 1.8 * shape, count / count.max() / 4, spread / 12, stir / 4, doppler / 8])
