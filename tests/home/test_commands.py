@@ -16,6 +16,8 @@ from hushwave_lab.simulator.room import Room
 from tests.command import call, hushwave, refusal
 from tests.home.simulated import ROOM, enrolled_home, enrollment_files, recording
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):

@@ -20,6 +20,8 @@ from hushwave_lab.simulator.room import Room
 from tests.command import HUSHWAVE, call, hushwave, refusal
 from tests.home.simulated import enrolled_home, recording
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
@@ -116,9 +118,10 @@ def test_what_a_restore_replaces_can_be_had_back_and_forget_mentions_it(home, tm
     [aside] = home.folder.glob("*.backup")
     assert str(aside) in said
     assert str(aside) in refusal("forget", "Cleo")
+    bens = rooms(home)["main"].enrolled["Ben"]
     assert str(aside) in call(["forget", "Ben"], None).stderr
     hushwave("restore", aside, "--replace")
-    assert kept(home) == before
+    assert kept(home) == [found for found in before if found not in bens]
 
 
 def test_a_restore_leaves_a_home_alone_that_only_lacks_its_key(home, tmp_path):

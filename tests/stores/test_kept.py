@@ -133,6 +133,7 @@ def test_a_backup_is_restored(kept, facts):
     assert verdicts(kept, kept / "new") == VERDICTS
 
 
+@pytest.mark.slow
 def test_the_registrar_knows_its_members_and_honours_an_open_invite(federation, facts):
     states = {member.name: member.state for member in federation.operator.members() if member.role == Role.HOME}
     assert states == dict.fromkeys(["alder", "birch", "elm", "fir", "gum"], "joined") | {
@@ -145,6 +146,7 @@ def test_the_registrar_knows_its_members_and_honours_an_open_invite(federation, 
     assert membership.join(write_invite(invite), Role.HOME).holder.name == "hazel"
 
 
+@pytest.mark.slow
 def test_the_coordinator_has_its_homes_and_models_and_finishes_its_run(federation, facts):
     training, unfinished = federation.operator.training(), family_id(UNFINISHED)
     assert training.paused
@@ -161,6 +163,7 @@ def test_the_coordinator_has_its_homes_and_models_and_finishes_its_run(federatio
     assert len(homes[0].finished) < len(model)
 
 
+@pytest.mark.slow
 def test_the_provider_is_answered_under_the_same_pseudonym(kept, facts, federation):
     with Home(kept / "home") as home:
         home.keep_credentials(renewed(home.credentials(), federation))
