@@ -121,7 +121,8 @@ class Link:
     def _report(self, status: StatusCode | None, state: str) -> None:
         """Logs only when the status changes, so that a long outage is one line. A home that is alone has none."""
         if status != self._status:
-            log.log(logging.INFO if status in (None, StatusCode.OK) else logging.WARNING, "%s", state)
+            level = logging.INFO if status in (None, StatusCode.OK) else logging.WARNING
+            log.log(level, "%s", state, extra={"recovered": status == StatusCode.OK})
         self._status, self._household.link = status, state
 
 

@@ -75,7 +75,7 @@ async def _federate(household: Household) -> None:
 class _Repeats(logging.Filter):
     """Lets each line through once in QUIET_SECONDS, so that a loose cable does not fill the log.
 
-    A connection that is back, which logs with `recovered`, is always told, and so is its next trouble: the log ends on what is true.
+    A line marked `recovered` is always told, and so is the next trouble: the log ends on what is true.
     """
 
     def __init__(self) -> None:
