@@ -127,6 +127,10 @@ class EspectreRig(UdpRig):
         return twin
 
 
+class RuviewRig(UdpRig):
+    kind = "ruview"
+
+
 class NexmonRig(UdpRig):
     kind = "nexmon"
 

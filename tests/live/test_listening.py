@@ -90,7 +90,9 @@ async def test_thin_and_empty_slices_count_time_and_keep_their_radio(tmp_path):
 
 async def test_a_replay_takes_the_options_of_a_file(tmp_path):
     np.savez(tmp_path / "take.npz", Mine=np.random.default_rng(0).uniform(1, 2, (200, 30)), other=np.ones((900, 52)))
-    take = await capture(parse_source(f"replay:{tmp_path}/take.npz?variable=Mine&rate=50&speed=max"), 2)
+    take = await capture(
+        parse_source(f"replay:{tmp_path}/take.npz?variable=Mine&rate=50&axes=packets,tones&speed=max"), 2
+    )
     assert take.csi.shape == (100, 1, 30)
 
 

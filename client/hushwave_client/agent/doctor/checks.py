@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hushwave_client.agent.doctor.findings import (
@@ -14,9 +15,12 @@ from hushwave_client.agent.doctor.findings import (
     check_clock,
     check_disk,
     check_enrollment,
+    check_filter,
     check_radio,
 )
-from hushwave_client.capture.live.sources import PATIENCE, Health, Silence, Vitals, listen, parse_source
+from hushwave_client.agent.doctor.interfaces import filtering_interfaces
+from hushwave_client.capture.live.sources import PATIENCE, Health, Silence, Source, Vitals, listen, parse_source
+from hushwave_client.capture.recording import Radio
 from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.names import tidy_name
 from hushwave_client.storage.rooms import Room, rooms
@@ -27,10 +31,10 @@ _WINDOW, _WINDOWS = 1.0, 3
 
 
 async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> list[Finding]:
-    """It listens for a few seconds to each room that is not in `healths`."""
+    """`healths` are by source. It listens for a few seconds to each receiver that is not among them."""
     findings = _check_folder(home.folder)
     kept: dict[str, Room] | None = None
-    sources: dict[str, str] | None = None
+    sources: dict[str, list[str]] | None = None
     try:
         kept = rooms(home)
     except (HushwaveError, OSError) as error:
@@ -38,7 +42,8 @@ async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> li
     else:
         findings += _check_sharing(home.switches())
     try:
-        sources = {tidy_name(name, kept or ()): room.source for name, room in home.settings().rooms.items()}
+        configured = home.settings().rooms.items()
+        sources = {tidy_name(name, kept or ()): [room.source, *room.receivers] for name, room in configured}
     except (HushwaveError, OSError) as error:
         findings.append(Finding.problem("settings", error))
     if kept == {} and sources == {}:
@@ -47,10 +52,10 @@ async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> li
     async def check_room(name: str) -> list[Finding]:
         room, found = (kept or {}).get(name), []
         if sources is not None:
-            health = healths[name] if healths and name in healths else await _sound_out(sources.get(name, ""))
-            found += check_radio(name, health, room.setup.radio if room else None)
+            enrolled = room.setup.radio if room else None
+            found += await _check_receivers(name, sources.get(name, [""]), healths or {}, enrolled)
         if kept is not None:
-            found += check_enrollment(name, len(room.takes) if room else 0, bool(room and room.has_empty))
+            found.append(check_enrollment(name, len(room.takes) if room else 0))
         return found
 
     *of_rooms, of_federation = await asyncio.gather(
@@ -81,14 +86,35 @@ def _check_sharing(switches: Switches) -> list[Finding]:
     return [Finding("sharing", True, paused)] if switches.paused else []
 
 
-async def _sound_out(source: str) -> Health:
-    if not source:
-        return Health("No radio is set for this room. Run `hushwave room set NAME SOURCE`.")
-    vitals, windows = Vitals(), 0
+async def _check_receivers(
+    room: str, sources: list[str], healths: Mapping[str, Health], enrolled: Radio | None
+) -> list[Finding]:
+    """The first source is the one that the room enrolled with. Where there are several, each finding names its own."""
+    checks = [_check_receiver(room, text, healths.get(text), None if n else enrolled) for n, text in enumerate(sources)]
+    return [
+        replace(finding, message=f"{text}: {finding.message}") if sources[1:] and text else finding
+        for text, found in zip(sources, await asyncio.gather(*checks), strict=True)
+        for finding in found
+    ]
+
+
+async def _check_receiver(room: str, text: str, health: Health | None, enrolled: Radio | None) -> list[Finding]:
+    if not text:
+        return [Finding("radio", False, "No radio is set for this room.", "Run `hushwave room set NAME SOURCE`.", room)]
     try:
-        events = listen(parse_source(source), lambda _: _WINDOW, vitals)
+        source = parse_source(text)
     except HushwaveError as error:
-        return Health(str(error))
+        return [Finding.problem("radio", error, room)]
+    health = health or await _sound_out(source)
+    findings = check_radio(room, health, enrolled)
+    if source.kind == "nexmon" and health.radio is None:
+        findings += check_filter(room, filtering_interfaces())
+    return findings
+
+
+async def _sound_out(source: Source) -> Health:
+    vitals, windows = Vitals(), 0
+    events = listen(source, lambda _: _WINDOW, vitals)
     with suppress(TimeoutError):
         async with aclosing(events), asyncio.timeout(PATIENCE):
             async for heard in events:

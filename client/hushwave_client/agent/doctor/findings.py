@@ -1,6 +1,6 @@
 """From facts about a home to findings. Nothing here looks at a radio, a disk or a clock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
@@ -18,6 +18,7 @@ MOST_LOSS = 0.3
 MOST_DAMAGE = 0.05
 RIVAL_SHARE = 0.5
 """A second transmitter with this many packets for each of the first's may take its place."""
+MOST_SWITCHING = 0.35
 LEAST_FREE_BYTES = 100 << 20
 MAX_CLOCK_ERROR = 30
 CLOCK_SLACK = 3600.0
@@ -71,6 +72,8 @@ def check_radio(room: str, health: Health, enrolled: Radio | None) -> list[Findi
         findings.append(Finding.of("loss", health.loss <= MOST_LOSS, message, remedy, room))
     if health.transmitters:
         findings.append(_check_transmitters(room, health.transmitters))
+    if health.switching is not None:
+        findings.append(_check_switching(room, health.switching))
     if enrolled:
         findings.append(_check_match(room, radio, enrolled))
     return findings
@@ -95,6 +98,18 @@ def _check_transmitters(room: str, shares: Mapping[str, float]) -> Finding:
     )
 
 
+def _check_switching(room: str, share: float) -> Finding:
+    if share <= MOST_SWITCHING:
+        message = "Its packets name no transmitter, but they look like those of one."
+        return Finding("transmitters", True, message, room=room)
+    message = (
+        f"It seems to mix several transmitters: {share:.0%} of its packets jump from one shape to another. "
+        "Motion and names cannot be trusted."
+    )
+    remedy = "Let the board hear one alone: provision a RuView node with --filter-mac and your router's Wi-Fi address."
+    return Finding("transmitters", False, message, remedy, room)
+
+
 def _check_match(room: str, radio: Radio, enrolled: Radio) -> Finding:
     if found := differences(radio, enrolled):
         message = f"It is not the radio that the room enrolled with: {'; '.join(found)}."
@@ -106,13 +121,25 @@ def _check_match(room: str, radio: Radio, enrolled: Radio) -> Finding:
     return Finding("match", True, "It is set up as when the room enrolled.", room=room)
 
 
-def check_enrollment(room: str, residents: int, has_empty: bool) -> list[Finding]:
-    enrolled = f"{residents} resident{'s are' if residents != 1 else ' is'} enrolled."
-    empty = f"The empty room {'is' if has_empty else 'is not'} recorded."
+def check_filter(room: str, interfaces: Sequence[str]) -> list[Finding]:
+    """For a Nexmon radio from which nothing arrives, given the interfaces that drop packets."""
     return [
-        Finding.of("residents", residents > 0, enrolled, "Run `hushwave enroll NAME`.", room),
-        Finding.of("empty room", has_empty, empty, "Run `hushwave room empty`, or it looks like a stranger.", room),
+        Finding(
+            "rp_filter",
+            False,
+            f"Linux drops Nexmon's packets on {name}, which has no address, although tcpdump shows them.",
+            f"Give it one with `sudo ip address add 10.10.10.1/24 dev {name}`.",
+            room,
+        )
+        for name in interfaces
     ]
+
+
+def check_enrollment(room: str, residents: int) -> Finding:
+    """A room without residents still tells presence, so that is no problem."""
+    enrolled = f"{residents} resident{'s are' if residents != 1 else ' is'} enrolled."
+    nobody = "Nobody is enrolled, so the room tells presence but no names."
+    return Finding("residents", True, enrolled if residents else nobody, room=room)
 
 
 def check_clock(now: float, past: Mapping[str, float], ahead: float = 0) -> Finding:

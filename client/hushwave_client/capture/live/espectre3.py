@@ -10,12 +10,11 @@ from hushwave_client.capture.live.inbox import Arrival
 from hushwave_client.capture.live.ordering import Reorderer
 from hushwave_client.capture.raw import NOISE_DBM, Indices, Raw, RawPackets
 
-_MAGIC = re.compile(b"ESPR")
+_MAGIC = re.compile(rb"ESPR[\x01\x02].<\0", re.DOTALL)
+"""With the protocol's version, any version of record, and the prefix's length."""
 _HEADER = framing.header_type(
     124,
-    protocol=(4, "u1"),
     version=(5, "u1"),
-    prefix=(6, "<u2"),
     counter=(24, "<u8"),
     length=(32, "<u2"),
     magic=(60, "<u2"),
@@ -27,7 +26,7 @@ _HEADER = framing.header_type(
     width=(123, "u1"),
 )
 _VERSION, _VALUES = 8, 128
-_EXPECTED = {"version": _VERSION, "prefix": 60, "length": 64 + _VALUES, "magic": 0x4353, "size": _VALUES}
+_EXPECTED = {"version": _VERSION, "length": 64 + _VALUES, "magic": 0x4353, "size": _VALUES}
 _FRAME = _HEADER.itemsize + _VALUES
 _LATEST_CLOCK = 2**60
 _FIRST_TONE, _SECOND_TONE = slice(66, 68), slice(68, 70)
@@ -50,7 +49,7 @@ class Frames:
         starts = np.array([match.start() for match in _MAGIC.finditer(data)], np.intp)
         starts = starts[starts + _HEADER.itemsize <= len(data)]
         head = framing.headers(data, starts, _HEADER)
-        sound = (head["clock"] < _LATEST_CLOCK) & (head["protocol"] <= 2)
+        sound = head["clock"] < _LATEST_CLOCK
         for name, value in _EXPECTED.items():
             sound &= head[name] == value
         if len(head):

@@ -22,6 +22,8 @@ _ROAMING_SECONDS = 2.0
 """How often the board is asked whether it has moved to another access point."""
 MOST_BYTES = 16_384
 """Of an answer other than the stream."""
+_CHUNK = 1 << 16
+"""The most that is read between two pauses, which allows 5,000 frames a second."""
 _ADDRESS = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}")
 
 
@@ -144,7 +146,7 @@ async def _post_all(response: aiohttp.ClientResponse, inbox: Inbox) -> None:
     """A stream that is cut is no trouble yet: the next connection will tell."""
     transport = response.connection and response.connection.transport
     try:
-        async for data in response.content.iter_any():
+        async for data in response.content.iter_chunked(_CHUNK):
             inbox.post(data)
             if transport:
                 transport.pause_reading()
