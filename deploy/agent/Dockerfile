@@ -1,4 +1,5 @@
 # From the root of the checkout: docker build -f deploy/agent/Dockerfile -t hushwave-agent .
+# For an RFID reader, add: --build-arg EXTRAS=rfid
 
 FROM python:3.11-slim AS build
 WORKDIR /source
@@ -13,7 +14,9 @@ COPY lab lab
 COPY proto proto
 COPY provider provider
 COPY server server
-RUN /opt/hushwave/bin/pip install --no-cache-dir --constraint constraints.txt .
+ARG EXTRAS=""
+# NumPy 2.4 needs x86-64-v2, which virtual machines of type kvm64 lack.
+RUN /opt/hushwave/bin/pip install --no-cache-dir --constraint constraints.txt "numpy<2.4" ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 COPY --from=build /opt/hushwave /opt/hushwave
@@ -22,6 +25,6 @@ RUN useradd --system --uid 10001 --groups dialout hushwave && install -d -o hush
 ENV PATH=/opt/hushwave/bin:$PATH HUSHWAVE_HOME=/data HUSHWAVE_PAGE__HOST=0.0.0.0 OMP_NUM_THREADS=1
 USER hushwave
 VOLUME /data
-EXPOSE 8732
+EXPOSE 8732 5005/udp
 ENTRYPOINT ["hushwave"]
 CMD ["agent"]

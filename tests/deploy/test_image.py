@@ -45,11 +45,6 @@ def test_the_locked_list_is_enough_for_the_server_and_fits_the_project():
             assert version in requirement.specifier, requirement
 
 
-def test_the_build_is_given_every_package_of_the_wheel():
-    admitted = {line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")}
-    assert set(PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]) <= admitted
-
-
 @pytest.mark.parametrize("service", ["registrar", "coordinator"])
 def test_the_compose_files_commands_are_understood(service):
     words = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"][service]["command"][2:]

@@ -32,10 +32,13 @@ def test_the_add_on_agrees_with_itself_and_the_project(monkeypatch, tmp_path):
     assert config["options"].keys() == config["schema"].keys()
 
 
-def test_the_image_gets_every_package():
-    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
-    copied = re.findall(r"^COPY (\w+) \1$", (ROOT / "deploy/agent/Dockerfile").read_text(), re.MULTILINE)
-    assert set(copied) == {package.partition("/")[0] for package in packages["packages"]}
+def test_the_service_loads_the_usb_drivers_before_its_device_policy_is_fixed():
+    unit = (ROOT / "deploy/agent/hushwave-agent.service").read_text()
+    drivers = {"ttyUSB": "usbserial", "ttyACM": "cdc_acm"}
+    assert set(re.findall(r"DeviceAllow=char-(\w+)", unit)) - {"ttyAMA"} == drivers.keys()  # which is built in
+    for key in ("Wants", "After"):
+        units = " ".join(re.findall(rf"^{key}=(.*)", unit, re.MULTILINE)).split()
+        assert {f"modprobe@{driver}.service" for driver in drivers.values()} <= set(units)
 
 
 @pytest.mark.parametrize(

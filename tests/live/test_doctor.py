@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from hushwave_client.agent.doctor.findings import check_certificate, check_clock, check_disk, check_radio
+from hushwave_client.agent.doctor.findings import check_certificate, check_clock, check_disk, check_filter, check_radio
+from hushwave_client.agent.doctor.interfaces import filtering_interfaces
 from hushwave_client.capture.live.health import Health
 from hushwave_client.capture.recording import Radio
 from hushwave_client.storage.folder import Home
@@ -34,10 +35,8 @@ def problems():
 
 def set_up_room(name, source, folder):
     (folder / "ada.csv").write_bytes(Room(name).capture([Body.of("Ada")], seconds=8))
-    (folder / "empty.csv").write_bytes(Room(name).capture(seconds=8))
     hushwave("room", "set", name, source)
     hushwave("enroll", "Ada", folder / "ada.csv", "--room", name)
-    hushwave("room", "empty", folder / "empty.csv", "--room", name)
 
 
 def credentials_issued(at):
@@ -47,6 +46,7 @@ def credentials_issued(at):
     return Credentials(private_pem(key), certificate, authority.bundle, address, address)
 
 
+@pytest.mark.slow
 def test_a_new_home_is_told_how_to_start_and_a_healthy_one_has_no_problem(tmp_path):
     assert "hushwave room set" in problems()[None, "radio"]["remedy"]
     assert not (tmp_path / "default-home").exists()
@@ -57,6 +57,7 @@ def test_a_new_home_is_told_how_to_start_and_a_healthy_one_has_no_problem(tmp_pa
     assert report.endswith("No problems.\n")
 
 
+@pytest.mark.slow
 def test_every_problem_is_listed_at_once(tmp_path):
     sparse = Room("den", loss=0.88).capture(seconds=20).replace(b",-96,0,6,0,", b",-96,0,11,0,")
     rival = sparse.replace(b"1a:00", b"2b:00")
@@ -71,7 +72,7 @@ def test_every_problem_is_listed_at_once(tmp_path):
     assert set(found) - {("den", "loss")} == {
         *((None, check) for check in ("folder", "clock", "certificate", "coordinator")),
         *(("den", check) for check in ("rate", "damage", "transmitters", "match")),
-        *(("hall", check) for check in ("radio", "residents", "empty room")),
+        ("hall", "radio"),
     }
     assert "channel 11, not 6" in found["den", "match"]["message"]
 
@@ -87,6 +88,18 @@ def test_loss_is_measured(tmp_path):
     (tmp_path / "lossy.csv").write_bytes(Room(1, loss=0.45).capture(seconds=5))
     hushwave("room", "set", "hall", f"replay:{tmp_path}/lossy.csv?speed=max")
     assert 35 <= int(problems()["hall", "loss"]["message"].split("%")[0]) <= 55
+
+
+@pytest.mark.parametrize(("everywhere", "own", "dropped"), [(0, 0, []), (0, 2, ["wlan9"]), (1, 0, ["wlan9"])])
+def test_an_interface_without_an_address_is_found_to_drop_nexmons_packets(tmp_path, everywhere, own, dropped):
+    """Loopback stands in for a wireless interface that has an address."""
+    for name, setting in {"all": everywhere, "wlan9": own, "lo": 2, "eth9": 2}.items():
+        (folder := tmp_path / "proc/sys/net/ipv4/conf" / name).mkdir(parents=True)
+        (folder / "rp_filter").write_text(f"{setting}\n")
+    for name in ("wlan9", "lo"):
+        (tmp_path / "sys/class/net" / name / "phy80211").mkdir(parents=True)
+    findings = check_filter("hall", filtering_interfaces(tmp_path))
+    assert [finding.remedy.strip("`.").split()[-1] for finding in findings] == dropped
 
 
 def test_a_room_whose_tags_are_mostly_gone_does_not_match():

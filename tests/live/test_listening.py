@@ -1,16 +1,19 @@
 """What `listen` promises, whatever the radio does."""
 
 import asyncio
+import os
 import re
 import socket
 import threading
 import time
 import tracemalloc
+import tty
 from contextlib import aclosing, closing
 
 import numpy as np
 import pytest
 from llrpkit.emulator import LLRPEmulator
+from llrpkit.protocol import enums, messages
 
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.capture.live.sources import Silence, capture, listen, parse_source
@@ -126,6 +129,7 @@ async def test_memory_stays_flat(tmp_path):
     assert held[1] - held[0] < 200_000  # the windows in between hold 6 MB
 
 
+@pytest.mark.slow
 async def test_a_listener_that_falls_behind_gets_fresh_signal():
     with closing(Cable()) as cable:
         async with aclosing(listen(parse_source(cable.source), lambda _: 0.5)) as events:
@@ -142,6 +146,7 @@ async def test_a_listener_that_falls_behind_gets_fresh_signal():
 
 
 @pytest.mark.parametrize("old_seconds", [0.05, 30])
+@pytest.mark.slow
 async def test_a_log_is_followed_from_its_end_through_rotation_and_truncation(tmp_path, old_seconds):
     log, old = rigs.LogRig(tmp_path), on_channel(1, ROOM.capture(seconds=old_seconds))
 
@@ -157,6 +162,7 @@ async def test_a_log_is_followed_from_its_end_through_rotation_and_truncation(tm
             assert {window.radio.channel for window in windows} == {6}
 
 
+@pytest.mark.slow
 async def test_an_rfid_log_joined_at_its_end_keeps_its_columns(tmp_path):
     log = rigs.LogRig(tmp_path)
     rows = ROOM.tag_reads(ADA, seconds=30).splitlines(keepends=True)
@@ -167,6 +173,7 @@ async def test_an_rfid_log_joined_at_its_end_keeps_its_columns(tmp_path):
     assert all(window.radio.family == "rfid" and -90 < window.rssi.mean() < -40 for window in windows)
 
 
+@pytest.mark.slow
 async def test_rooms_share_a_port_and_take_only_their_own_senders_packets():
     port = free_port()
     hall, den, stranger = (rigs.EspectreRig(sender=f"127.0.0.{host}", port=port) for host in (1, 2, 3))
@@ -184,6 +191,7 @@ async def test_rooms_share_a_port_and_take_only_their_own_senders_packets():
         await asyncio.gather(stream(den, 64), in_den.window())
 
 
+@pytest.mark.slow
 async def test_a_busy_port_is_reported_and_taken_once_it_is_free():
     with SimulatedRadio(ROOM) as radio:
         async with listening(radio.source) as second:
@@ -210,6 +218,7 @@ async def test_bytes_that_are_no_signal_are_named_as_such():
     assert "baud" in silence.reason
 
 
+@pytest.mark.slow
 async def test_the_emulated_reader_is_read_and_a_second_client_is_told_why_not():
     async with LLRPEmulator() as reader, listening(source := f"llrp://127.0.0.1:{reader.port}", lambda _: 1) as ear:
         window = await ear.window()
@@ -217,6 +226,43 @@ async def test_the_emulated_reader_is_read_and_a_second_client_is_told_why_not()
             await capture(parse_source(source), 1)
     assert len(window.radio.tags) > 6
     assert np.isfinite([window.rssi, window.phase, window.doppler]).all()
+
+
+class UsedReader(LLRPEmulator):
+    """As an Impinj is after another program: its one ROSpec is taken, and it holds reports until they are enabled."""
+
+    taken = holding = True
+
+    async def _handle_message(self, message):
+        if isinstance(message, messages.ENABLE_EVENTS_AND_REPORTS):
+            self.holding = False
+            return
+        if isinstance(message, messages.DELETE_ROSPEC) and message.ro_spec_id == 0:
+            self.taken = False
+        await super()._handle_message(message)
+
+    def _add_rospec(self, rospec):
+        return self._status_error(enums.StatusCode.M_FieldError, "full") if self.taken else super()._add_rospec(rospec)
+
+    async def _send(self, message, **options):
+        if not (self.holding and isinstance(message, messages.RO_ACCESS_REPORT)):
+            await super()._send(message, **options)
+
+
+async def test_a_reader_that_another_program_has_used_is_read():
+    async with UsedReader() as reader:
+        assert (await capture(parse_source(f"llrp://127.0.0.1:{reader.port}"), 0.5)).radio.tags
+
+
+async def test_the_radar_firmware_is_told_to_print_and_no_other_board_is_written_to():
+    board, host = os.openpty()
+    tty.setraw(host)
+    os.set_blocking(board, False)
+    with open(board, "r+b", 0) as line, open(host, "rb"):  # noqa: ASYNC230
+        for options, told in (("", None), ("?radar=yes", b"radar --csi_output_type LLTF\r\n")):
+            async with listening(f"serial:{os.ttyname(host)}{options}") as ear:
+                await ear.ready()
+                assert line.read(30) == told
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ async def names_heard(rig, household):
     return names
 
 
+@pytest.mark.slow
 async def test_each_live_source_names_people_as_the_file_does_and_again_after_being_unplugged(real_set, tmp_path):
     """All at once, since each takes as long as its recordings do."""
     expected, listeners = {}, []
@@ -91,6 +92,7 @@ async def test_a_replay_names_people_as_the_file_does_and_waits_for_a_missing_fi
 
 
 @pytest.mark.parametrize("name", ["bcm43455c0_20mhz", "bcm43455c0_80mhz", "bcm4366c0_packed_float"])
+@pytest.mark.slow
 async def test_real_nexmon_payloads_give_the_values_of_their_capture_file(name):
     path = data_folder("formats") / "nexmon" / f"{name}.pcap"
     content, place, payloads = path.read_bytes(), 24, []

@@ -24,7 +24,8 @@ def broker(supervisor: str) -> dict[str, str]:
 def main(options: str, supervisor: str) -> None:
     if json.loads(Path(options).read_text())["announce"]:
         os.environ.update(broker(supervisor))
-    del os.environ["SUPERVISOR_TOKEN"]
+    os.environ["HUSHWAVE_HOME_ASSISTANT__URL"] = f"{supervisor}/core"
+    os.environ["HUSHWAVE_HOME_ASSISTANT__TOKEN"] = os.environ.pop("SUPERVISOR_TOKEN")
     sys.stdout.flush()
     os.execvp("hushwave", ["hushwave", "agent"])
 
