@@ -29,6 +29,7 @@ def until(look, what="it"):
 @contextmanager
 def agent(home, command=(HUSHWAVE, "agent"), env=None, **options):
     environment = {**os.environ, "HUSHWAVE_HOME": str(home.folder), "HUSHWAVE_PAGE__PORT": "0", "OMP_NUM_THREADS": "1"}
+    environment["HUSHWAVE_PAGE__SEARCH_ON"] = "127.0.0.1"
     with subprocess.Popen(command, env=environment | (env or {}), **options) as process:
         try:
             until(lambda: process.poll() is not None or page_url(home), "the page")

@@ -59,7 +59,7 @@ def test_a_new_home_is_told_how_to_start_and_a_healthy_one_has_no_problem(tmp_pa
 
 @pytest.mark.slow
 def test_every_problem_is_listed_at_once(tmp_path):
-    sparse = Room("den", loss=0.88).capture(seconds=20).replace(b",-96,0,6,0,", b",-96,0,11,0,")
+    sparse = Room("den", loss=0, rate=10).capture(seconds=20).replace(b",-96,0,6,0,", b",-96,0,11,0,")
     rival = sparse.replace(b"1a:00", b"2b:00")
     rows = zip(sparse.splitlines(keepends=True), rival.splitlines(keepends=True), strict=True)
     (tmp_path / "den.csv").write_bytes(b"".join(own + other + own[:200] + b"\n" for own, other in rows))
@@ -69,7 +69,7 @@ def test_every_problem_is_listed_at_once(tmp_path):
         home.keep_credentials(credentials_issued(time.time() + 400 * DAY))
         home.folder.chmod(0o755)
     found = problems()
-    assert set(found) - {("den", "loss")} == {
+    assert set(found) == {
         *((None, check) for check in ("folder", "clock", "certificate", "coordinator")),
         *(("den", check) for check in ("rate", "damage", "transmitters", "match")),
         ("hall", "radio"),

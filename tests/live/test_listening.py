@@ -258,7 +258,7 @@ async def test_the_radar_firmware_is_told_to_print_and_no_other_board_is_written
     board, host = os.openpty()
     tty.setraw(host)
     os.set_blocking(board, False)
-    with open(board, "r+b", 0) as line, open(host, "rb"):  # noqa: ASYNC230
+    with os.fdopen(board, "r+b", 0) as line, os.fdopen(host, "rb"):
         for options, told in (("", None), ("?radar=yes", b"radar --csi_output_type LLTF\r\n")):
             async with listening(f"serial:{os.ttyname(host)}{options}") as ear:
                 await ear.ready()

@@ -11,6 +11,7 @@ from hushwave_client.recognition.catalog import DEFAULT
 from hushwave_common.secagg.ring import MAX_COHORT, MIN_COHORT
 
 LOOPBACK = IPv4Address("127.0.0.1")
+EVERYWHERE = IPv4Address("0.0.0.0")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class PageSettings:
     """Who may change things through that proxy besides Home Assistant's administrators: accounts' ids, or "*"."""
     radios: list[str] = field(default_factory=list)
     """Sources that the page may offer besides USB boards and radios on the network."""
+    search_on: IPv4Address = EVERYWHERE
+    """The address of the interface on which the page looks for boards."""
 
 
 @dataclass(frozen=True)

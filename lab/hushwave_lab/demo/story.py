@@ -62,6 +62,7 @@ def move_in(federation: Federation, stage: Stage, home: Home, recipe: str) -> Ho
     """Enroll the residents, join, and start the home's agent."""
     home.change_setting("recipe", to=recipe)
     home.change_setting("page", "port", to=0)
+    home.change_setting("page", "search_on", to="127.0.0.1")
     home.change_setting("privacy", "train_unaccounted", to=recipe == "rfbp")
     if empty := stage.empty_room():
         enrolling.keep_empty(home, describe_files(home, ROOM, empty))

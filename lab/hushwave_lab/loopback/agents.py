@@ -56,6 +56,7 @@ def simulated_home(folder: Path, residents: Sequence[str], takes: int = 1, recip
     home = Home(folder)
     home.change_setting("recipe", to=recipe)
     home.change_setting("page", "port", to=0)
+    home.change_setting("page", "search_on", to="127.0.0.1")
     furnish(home, [Body.of(name) for name in residents], takes)
     return home
 

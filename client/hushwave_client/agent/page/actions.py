@@ -14,6 +14,7 @@ from hushwave_client.agent.guide import Guide, Task
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.page.accounts import accounts
 from hushwave_client.agent.watch import Watch
+from hushwave_client.capture.live.discovery import Search, search_network
 from hushwave_client.capture.live.sources import parse_source, suggest_sources
 from hushwave_client.privacy import grants
 from hushwave_client.services import configuring, enrolling, renaming
@@ -37,6 +38,7 @@ class Desk:
     def __init__(self, household: Household) -> None:
         self.household, self.home = household, household.home
         self.guide: Guide | None = None
+        self.search: Search | None = None
         self.offer: grants.Grant | None = None
         """The last that was shown, and so the only one that can be approved."""
 
@@ -94,6 +96,12 @@ def _require_offered(home: Home, room: str, source: str) -> str:
             "run `hushwave room set NAME SOURCE` or list it under page.radios."
         )
     return wanted.text
+
+
+@action
+async def find_boards(desk: Desk) -> None:
+    """Only on request, so that an agent never sends to the network or opens a port unasked."""
+    desk.search = await asyncio.to_thread(search_network, desk.home.settings_file.last_readable().page.search_on)
 
 
 @action

@@ -27,9 +27,9 @@ def agent_status(home: Home) -> dict[str, Any] | None:
 
 
 def agent_healths(home: Home) -> dict[str, Health]:
-    """For each room whose radio a running agent holds."""
+    """By source, for each receiver that a running agent holds."""
     rooms = status["rooms"] if (status := agent_status(home)) else []
-    return {room["room"]: msgspec.convert(room["health"], Health) for room in rooms if room["source"]}
+    return {each["source"]: msgspec.convert(each["health"], Health) for room in rooms for each in room["receivers"]}
 
 
 def ask(home: Home, route: str, order: dict[str, Any] | None = None) -> dict[str, Any]:

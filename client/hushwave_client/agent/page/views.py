@@ -50,10 +50,10 @@ async def setup(desk: Desk) -> Answer:
         }
         mqtt = home.settings_file.last_readable().mqtt
         broker = {"host": mqtt.host, "port": mqtt.port, "username": mqtt.username, "saved": bool(mqtt.password)}
-        examples = [EXAMPLES[kind] for kind in ("espectre", "nexmon", "llrp")]
+        examples = [EXAMPLES[kind] for kind in ("espectre3", "ruview", "nexmon", "llrp")]
         return {"sources": offered_sources(home), "examples": examples, "lessons": lessons, "broker": broker}
 
-    return await asyncio.to_thread(gather, desk.home)
+    return await asyncio.to_thread(gather, desk.home) | {"search": desk.search and asdict(desk.search)}
 
 
 async def privacy(desk: Desk) -> Answer:
@@ -80,9 +80,8 @@ async def export(desk: Desk) -> Answer:
 
 
 async def health(desk: Desk) -> Answer:
-    healths = {
-        name: watch.receivers[0].vitals.health() for name, watch in desk.household.watches.items() if watch.sources
-    }
+    watches = desk.household.watches.values()
+    healths = {each.source: each.vitals.health() for watch in watches for each in watch.receivers}
     findings, line = await examine(desk.home, healths), desk.household.mqtt
     if line != NO_BROKER:
         remedy = "Check the broker's address and login under Set up."

@@ -5,7 +5,9 @@ import { avatar, button, card, count, field, form, h, hint, row, submit, two } f
 import { startGuide } from "./guide.js";
 
 export function setup(facts, home) {
-  const free = facts.sources.filter((source) => !home.rooms.some((room) => room.receivers.some((each) => each.source === source)));
+  const labels = new Map(facts.search?.boards.map(({ source, label }) => [source, label]));
+  const taken = home.rooms.flatMap((room) => room.receivers.map(({ source }) => source));
+  const free = [...new Set([...facts.sources, ...labels.keys()])].filter((source) => !taken.includes(source));
   return [
     h(
       ".stack",
@@ -13,22 +15,26 @@ export function setup(facts, home) {
       card(home.rooms.length ? "Another room" : "The first room", newRoom(free, facts, home.rooms)),
     ),
     homeAssistant(facts.broker, home.mqtt),
-    h("datalist", { id: "sources" }, [...free, ...facts.examples].map((value) => h("option", { value }))),
+    h("datalist", { id: "sources" }, [...free, ...facts.examples].map((value) => h("option", { value, label: labels.get(value) }))),
     h("datalist", { id: "names" }, home.residents.map(({ name }) => h("option", { value: name }))),
   ];
 }
 
 const radioField = (value) => field("Radio", { name: "source", list: "sources", required: true, value, spellcheck: "false", autocapitalize: "off" });
 
-function newRoom(free, { examples }, rooms) {
+function newRoom(free, { examples, search }, rooms) {
   const fields = form(
     (data) => act("add_room", Object.fromEntries(data)),
     field("Room", { name: "room", required: true, maxlength: 64, placeholder: "Hall" }),
     radioField(free.length === 1 && free[0]),
     submit("Add room"),
   );
-  const found = free.length ? `Found ${count(free.length, "board")}.` : "Plug a board in, and it appears here.";
-  const content = [hint(`${found} A radio on the network is written like ${examples[0]}.`), fields];
+  const found = free.length ? `Found ${count(free.length, "board")}.` : search ? "No new board was found." : "Plug a board in, or look for one on the network.";
+  const content = [
+    hint([found, ...(search?.troubles ?? []), `A radio on the network is written like ${examples[0]}.`].join(" ")),
+    h(".actions", button("Look for boards", () => act("find_boards"))),
+    fields,
+  ];
   return rooms.length ? h("details", h("summary", "Add a room with its own radio"), content) : content;
 }
 
