@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from hushwave_client.agent.watch import Watch
-from hushwave_client.capture.slices import between
+from hushwave_client.capture.files import read_pieces
 from hushwave_client.presence.recordings import slices
 from hushwave_client.services.enrolling import unlearn
 from hushwave_common.errors import HushwaveError
@@ -29,7 +29,8 @@ class Hall:
             Visit(body, start + 4, start + 7 + seconds, place=at) for body, at in zip(bodies, places, strict=True)
         ]
         self._now += seconds + 17
-        return list(slices([between(room.packets(visits, seconds + 17, start), start, self._now)]))
+        (log := self.home.folder.with_name("signal.csv")).write_bytes(room.printed(visits, seconds + 17, start))
+        return list(slices(read_pieces(log)))
 
     def hear(self, signal):
         """The names that were shown meanwhile."""

@@ -11,7 +11,7 @@ from hushwave_client.recognition.recipe import Verdict, Windows
 
 RECENT = 4
 """Windows that say whether the pool's verdict still holds."""
-DOUBTS = 2
+DOUBTS = 4
 """Times in a row that they must fail to bear a name out before it is no longer shown."""
 OVERTURNING_SHARE, OVERTURNING_SECONDS = 0.25, 10.0
 """They overturn the pool by differing from it for this share of its length, or for this long."""
