@@ -10,15 +10,18 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from redis import Redis
 
 from hushwave.v1 import home_pb2
 from hushwave.v1 import identity_pb2 as api
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import approve, grants
 from hushwave_client.privacy.ledger import read_ledger
+from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services.answering import MAX_WATCHES
 from hushwave_common.certificates import Role, Untrusted
 from hushwave_provider.client import NotAnswered, Provider
+from hushwave_server.coordinator.store import RECEIPTS, UPDATES
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home
 from tests.system.tap import answers_in
@@ -144,6 +147,14 @@ def test_a_home_that_has_left_grants_nothing_and_its_name_starts_afresh(town, tm
         )
         assert not read_ledger(new).restored
     assert "Traceback" not in federation.child(old.name).log.read_text()
+
+
+def test_the_coordinator_keeps_a_homes_last_update_with_its_receipt(town):
+    credentials = town.home.credentials()
+    with Redis.from_url(town.federation.redis_url) as redis:
+        serial, receipt = (redis.hget(table, credentials.holder.identity) for table in (UPDATES, RECEIPTS))
+    confirmed = Receipts.of(town.home, credentials).confirmed("update", int(serial), receipt)
+    assert confirmed == read_ledger(town.home).update_serial > 0
 
 
 def test_a_grant_expires(town):
