@@ -14,7 +14,7 @@ from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_lab.loopback import agents
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
-from hushwave_lab.simulator.room import Room
+from hushwave_lab.simulator.room import QUIET, Room
 
 ROOM = "hall"
 HOUSEHOLDS = {
@@ -24,7 +24,7 @@ HOUSEHOLDS = {
     "damson": ("Gus", "Hana"),
 }
 VISITOR = "Ivo"
-ROOMS = (agents.ROOM, Room(164), Room(88), Room(155))
+ROOMS = (agents.ROOM, *(Room(seed, QUIET) for seed in (164, 88, 155)))
 """Picked so that each household's people differ clearly. In most rooms they do not."""
 TAKES, TAKE_SECONDS = 40, 1.0
 """Visits of each resident. Noise is sized to one recording, so private training learns from many short ones."""

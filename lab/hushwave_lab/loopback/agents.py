@@ -13,10 +13,10 @@ from hushwave_common.certificates import Role
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.processes import Child
 from hushwave_lab.simulator.body import Body
-from hushwave_lab.simulator.room import Room
+from hushwave_lab.simulator.room import QUIET, Room
 
-ROOM = Room(433)
-"""Ada, Ben, Cleo and Dev differ more in this room than in most, so that what follows a name can be shown."""
+ROOM = Room(454, noise=QUIET)
+"""A good board, in a room where people differ more than in most, so that what follows a name can be shown."""
 VISITS = 5
 """In each take of an enrollment."""
 

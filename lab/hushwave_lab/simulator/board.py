@@ -15,7 +15,8 @@ _CHANNEL = 6
 _TONES = np.r_[-26:0, 1:27]
 TONE_HERTZ = 2.437e9 + 312_500.0 * _TONES
 
-_AMPLITUDE = 20
+_MOST_AMPLITUDE = 36
+"""In the board's own numbers. A quieter board gives larger ones, so that its noise stays about one unit."""
 _BURST, _BURST_LOSS = 5, 0.016
 """So many packets are lost in a row, and at most this share of all packets is lost in that way."""
 _GAIN_JITTER, _GAIN_STEP, _GAIN_HOLD = 0.48, 2.0, 3.0
@@ -74,18 +75,18 @@ def receive(
     channel: Complex, time: Floats, noise: float, chance: np.random.Generator
 ) -> tuple[NDArray[np.int64], Complex]:
     """Each packet's RSSI and values, from a channel whose amplitude is 1 in the empty room."""
-    count, parts = len(time), channel.view(np.float32)
+    count, parts, amplitude = len(time), channel.view(np.float32), 1 / max(noise, 1 / _MOST_AMPLITUDE)
     decibels = 10 * np.log10(np.einsum("ij,ij->i", parts, parts) / len(_TONES))
     held = np.round(np.sin(time / _GAIN_HOLD) * np.sin(0.37 * time / _GAIN_HOLD) - decibels / _GAIN_STEP)
     dips = (chance.random(count) < _DIPS) * chance.exponential(_DIP, count).clip(0, 16)
-    gain = _AMPLITUDE * 10 ** ((_GAIN_STEP * held + chance.normal(0, _GAIN_JITTER, count) - dips) / 20)
+    gain = amplitude * 10 ** ((_GAIN_STEP * held + chance.normal(0, _GAIN_JITTER, count) - dips) / 20)
     hiss, ramps = _hiss(), _ramps(noise)
     csi = ramps[chance.integers(len(ramps), size=count)]
     csi *= channel
     csi *= (gain.astype(np.float32) * turned(chance.uniform(0, 2 * np.pi, count)))[:, None]
     parts = csi.view(np.float32)
     # Noise is added after the gain, and grows as a body weakens the signal.
-    loudness = noise * _AMPLITUDE * 10 ** (-decibels / 40) * chance.lognormal(0, 0.12, count)
+    loudness = noise * amplitude * 10 ** (-decibels / 40) * chance.lognormal(0, 0.12, count)
     parts += loudness.astype(np.float32)[:, None] * hiss[chance.integers(len(hiss), size=count)]
     np.clip(np.rint(parts, out=parts), -128, 127, out=parts)
     return np.rint(decibels - 48 + chance.normal(0, 0.4, count)).astype(np.int64), csi
