@@ -16,7 +16,7 @@ from hushwave_lab.simulator.visits import Visit, side_by_side
 from hushwave_lab.simulator.waves import Complex, Link, Pose
 
 DAY = 86_400.0
-QUIET = 0.022
+QUIET = 0.024
 """The noise of the best real boards. The default is that of ordinary ones."""
 SITTING = 600.0
 """Seconds. Each take falls at a moment of its own within this time."""
