@@ -34,11 +34,11 @@ class Stage:
         credentials = replace(credentials, coordinator=address or credentials.coordinator)
         return self._stack.enter_context(Provider(credentials, SEALING_KEY))
 
-    def homes(self, number, blueprints=(), granting=(), kind=LightHome, at=None):
+    def homes(self, number, specs=(), granting=(), kind=LightHome, at=None):
         """Connected, and spread over the replicas unless `at` lists addresses."""
         grants = {each.credentials.holder.name: SEALING_KEY.public_key().public_bytes_raw() for each in granting}
         names = [f"home-{next(NUMBERS):04}" for _ in range(number)]
-        homes = [kind(credentials, blueprints, grants) for credentials in join_homes(self.federation, names)]
+        homes = [kind(credentials, specs, grants) for credentials in join_homes(self.federation, names)]
         self.connect(homes, at)
         return homes
 

@@ -30,45 +30,43 @@ def digest(content: bytes) -> str:
 
 
 def declare(
-    blueprint: home_pb2.Blueprint, *, willing: bool = False, fresh: bool = False, model: str = ""
+    spec: home_pb2.ModelSpec, *, willing: bool = False, fresh: bool = False, model: str = ""
 ) -> home_pb2.Family:
     """A family as a home sends it. What only the coordinator's optimiser uses stays out of the id."""
-    tuning = [value for stage in blueprint.stages for value in (stage.learning_rate, stage.weight_decay)]
-    content = tuned(blueprint, [0] * len(tuning)).SerializeToString(deterministic=True)
-    return home_pb2.Family(
-        id=digest(content), blueprint=content, tuning=tuning, willing=willing, fresh=fresh, model=model
-    )
+    tuning = [value for stage in spec.stages for value in (stage.learning_rate, stage.weight_decay)]
+    content = tuned(spec, [0] * len(tuning)).SerializeToString(deterministic=True)
+    return home_pb2.Family(id=digest(content), spec=content, tuning=tuning, willing=willing, fresh=fresh, model=model)
 
 
-def family_id(blueprint: home_pb2.Blueprint) -> str:
-    return declare(blueprint).id
+def family_id(spec: home_pb2.ModelSpec) -> str:
+    return declare(spec).id
 
 
-def declared(family: home_pb2.Family) -> home_pb2.Blueprint:
+def declared(family: home_pb2.Family) -> home_pb2.ModelSpec:
     try:
-        return tuned(home_pb2.Blueprint.FromString(family.blueprint), family.tuning)
+        return tuned(home_pb2.ModelSpec.FromString(family.spec), family.tuning)
     except (DecodeError, ValueError):
-        raise HushwaveError("A family's blueprint or tuning is malformed.") from None
+        raise HushwaveError("A family's spec or tuning is malformed.") from None
 
 
-def tuned(blueprint: home_pb2.Blueprint, tuning: Sequence[float]) -> home_pb2.Blueprint:
-    copy = deepcopy(blueprint)
+def tuned(spec: home_pb2.ModelSpec, tuning: Sequence[float]) -> home_pb2.ModelSpec:
+    copy = deepcopy(spec)
     for stage, rate, decay in zip(copy.stages, tuning[::2], tuning[1::2], strict=True):
         stage.learning_rate, stage.weight_decay = rate, decay
     return copy
 
 
-def blueprint_of(recipe: str, shape: tuple[int, ...], plan: Plan, epsilon: float, delta: float) -> home_pb2.Blueprint:
+def spec_of(recipe: str, shape: tuple[int, ...], plan: Plan, epsilon: float, delta: float) -> home_pb2.ModelSpec:
     stages = [home_pb2.Stage(**asdict(stage)) for stage in plan.stages]
-    return home_pb2.Blueprint(
+    return home_pb2.ModelSpec(
         recipe=recipe, shape=shape, stages=stages, accounted=plan.private, epsilon=epsilon, delta=delta
     )
 
 
-def plan_of(blueprint: home_pb2.Blueprint) -> Plan:
+def plan_of(spec: home_pb2.ModelSpec) -> Plan:
     names = [field.name for field in fields(Stage)]
-    stages = tuple(Stage(**{name: getattr(stage, name) for name in names}) for stage in blueprint.stages)
-    plan = Plan(stages, blueprint.accounted)
+    stages = tuple(Stage(**{name: getattr(stage, name) for name in names}) for stage in spec.stages)
+    plan = Plan(stages, spec.accounted)
     if not (stages and all(map(_sound, stages)) and plan.size <= MAX_WEIGHTS and plan.rounds <= MAX_ROUNDS):
         raise HushwaveError(f"The plan is malformed, or has over {MAX_WEIGHTS} weights or {MAX_ROUNDS} rounds.")
     return plan

@@ -12,6 +12,7 @@ from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from hushwave_common.certificates import Role
@@ -25,6 +26,8 @@ from hushwave_server.registrar.authority import Authority
 from tests.command import hushwave, refusal
 from tests.deploy.chart import pods, rendered
 from tests.needs import program
+
+pytestmark = pytest.mark.slow
 
 
 class Node:

@@ -11,7 +11,7 @@ from hushwave.v1 import round_pb2 as wire
 from hushwave_client.agent.link import notice_restore
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.federation import shard
-from hushwave_client.federation.families import standing, take_model
+from hushwave_client.federation.families import declarations, take_model
 from hushwave_client.privacy.ledger import EVERYTHING, FIRST_PAUSE_SECONDS, MAX_UNFINISHED, editing_ledger, read_ledger
 from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services import enrolling
@@ -23,17 +23,21 @@ from hushwave_server.training.aggregation import RoundFailed
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrollment_files, recording
 
+pytestmark = pytest.mark.slow
+
 
 def most_used(folder):
     with Home(folder) as home:
         return {each.resident: each.most for each in spending(home)}
 
 
-def abort(cohort):
+def abort(cohort, number=0):
     """The coordinator takes the masked updates and goes silent."""
     seen = []
     with suppress(RoundFailed):
-        cohort.round(bend=lambda _, step: None if step.HasField("survivors") else step, seen=seen)
+        cohort.round(
+            cohort.announce(number=number), bend=lambda _, step: None if step.HasField("survivors") else step, seen=seen
+        )
     return [reply for home, reply in seen if home == "home-00"][-1]
 
 
@@ -78,7 +82,7 @@ def test_a_spent_home_still_takes_models(cohort):
     with editing_ledger(home) as ledger:
         ledger.charge(cohort.family.recordings, EVERYTHING)
     take_model(home, home_pb2.Model(family=cohort.family.id, weights=weights))
-    [family] = standing(home, time.time())
+    [family] = declarations(home, time.time())
     assert (family.model, family.fresh) == (digest(weights), False)
 
 
@@ -141,8 +145,8 @@ def test_aborted_rounds_cannot_drain_the_budget(cohort):
     cohort.first.restart()
     assert abort(cohort).refusal == wire.REFUSAL_UNAVAILABLE
     assert most_used(home.folder) == paid
-    assert not standing(home, time.time())[0].willing
-    assert standing(home, time.time() + FIRST_PAUSE_SECONDS)[0].willing
+    assert not declarations(home, time.time())[0].willing
+    assert declarations(home, time.time() + FIRST_PAUSE_SECONDS)[0].willing
 
 
 def test_one_round_asked_for_again_and_again_counts_as_aborted(cohort):
@@ -152,8 +156,8 @@ def test_one_round_asked_for_again_and_again_counts_as_aborted(cohort):
 
 
 def test_control_rounds_that_move_on_cause_no_pause(cohort):
-    for number in range(MAX_UNFINISHED + 1):
-        abort(cohort)
+    for number in range(2):
+        assert all(abort(cohort, number).HasField("update") for _ in range(MAX_UNFINISHED - 1))
         cohort.round(cohort.announce(number=number))
     assert read_ledger(cohort.first.home).pause_left(time.time()) == 0
 

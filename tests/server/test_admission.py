@@ -26,7 +26,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.protocol import PROTOCOL
 from hushwave_common.wire import MAX_BATCH, MAX_MESSAGE_BYTES, MAX_WEIGHTS, declare
-from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_provider.client import NotAnswered
 from hushwave_server.cluster.bus import BEAT_SECONDS
 from hushwave_server.limits import Rate
@@ -36,8 +36,8 @@ from tests.federation import NUMBERS, channel, staged, status_of
 HELLO = wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL))
 
 
-def standing(*blueprints, family=None, providers=()):
-    families = [declare(each) for each in blueprints]
+def standing(*specs, family=None, providers=()):
+    families = [declare(each) for each in specs]
     for each in families:
         each.id = family or each.id
     return wire.ConnectRequest(standing=wire.Standing(families=families, providers=providers))
@@ -142,10 +142,10 @@ def test_a_provider_is_not_let_in_on_old_news_while_redis_hangs(tmp_path):
 
 
 def test_a_home_may_name_its_recipe_by_module_and_object(stage):
-    blueprint = counting_blueprint(1, 9)
-    blueprint.recipe = "my_lab.recipes:Wavelets"
-    (home,) = stage.homes(1, [blueprint])
-    stage.wait_for(lambda: blueprint.recipe in [each.recipe for each in stage.operator.training().families], "it")
+    spec = counting_spec(1, 9)
+    spec.recipe = "my_lab.recipes:Wavelets"
+    (home,) = stage.homes(1, [spec])
+    stage.wait_for(lambda: spec.recipe in [each.recipe for each in stage.operator.training().families], "it")
     assert not home.endings
 
 
@@ -172,9 +172,9 @@ def update(size):
         ([wire.ConnectRequest(hello=wire.Hello(protocol=1, version="\x1b[2J"))], "INVALID_ARGUMENT", "version"),
         ([standing()], "INVALID_ARGUMENT", "start with Hello"),
         ([HELLO, HELLO], "INVALID_ARGUMENT", "second Hello"),
-        ([HELLO, standing(counting_blueprint(1, 9), family="0" * 16)], "INVALID_ARGUMENT", "digest"),
-        ([HELLO, standing(counting_blueprint(1, MAX_WEIGHTS + 1))], "INVALID_ARGUMENT", "weights"),
-        ([HELLO, standing(*(counting_blueprint(1, n) for n in range(1, 18)))], "INVALID_ARGUMENT", "16 families"),
+        ([HELLO, standing(counting_spec(1, 9), family="0" * 16)], "INVALID_ARGUMENT", "digest"),
+        ([HELLO, standing(counting_spec(1, MAX_WEIGHTS + 1))], "INVALID_ARGUMENT", "weights"),
+        ([HELLO, standing(*(counting_spec(1, n) for n in range(1, 18)))], "INVALID_ARGUMENT", "16 families"),
         ([HELLO, standing(providers=["Not a name"])], "INVALID_ARGUMENT", "provider's name"),
         ([HELLO, standing(providers=["x" * 2**19])], "RESOURCE_EXHAUSTED", "Only an update"),
         ([HELLO, replies(MAX_BATCH + 1, 1)], "RESOURCE_EXHAUSTED", "at most 32 replies"),

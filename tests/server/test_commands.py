@@ -10,8 +10,10 @@ import pytest
 from hushwave_common.certificates import Role
 from hushwave_common.membership import join
 from hushwave_lab.bench.fleet import metrics
-from hushwave_lab.loopback.light_home import counting_blueprint
+from hushwave_lab.loopback.light_home import counting_spec
 from tests.command import HUSHWAVE, call, hushwave, refusal
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +59,7 @@ def test_a_sheet_of_names_gives_all_invites_or_none(stage, env, tmp_path):
 
 def test_training_is_paused_resumed_and_rolled_back(stage, env):
     assert "Training is paused" in hushwave("operator", "training", "pause", env=env)
-    homes = stage.homes(3, [counting_blueprint(2, 77)])
+    homes = stage.homes(3, [counting_spec(2, 77)])
     (family,) = homes[0].families
     assert [row["state"] for row in rows(env, "training") if row["family"] == family] == ["paused"]
     assert not homes[0].round_bytes

@@ -19,7 +19,7 @@ from hushwave_common.certificates import Role
 from hushwave_common.membership import renew
 from hushwave_lab.loopback.crowd import Asking, Crowd
 from hushwave_lab.loopback.federation import Federation
-from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_lab.loopback.processes import free_addresses
 from tests.federation import SOAK, Stage, channel, status_of
 from tests.needs import program
@@ -113,7 +113,7 @@ def fleet(tmp_path_factory):
         fleet.wait_for(fleet.operator.training, "the load balancer")
         fleet.revoked = federation.join(Role.HOME, "revoked")
         fleet.operator.revoke("home", "revoked")
-        fleet.all_homes = fleet.homes(HOMES, [counting_blueprint(ROUNDS, 2000)], [fleet.asker], Tireless, [public])
+        fleet.all_homes = fleet.homes(HOMES, [counting_spec(ROUNDS, 2000)], [fleet.asker], Tireless, [public])
         fleet.known_models = fleet.wait_for(fleet.models, "the first model", 300)
         with Asking(fleet.asker, [home.name for home in fleet.all_homes]) as fleet.asking:
             yield fleet

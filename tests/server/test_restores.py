@@ -13,9 +13,11 @@ from hushwave.v1.registrar_pb2 import Revocation
 from hushwave_common import membership
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_lab.loopback.light_home import counting_blueprint
+from hushwave_lab.loopback.light_home import counting_spec
 from hushwave_provider.client import NotAnswered, Provider
 from tests.federation import SEALING_KEY, channel, staged, status_of
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +110,7 @@ def test_a_revocation_needs_a_time_that_has_come(stage, until_ms):
 def test_an_emptied_redis_gets_its_grants_and_its_pause_back(stage):
     provider = stage.provider()
     stage.operator.pause()
-    homes = stage.homes(4, [counting_blueprint(2, 77)], granting=[provider])
+    homes = stage.homes(4, [counting_spec(2, 77)], granting=[provider])
     stage.wait_for(lambda: len(provider.grants()) == 4, "the grants to be stored")
     terms = len(stage.events("leading"))
     with Redis.from_url(stage.federation.redis_url) as redis:
@@ -125,7 +127,7 @@ def test_an_emptied_redis_gets_its_grants_and_its_pause_back(stage):
 
 
 def test_a_model_that_redis_has_lost_comes_back_from_the_homes_before_any_run(stage):
-    family = [counting_blueprint(1, 100_000)]
+    family = [counting_spec(1, 100_000)]
     stage.operator.pause()
     homes = stage.homes(3, family)
     stage.operator.resume()

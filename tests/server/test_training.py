@@ -12,8 +12,8 @@ from redis import Redis
 from hushwave.v1.replica_pb2 import FamilyRecord
 from hushwave.v1.round_pb2 import REFUSAL_UNAVAILABLE, Announcement, RoundReply
 from hushwave_common.plan import Plan, Progress, Stage
-from hushwave_common.wire import blueprint_of, family_id
-from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_common.wire import family_id, spec_of
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_server.coordinator.store import connect
 from hushwave_server.training.archive import KEPT_MODELS, LEASE, Archive, Deposed, Overtaken
 from hushwave_server.training.strategy import cohorts_of
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
 
 
 def own_family(rounds=3):
-    return [counting_blueprint(rounds, 100 + next(NUMBERS))]
+    return [counting_spec(rounds, 100 + next(NUMBERS))]
 
 
 class Moody(LightHome):
@@ -179,11 +179,11 @@ def test_a_run_waits_out_the_loss_of_most_of_its_homes(stage):
 
 
 def test_homes_with_other_learning_rates_share_a_family_and_the_commonest_rate_is_used(stage):
-    def blueprint(rate, size=50):
-        return blueprint_of("rated", (1,), Plan((Stage(1, 0, size, "adam", learning_rate=rate),), private=False), 0, 0)
+    def spec(rate, size=50):
+        return spec_of("rated", (1,), Plan((Stage(1, 0, size, "adam", learning_rate=rate),), private=False), 0, 0)
 
-    assert family_id(blueprint(0.5)) == family_id(blueprint(10)) != family_id(blueprint(0.5, 51))
-    homes = [*stage.homes(1, [blueprint(10)]), *stage.homes(2, [blueprint(0.5)])]
+    assert family_id(spec(0.5)) == family_id(spec(10)) != family_id(spec(0.5, 51))
+    homes = [*stage.homes(1, [spec(10)]), *stage.homes(2, [spec(0.5)])]
     trained(stage, homes, [pytest.approx(0.5)])
 
 
@@ -215,7 +215,7 @@ def test_a_sum_that_no_honest_homes_could_make_is_not_applied_and_retries_slow_d
 
 def test_a_model_that_is_not_finite_is_never_published(stage):
     runaway = Stage(40, 0, 50, "adam", learning_rate=10, weight_decay=100)
-    homes = stage.homes(3, [blueprint_of("runaway", (1,), Plan((runaway,), private=False), 0, 0)])
+    homes = stage.homes(3, [spec_of("runaway", (1,), Plan((runaway,), private=False), 0, 0)])
     stage.wait_for(lambda: stage.events("run abandoned, as its model is not finite"), "the run to be abandoned")
     assert not stage.family(homes[0]).models
     stage.disconnect(homes)
@@ -256,7 +256,7 @@ def test_all_of_it_works_without_redis_server(tmp_path, monkeypatch):
     with staged(tmp_path, 2) as stage:
         assert "hushwave_lab.loopback.python_redis" in stage.federation.redis.command
         provider = stage.provider()
-        homes = stage.homes(3, [counting_blueprint(2, 400_000)], granting=[provider])
+        homes = stage.homes(3, [counting_spec(2, 400_000)], granting=[provider])
         trained(stage, homes, [1, 1])
         assert all(provider.identify(home).residents for home in provider.grants())
         assert len(provider.grants()) == 3

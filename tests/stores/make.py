@@ -24,7 +24,7 @@ from hushwave_common.certificates import Role
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent, train
 from hushwave_lab.loopback.crowd import Crowd, join_homes
 from hushwave_lab.loopback.federation import Federation
-from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_lab.simulator.body import Body
 from hushwave_server.registrar.authority import CA_LIFE, load_authority
 from hushwave_server.registrar.ledger import Ledger
@@ -33,7 +33,7 @@ from tests.command import hushwave
 HOUSEHOLDS = {"alder": ["Ada", "Ben"], "birch": ["Cleo"], "cedar": ["Dev"]}
 VISITORS = {"ada": ["Ada"], "ben": ["Ben"], "stranger": ["Cleo"], "nobody": []}
 LABELLED = LabelledVisit("first", "Ada", "confirmed", 1.8e9, Judgement("unknown", "Ada", -0.5, 0.7))
-UNFINISHED = counting_blueprint(rounds=100, size=100)
+UNFINISHED = counting_spec(rounds=100, size=100)
 
 
 def live_in(federation, visits):

@@ -11,7 +11,7 @@ from grpc import StatusCode
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_client.agent.household import ALONE, Household
-from hushwave_client.federation.families import standing
+from hushwave_client.federation.families import declarations
 from hushwave_client.federation.remembering import Remembered
 from hushwave_client.federation.trainer import Trainer
 from hushwave_client.federation.uplink import FINAL, LinkLost, Stream, open_stream, renew_if_due
@@ -82,7 +82,7 @@ class Link:
 
     async def _keep_informed(self, stream: Stream, credentials: Credentials, receipts: Receipts, protocol: int) -> None:
         home, told = self._home, None
-        families, latest = Remembered(home, lambda: standing(home, time.time()), STANDING_SECONDS), []
+        families, latest = Remembered(home, lambda: declarations(home, time.time()), STANDING_SECONDS), []
         while home.credentials() == credentials:
             with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
                 latest = families.now(home.settings()) if protocol == PROTOCOL else []

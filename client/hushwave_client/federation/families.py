@@ -9,7 +9,7 @@ from hushwave_client.privacy.accountant import Budget
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_client.storage.editing import Draft, saving
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.models import blueprint_for, models
+from hushwave_client.storage.models import models, spec_for
 from hushwave_client.storage.rooms import Room, Setup, rooms
 from hushwave_common import wire
 from hushwave_common.plan import RUN_SHARE, Plan
@@ -20,7 +20,7 @@ class Family:
     """Rooms, in this home and others, whose descriptions fit one model."""
 
     id: str
-    blueprint: home_pb2.Blueprint
+    spec: home_pb2.ModelSpec
     plan: Plan
     rooms: list[Room] = field(default_factory=list)
 
@@ -32,8 +32,8 @@ class Family:
 def family_of(home: Home, setup: Setup) -> Family | None:
     if (plan := setup.recipe.plan(setup.shape)) is None:
         return None
-    blueprint = blueprint_for(home, setup.recipe_name, setup.shape, plan)
-    return Family(wire.family_id(blueprint), blueprint, plan)
+    spec = spec_for(home, setup.recipe_name, setup.shape, plan)
+    return Family(wire.family_id(spec), spec, plan)
 
 
 def families(home: Home) -> dict[str, Family]:
@@ -68,11 +68,12 @@ def is_fresh(home: Home, family: Family) -> bool:
     return participation(home, family.id).has_news(affordable if family.plan.private else recordings, recordings)
 
 
-def standing(home: Home, now: float) -> list[home_pb2.Family]:
+def declarations(home: Home, now: float) -> list[home_pb2.Family]:
+    """What the coordinator is told of each family."""
     kept = models(home)
     return [
         wire.declare(
-            family.blueprint,
+            family.spec,
             willing=reluctance(home, family.plan, now) is None,
             fresh=is_fresh(home, family),
             model=kept[family.id].id if family.id in kept else "",

@@ -8,9 +8,9 @@ from hushwave_common import wire
 from hushwave_common.plan import Plan, Vector
 
 
-def blueprint_for(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan) -> home_pb2.Blueprint:
+def spec_for(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan) -> home_pb2.ModelSpec:
     privacy = home.settings().privacy
-    return wire.blueprint_of(recipe_name, shape, plan, privacy.epsilon, privacy.delta)
+    return wire.spec_of(recipe_name, shape, plan, privacy.epsilon, privacy.delta)
 
 
 def models(home: Home) -> dict[str, home_pb2.Model]:
@@ -33,5 +33,5 @@ def _fitting(home: Home, recipe_name: str, shape: tuple[int, ...], plan: Plan | 
     if plan is None or not (kept := models(home)):
         return None
     privacy = home.settings_file.last_readable().privacy
-    model = kept.get(wire.family_id(wire.blueprint_of(recipe_name, shape, plan, privacy.epsilon, privacy.delta)))
+    model = kept.get(wire.family_id(wire.spec_of(recipe_name, shape, plan, privacy.epsilon, privacy.delta)))
     return model if model and len(model.weights) == 4 * plan.size else None

@@ -17,7 +17,7 @@ from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.crowd import Asking, Crowd, join_homes
 from hushwave_lab.loopback.federation import Federation
-from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_lab.simulator.room import Room
 from hushwave_provider.client import Provider
 from hushwave_server.serving import allow_many_sockets
@@ -89,9 +89,9 @@ def measure(homes: int) -> Figures:
         Crowd() as crowd,
     ):
         weights, key = default_weights(Path(folder)), X25519PrivateKey.generate()
-        blueprint, grants = counting_blueprint(ROUNDS, weights), {"lock": key.public_key().public_bytes_raw()}
+        spec, grants = counting_spec(ROUNDS, weights), {"lock": key.public_key().public_bytes_raw()}
         names = [f"home-{number:06}" for number in range(homes)]
-        fleet = [LightHome(credentials, [blueprint], grants) for credentials in join_homes(federation, names)]
+        fleet = [LightHome(credentials, [spec], grants) for credentials in join_homes(federation, names)]
 
         def total(metric: str) -> float:
             return sum(metrics(address).get(metric, float("nan")) for address in federation.status_addresses)

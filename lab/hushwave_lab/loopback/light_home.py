@@ -25,11 +25,11 @@ from hushwave_common.secagg.ring import Words, encode
 from hushwave_common.wire import (
     HEARTBEAT_SECONDS,
     SILENCE_SECONDS,
-    blueprint_of,
     declare,
     declared,
     family_id,
     plan_of,
+    spec_of,
     weights_of,
 )
 from hushwave_server.tasks import first_of
@@ -40,19 +40,19 @@ TRAINER = ThreadPoolExecutor(1)
 """All homes mask in one thread, so that their streams stay lively."""
 
 
-def counting_blueprint(rounds: int, size: int) -> wire.Blueprint:
+def counting_spec(rounds: int, size: int) -> wire.ModelSpec:
     """Round k adds 1 to weight k, so a model shows how many times each round was applied."""
-    return blueprint_of("counting", (size,), Plan((Stage(rounds, 0, size, "mean"),), private=False), 0, 0)
+    return spec_of("counting", (size,), Plan((Stage(rounds, 0, size, "mean"),), private=False), 0, 0)
 
 
 class LightHome:
     """`grants` has each provider's sealing key, or None for plain answers. Its one resident has the home's name."""
 
     def __init__(
-        self, credentials: Credentials, blueprints: Sequence[wire.Blueprint], grants: Mapping[str, bytes | None]
+        self, credentials: Credentials, specs: Sequence[wire.ModelSpec], grants: Mapping[str, bytes | None]
     ) -> None:
         self.credentials, self.name, self.grants = credentials, credentials.holder.name, dict(grants)
-        self.families = {family_id(each): declare(each, willing=True, fresh=True) for each in blueprints}
+        self.families = {family_id(each): declare(each, willing=True, fresh=True) for each in specs}
         self.codes: dict[str, str] = {}
         """The pairing code that each provider gave it, if any."""
         self.always_fresh = False

@@ -123,7 +123,7 @@ def submit_our_round(stock: StockFlower, nodes: Mapping[Home, Child], serial: in
     (family,) = families(home).values()
     orders = Orders(
         family=family.id,
-        blueprint=family.blueprint.SerializeToString().hex(),
+        spec=family.spec.SerializeToString().hex(),
         homes=json.dumps({node.name: stock.node_id(node) for node in nodes.values()}),
         authorities=authority.bundle.decode(),
         run="stock",

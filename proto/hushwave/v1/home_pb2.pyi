@@ -280,15 +280,15 @@ class Family(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ID_FIELD_NUMBER: _builtins.int
-    BLUEPRINT_FIELD_NUMBER: _builtins.int
+    SPEC_FIELD_NUMBER: _builtins.int
     WILLING_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A digest of `blueprint`."""
-    blueprint: _builtins.bytes
-    """A serialized Blueprint, without learning rates and weight decays."""
+    """A digest of `spec`."""
+    spec: _builtins.bytes
+    """A serialized ModelSpec, without learning rates and weight decays."""
     willing: _builtins.bool
     """Whether the home takes part in rounds. It gets models either way."""
     fresh: _builtins.bool
@@ -303,7 +303,7 @@ class Family(_message.Message):
         self,
         *,
         id: _builtins.str = ...,
-        blueprint: _builtins.bytes = ...,
+        spec: _builtins.bytes = ...,
         willing: _builtins.bool = ...,
         fresh: _builtins.bool = ...,
         model: _builtins.str = ...,
@@ -311,14 +311,14 @@ class Family(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint", "fresh", b"fresh", "id", b"id", "model", b"model", "tuning", b"tuning", "willing", b"willing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "id", b"id", "model", b"model", "spec", b"spec", "tuning", b"tuning", "willing", b"willing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Family: _TypeAlias = Family  # noqa: Y015
 
 @_typing.final
-class Blueprint(_message.Message):
+class ModelSpec(_message.Message):
     """What the homes of a family have in common."""
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -356,7 +356,7 @@ class Blueprint(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Blueprint: _TypeAlias = Blueprint  # noqa: Y015
+Global___ModelSpec: _TypeAlias = ModelSpec  # noqa: Y015
 
 @_typing.final
 class Stage(_message.Message):

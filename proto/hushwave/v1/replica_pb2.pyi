@@ -352,7 +352,7 @@ class FamilyRecord(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    BLUEPRINT_FIELD_NUMBER: _builtins.int
+    SPEC_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
@@ -370,13 +370,13 @@ class FamilyRecord(_message.Message):
     homes: _builtins.int
     """How many homes began the run."""
     @_builtins.property
-    def blueprint(self) -> _home_pb2.Blueprint: ...
+    def spec(self) -> _home_pb2.ModelSpec: ...
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[_operator_pb2.PublishedModel]: ...
     def __init__(
         self,
         *,
-        blueprint: _home_pb2.Blueprint | None = ...,
+        spec: _home_pb2.ModelSpec | None = ...,
         revision: _builtins.int = ...,
         model: _builtins.str = ...,
         models: _abc.Iterable[_operator_pb2.PublishedModel] | None = ...,
@@ -385,9 +385,9 @@ class FamilyRecord(_message.Message):
         share: _builtins.float = ...,
         homes: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blueprint", b"blueprint", "homes", b"homes", "model", b"model", "models", b"models", "revision", b"revision", "round", b"round", "run", b"run", "share", b"share"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["homes", b"homes", "model", b"model", "models", b"models", "revision", b"revision", "round", b"round", "run", b"run", "share", b"share", "spec", b"spec"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from hushwave.v1.home_pb2 import Blueprint
+from hushwave.v1.home_pb2 import ModelSpec
 from hushwave.v1.replica_pb2 import Attendance
 
 
@@ -37,7 +37,7 @@ class Roster:
     def __init__(self) -> None:
         self.seats: dict[str, Seat] = {}
         self.families: defaultdict[str, dict[str, Part]] = defaultdict(dict)
-        self.blueprints: dict[str, Blueprint] = {}
+        self.specs: dict[str, ModelSpec] = {}
         self.when_changed: list[Callable[[str], None]] = []
 
     def note(self, replica: str, attendance: Attendance) -> None:
@@ -54,8 +54,8 @@ class Roster:
                     self._seat(entry.home, None)
             elif known is None or known.since_ms <= seat.since_ms:
                 for family in entry.families:
-                    if family.id not in self.blueprints:
-                        self.blueprints[family.id] = Blueprint.FromString(family.blueprint)
+                    if family.id not in self.specs:
+                        self.specs[family.id] = ModelSpec.FromString(family.spec)
                 self._seat(entry.home, seat)
 
     def lose(self, replica: str) -> None:
@@ -75,6 +75,6 @@ class Roster:
             if not (seat and family in seat.parts):
                 del self.families[family][home]
                 if not self.families[family]:
-                    del self.families[family], self.blueprints[family]
+                    del self.families[family], self.specs[family]
         for handler in self.when_changed:
             handler(home)

@@ -160,9 +160,9 @@ def _check(standing: wire.Standing) -> None:
     if len(standing.codes) > len(standing.providers) or not all(map(PUBLIC_HALF.fullmatch, standing.codes)):
         raise HushwaveError("A home may name one pairing code for each provider, by its public half.")
     for family in standing.families:
-        blueprint = declared(family)
-        if family.ByteSize() > 4096 or not (LABEL.fullmatch(blueprint.recipe) and LABEL.fullmatch(family.model)):
-            raise HushwaveError("A family's blueprint or model id is malformed.")
-        if family.id != digest(family.blueprint):
-            raise HushwaveError("A family's id is not the digest of its blueprint.")
-        plan_of(blueprint)
+        spec = declared(family)
+        if family.ByteSize() > 4096 or not (LABEL.fullmatch(spec.recipe) and LABEL.fullmatch(family.model)):
+            raise HushwaveError("A family's spec or model id is malformed.")
+        if family.id != digest(family.spec):
+            raise HushwaveError("A family's id is not the digest of its spec.")
+        plan_of(spec)

@@ -46,7 +46,7 @@ class Operators(OperatorServiceServicer):
     async def GetTraining(self, request: wire.GetTrainingRequest, context: Call) -> wire.GetTrainingResponse:
         async with self._gate.admitting("GetTraining", context, Role.OPERATOR):
             paused, leader, reasons, stored = await self._archive.overview()
-            records = {family: FamilyRecord(blueprint=each) for family, each in self._roster.blueprints.items()}
+            records = {family: FamilyRecord(spec=each) for family, each in self._roster.specs.items()}
             response = wire.GetTrainingResponse(paused=paused, leader=leader)
             for family, record in sorted((records | stored).items()):
                 homes = len(self._roster.willing(family))
@@ -58,11 +58,11 @@ class Operators(OperatorServiceServicer):
                     why = too_few(homes) or reasons.get(family, "The leader is about to look at this family.")
                 response.families.add(
                     id=family,
-                    recipe=record.blueprint.recipe,
+                    recipe=record.spec.recipe,
                     state="paused" if paused else "waiting" if why else "training",
                     why=why,
                     round=record.round,
-                    rounds=plan_of(record.blueprint).rounds,
+                    rounds=plan_of(record.spec).rounds,
                     homes=homes,
                     model=record.model,
                     models=record.models,

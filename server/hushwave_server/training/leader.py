@@ -102,7 +102,7 @@ class Leader:
                 self._news.clear()
                 for family, homes in self._roster.families.items():
                     if len(homes) >= MIN_COHORT and family not in term.families:
-                        term.families[family] = Runs(term, family, self._roster.blueprints[family])
+                        term.families[family] = Runs(term, family, self._roster.specs[family])
                         tasks.append(asyncio.create_task(term.families[family].run()))
                         tasks[-1].add_done_callback(lambda _: self._news.set())
                 term.wake()

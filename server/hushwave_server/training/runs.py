@@ -16,7 +16,7 @@ import numpy as np
 from prometheus_client import Counter, Histogram
 from redis import RedisError
 
-from hushwave.v1.home_pb2 import Blueprint
+from hushwave.v1.home_pb2 import ModelSpec
 from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
 from hushwave.v1.round_pb2 import Recall, RoundReply, RoundStep
 from hushwave_common.flower import Context, RecordDict
@@ -76,8 +76,8 @@ class Term:
 
 
 class Runs:
-    def __init__(self, term: Term, family: str, blueprint: Blueprint) -> None:
-        self._term, self._family, self._blueprint, self._plan = term, family, blueprint, plan_of(blueprint)
+    def __init__(self, term: Term, family: str, spec: ModelSpec) -> None:
+        self._term, self._family, self._spec, self._plan = term, family, spec, plan_of(spec)
         self.news, self.between_rounds = asyncio.Event(), asyncio.Event()
         self.between_rounds.set()
         self.engaged: set[str] = set()
@@ -112,7 +112,7 @@ class Runs:
         if self._why_not_begin(record):
             return
         tuning = mode(part.tuning for part in term.roster.willing(self._family).values())
-        record.blueprint.CopyFrom(tuned(self._blueprint, tuning))
+        record.spec.CopyFrom(tuned(self._spec, tuning))
         if lost := self._lost_model(record):
             await self._recall(record, *lost)
             return
@@ -231,7 +231,7 @@ class Runs:
         grid = StreamGrid(homes, lambda *step: asyncio.run_coroutine_threadsafe(exchange(*step), loop).result())
         orders = Orders(
             family=self._family,
-            blueprint=record.blueprint.SerializeToString().hex(),
+            spec=record.spec.SerializeToString().hex(),
             homes=json.dumps(grid.nodes),
             authorities=self._term.authorities().decode(),
             run=record.run,

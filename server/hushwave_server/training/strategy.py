@@ -13,7 +13,7 @@ from statistics import median
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from hushwave.v1.home_pb2 import Blueprint
+from hushwave.v1.home_pb2 import ModelSpec
 from hushwave.v1.round_pb2 import Announcement, RoundReply
 from hushwave_common.errors import HushwaveError
 from hushwave_common.flower import (
@@ -50,7 +50,7 @@ class Orders:
     """The ServerApp's run config, which can hold only scalars."""
 
     family: str
-    blueprint: str
+    spec: str
     """Serialized, in hex."""
     homes: str
     """JSON, from each home's name to its node id."""
@@ -113,7 +113,7 @@ class SecureSum(Strategy):
     """Each of a secure round's five STEPS is one round of Flower's. The model moves after the last."""
 
     def __init__(self, orders: Orders) -> None:
-        self.plan, self._orders = plan_of(Blueprint.FromString(bytes.fromhex(orders.blueprint))), orders
+        self.plan, self._orders = plan_of(ModelSpec.FromString(bytes.fromhex(orders.spec))), orders
         self._nodes: dict[str, int] = json.loads(orders.homes)
         self._homes = {node: home for home, node in self._nodes.items()}
         self.faulty: set[str] = set()

@@ -16,7 +16,7 @@ from flwr.common.serde import message_from_proto, message_to_proto
 from flwr.proto.message_pb2 import Message as PackedMessage
 from flwr.serverapp import Grid
 
-from hushwave.v1.home_pb2 import Blueprint
+from hushwave.v1.home_pb2 import ModelSpec
 from hushwave.v1.round_pb2 import MaskedUpdate, RoundReply, RoundStep
 from hushwave_common.certificates import Role
 from hushwave_common.cli import main
@@ -25,7 +25,7 @@ from hushwave_common.wire import plan_of
 from hushwave_lab.bench.peers import secaggplus
 from hushwave_lab.bench.wide_recipe import ROUNDS, WEIGHTS
 from hushwave_lab.loopback.federation import Federation
-from hushwave_lab.loopback.light_home import LightHome, counting_blueprint
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_lab.loopback.processes import Child
 
 PROGRAM = [sys.executable, "-m", "hushwave_lab.bench.peers.tunnel"]
@@ -52,7 +52,7 @@ class Tunnel:
 
 
 def serve_round(grid: Grid, context: Context) -> None:
-    plan = plan_of(Blueprint.FromString(bytes.fromhex(str(context.run_config["blueprint"]))))
+    plan = plan_of(ModelSpec.FromString(bytes.fromhex(str(context.run_config["spec"]))))
     tunnel = cast(Grid, Tunnel(grid, int(context.run_config["first_serial"])))
     context.state["last round"] = MetricRecord({"homes": secaggplus.secure_round(tunnel, context, plan.size)})
 
@@ -78,7 +78,7 @@ if __name__ == "__main__":
         case ["home", protocol, invite]:
             flower.stand_in_for_runtime()
             kind = {"secaggplus": TunnelHome, "ours": LightHome}[protocol]
-            home = kind(join(invite, Role.HOME), [counting_blueprint(ROUNDS, WEIGHTS)], {})
+            home = kind(join(invite, Role.HOME), [counting_spec(ROUNDS, WEIGHTS)], {})
             asyncio.run(home.live([home.credentials.coordinator]))
         case _:
             with patch("hushwave_server.training.runs.app", serve_round):
