@@ -89,8 +89,8 @@ def test_packets_and_reads_are_what_the_text_is_read_as(read):
     made, parsed = ROOM.packets(visits, 6), read(ROOM.printed(visits, 6))
     assert made.radio == parsed.radio
     assert np.allclose(made.time - made.time[0], parsed.time, atol=2e-6)
-    ours, theirs = (np.delete(each.csi[:, 0], 26, axis=1) for each in (made, parsed))  # the reader distrusts that tone
-    assert np.allclose(*(each / np.linalg.norm(each, axis=1, keepdims=True) for each in (ours, theirs)), atol=1e-5)
+    ours, theirs = (each.csi / np.linalg.norm(each.csi, axis=2, keepdims=True) for each in (made, parsed))
+    assert np.allclose(ours, theirs, atol=1e-5)
     made, parsed = ROOM.reads(visits, 6), read(ROOM.logged(visits, 6))
     assert (made.radio, made.tag.tolist(), made.rssi.tolist()) == (
         parsed.radio,

@@ -7,12 +7,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from hushwave_client.capture.formats.esp32_tones import LEGACY_IN_FFT_ORDER
 from hushwave_client.capture.recording import Packets, Radio
 from hushwave_lab.simulator.body import Floats, seeded
 from hushwave_lab.simulator.waves import Complex, turned
 
 _CHANNEL = 6
 _TONES = np.r_[-26:0, 1:27]
+_READ = np.array([list(_TONES % 64).index(place) for place in LEGACY_IN_FFT_ORDER])
 TONE_HERTZ = 2.437e9 + 312_500.0 * _TONES
 
 _MOST_AMPLITUDE = 36
@@ -43,7 +45,9 @@ class Received:
         return f"1a:00:00:00:00:{self.transmitter:02x}"
 
     def packets(self) -> Packets:
-        return Packets(Radio("esp32", 1, len(_TONES), _CHANNEL, transmitter=self.address), self.time, self.csi[:, None])
+        """On the tones that the reader of `rows` would give."""
+        radio = Radio("esp32", 1, len(_TONES), _CHANNEL, transmitter=self.address)
+        return Packets(radio, self.time, self.csi.take(_READ, axis=1)[:, None])
 
     def rows(self) -> list[bytes]:
         values = np.zeros((len(self.time), 64, 2), np.int8)
