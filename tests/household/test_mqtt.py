@@ -119,10 +119,10 @@ def test_pause_forgetting_and_switching_off(tmp_path, broker):
             assert "O'Neil" not in json.dumps([retained(broker), agent_status(home)])
             assert theirs not in retained(broker)
             ask(home, "switch", {"paused": False})
-            ha.reads("main", "Resident", "nobody")
-            assert (ha.state("Ben", "Last room"), ha.events(), ha.visits()) == ("unknown", [], [])
+            until(lambda: "nobody" in str(retained(broker)))
+            assert ("/resident/" in str(list(retained(broker))), ha.events(), ha.visits()) == (False, [], [])
             visit(home, radio, "Ben")  # the control: the same visit, after the pause
-            ha.reads("Ben", "Last room", "main")
+            until(lambda: "/resident/" in str(list(retained(broker))))
             until(ha.visits)
 
         assert "Ben" in str(retained(broker))

@@ -18,7 +18,7 @@ OVERTURNING_SHARE, OVERTURNING_SECONDS = 0.25, 10.0
 SETTLE_SECONDS = 8.0
 """Of windows, in which a resident would have been named."""
 EMPTY_SECONDS = 2.0
-"""Before a visit, for it to be an arrival."""
+"""Of an empty room since the signal began. Whoever shows sooner may have been there all along."""
 POOLED = 64
 """Windows of a pool, spread evenly over it."""
 
@@ -115,7 +115,6 @@ class VisitTracker:
         if self.visit is None:
             self._start_pool(Pool())
             self.verdict, self.visit = Verdict("unknown"), Visit(now, now, arrived=self._empty_seconds >= EMPTY_SECONDS)
-            self._empty_seconds = 0.0
         if evident:
             self.visit.seconds += seconds
             if self.visit.name == self.verdict.name:
