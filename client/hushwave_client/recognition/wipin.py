@@ -111,15 +111,23 @@ class Matcher:
     def normalise(self, features: Numbers) -> Numbers:
         return (features - self.centre) / self.reach
 
+    def shares(self, features: Numbers) -> Numbers:
+        """Rows by people: the softmax."""
+        scores = self.normalise(features) @ self.weights.T + self.bias
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
     def match(self, features: Numbers) -> tuple[NDArray[np.str_], Numbers]:
         """For each row, the closest person and their share of the softmax."""
-        scores = self.normalise(features) @ self.weights.T + self.bias
-        return self.people[scores.argmax(axis=1)], 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)
+        shares = self.shares(features)
+        return self.people[shares.argmax(axis=1)], shares.max(axis=1)
 
     def verdict(self, features: Numbers) -> Verdict:
         """On the mean of the rows."""
-        (best,), (confidence,) = self.match(features.mean(axis=0, keepdims=True))
-        return Verdict("resident" if confidence >= self.threshold else "unknown", str(best), float(confidence))
+        (shares,) = self.shares(features.mean(axis=0, keepdims=True)).tolist()
+        scores = dict(zip(self.people.tolist(), shares, strict=True))
+        best = max(scores, key=scores.__getitem__)
+        return Verdict("resident" if scores[best] >= self.threshold else "unknown", best, scores[best], scores=scores)
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,17 @@ from hushwave_client.recognition.default.trials import Trials
 
 FALSE_NAMES = 0.02
 """The most of the housemates' visits that may lie within a resident's threshold."""
-TOLERANCE, SHORT_SECONDS, MOST_TOLERANCE = 0.35, 45, 0.7
+TOLERANCE, SHORT_SECONDS, MOST_TOLERANCE = 0.35, 40, 0.62
 """Beyond the usual genuine distance. It grows with the logarithm of the enrollment's length, from 0 for a short one."""
 DRIFT, STEADY_WINDOWS = 0.033, 100
 """However steady an enrollment, the next visit may differ by this over the root of its windows, up to so many."""
-WIFI_CEILING, RFID_CEILING = log(0.005), log(0.039)
+WIFI_CEILING, RFID_CEILING = log(0.0053), log(0.051)
 """About where other people begin, in the features' units. However noisy an enrollment, no threshold goes beyond."""
 LEAST_COSINE = 0.55
 """The ceiling where a shared model says what people in general look like."""
 STEEPNESS, FADING = 20.0, 1.0
 """Of the probability, until a home's trials show less: its slope, and how fast that falls beyond the threshold."""
-PRIOR = 0.6
+PRIOR = 1.5
 """How many left-out sittings or takes those two are worth."""
 SURE = 0.9
 """The least probability at which a name is given."""

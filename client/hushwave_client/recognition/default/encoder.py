@@ -1,6 +1,6 @@
 """RFBP-Net's encoder in the linear case, as verdicts use it: without torch.
 
-    embedding(x) = radius · unit((x − centre) · weights)
+    embedding(x) = unit([(x − centre) · weights, offset])
 
 The shared model holds the summed gradients of network.py's three losses. For a linear network they determine the
 weights in closed form, so a run takes one round for each.
@@ -29,6 +29,8 @@ RIDGE = 0.03
 """Directions that vary by less than this share of the mean variance are stretched no further."""
 HOME_RIDGE = 3.0
 """The same for a home's layer on top of the shared ones, which so corrects only what varies most in this room."""
+OFFSET = 0.02
+"""Well within this of the centre, embeddings differ as features do. Well beyond it, only their direction counts."""
 LARGEST = 1e9
 """No training gives a model such numbers, and they could overflow."""
 
@@ -99,16 +101,20 @@ class Encoder:
         It minimises the pull of RFBP-Net's contrastive loss among all linear layers of the same determinant.
         """
         width = residents[0].shape[1]
-        centre, weights = (shared.centre, shared.weights) if shared else (np.zeros(width), np.eye(width))
-        seen = [windows for windows in residents if len(windows)] or [centre[None]]
+        seen = [windows for windows in residents if len(windows)] or [np.zeros((1, width))]
+        everyone = np.concatenate(seen, dtype=np.float64)
+        centre, weights = (shared.centre, shared.weights) if shared else (everyone.mean(axis=0), np.eye(width))
         within = sum((apart := windows - windows.mean(axis=0)).T @ apart for windows in seen)
         weights = weights @ whitening(weights.T @ within @ weights, HOME_RIDGE if shared else RIDGE)
         weights *= width**0.5 / np.linalg.norm(weights)
-        return cls(centre, weights, np.asarray(np.sqrt(np.mean(((np.concatenate(seen) - centre) @ weights) ** 2))))
+        return cls(centre, weights, np.asarray(np.sqrt(np.mean(((everyone - centre) @ weights) ** 2) + OFFSET**2)))
 
     def embed(self, features: Matrix) -> Matrix:
         """Of length 1. Columns that a newer version of the features has appended are left out."""
-        return unit((features[..., : len(self.centre)] - self.centre) @ self.weights)
+        width = len(self.centre)
+        outputs = np.full((len(features), width + 1), OFFSET * width**0.5)
+        outputs[:, :-1] = (features[:, :width] - self.centre) @ self.weights
+        return unit(outputs)
 
 
 def whitening(scatter: Matrix, ridge: float, noise: float = 0) -> Matrix:

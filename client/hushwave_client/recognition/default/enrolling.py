@@ -17,6 +17,9 @@ from hushwave_client.recognition.default.encoder import Encoder, SharedLayers
 from hushwave_client.recognition.default.templates import Template
 from hushwave_client.recognition.default.trials import Trials
 
+NEGLIGIBLE = 0.01
+"""A share of the trials that decides no adoption."""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -26,12 +29,16 @@ class Fit:
     adopted: bool
 
     def named_rightly(self) -> NDArray[np.bool_]:
+        """For each trial."""
         known = np.isfinite(self.trials.genuine)
-        return self.calibration.named(self.trials.apart[known])[self.trials.own[known]]
+        named = np.zeros(len(known), np.bool_)
+        named[known] = self.calibration.named(self.trials.apart[known])[self.trials.own[known]]
+        return named
 
     def false_names(self, share: float) -> NDArray[np.bool_]:
-        """Of the housemates' visits, at the threshold that would accept this share of the residents' own."""
-        return np.asarray(self.trials.impostor <= np.quantile(self.trials.genuine, share, method="lower"))
+        """For each trial, whether it passes for a housemate at the threshold that accepts this share of residents."""
+        threshold = np.quantile(self.trials.genuine, share, method="lower")
+        return np.asarray(((self.trials.beside <= threshold) & ~self.trials.own).any(axis=1))
 
 
 def fit(templates: Sequence[Template], step: float, ceiling: float, shared: SharedLayers | None) -> Fit:
@@ -56,12 +63,13 @@ def fit(templates: Sequence[Template], step: float, ceiling: float, shared: Shar
 
 def _no_worse(before: Fit, after: Fit) -> bool:
     """On residents and on others. Others are counted where both accept as many residents, for a fair comparison."""
-    share = max(0.5, float(after.named_rightly().mean()))
-    misses = ~before.named_rightly(), ~after.named_rightly()
-    return _no_more(*misses) and _no_more(before.false_names(share), after.false_names(share))
+    named, group = before.named_rightly(), before.trials.group
+    share = max(0.5, float(named.mean()))
+    misses, false_names = (~named, ~after.named_rightly()), (before.false_names(share), after.false_names(share))
+    return _no_more(*misses, group) and _no_more(*false_names, group)
 
 
-def _no_more(before: NDArray[np.bool_], after: NDArray[np.bool_]) -> bool:
-    """Whether errors are made no more often than mended, to within the standard error of that difference."""
-    made, mended = int((after & ~before).sum()), int((before & ~after).sum())
-    return bool(made - mended <= (made + mended) ** 0.5)
+def _no_more(before: NDArray[np.bool_], after: NDArray[np.bool_], group: NDArray[np.intp]) -> bool:
+    """Whether errors are made no more often than mended, to within chance over the groups."""
+    gained = np.bincount(np.unique(group, return_inverse=True)[1], after.astype(int) - before)
+    return bool(gained.sum() <= max(2 * float(np.linalg.norm(gained)), NEGLIGIBLE * len(before)))

@@ -31,12 +31,13 @@ class DefaultGallery:
     """For each exemplar, whether the gallery labelled it by itself."""
     calibration: Calibration
     empty_threshold: float
+    exemplar_windows: float
+    """How many windows make a usual exemplar."""
     adopted: bool
 
     def judge(self, windows: Windows) -> Verdict:
         """A score is the logarithm of the threshold over the distance. A name takes a score above 0."""
-        features = _pooled(windows)
-        residents, empty = np.split(self.scorer.distances(features), [len(self.names)], axis=1)
+        residents, empty = np.split(self.distances(windows), [len(self.names)], axis=1)
         best = int(residents.argmin())
         scores = self.calibration.thresholds[best] - residents[0]
         score = float(scores[best])
@@ -47,17 +48,20 @@ class DefaultGallery:
             "resident" if named else "nobody" if nobody else "unknown",
             self.names[best],
             score,
-            teaches=named and len(windows) > GLIMPSE and self._trusted_score(features, best) > CLOSE,
+            teaches=named and len(windows) > GLIMPSE and self._trusted_score(windows, best) > CLOSE,
             near=not named and not emptier and score > -CLOSE,
             probability=float(self.calibration.probabilities(residents)[0, best]),
             scores=dict(zip(self.names, scores.tolist(), strict=True)),
         )
 
+    def distances(self, windows: Windows, without: NDArray[np.bool_] | None = None) -> Matrix:
+        return self.scorer.distances(_pooled(windows), without, span=len(windows) / self.exemplar_windows)
+
     def embed(self, windows: Windows) -> Vector:
         return self.scorer.encoder.embed(_pooled(windows))[0].astype(np.float32)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
-        best = self.scorer.distances(_pooled(windows))[0, : len(self.names)].argmin()
+        best = self.distances(windows)[0, : len(self.names)].argmin()
         usual = self.scorer.exemplars[slice(*self.scorer.edges[best : best + 2])].mean(axis=0)
         return release(self.codes[best], self.embed(windows) - usual, chance)
 
@@ -77,12 +81,13 @@ class DefaultGallery:
             arrays["refreshed"],
             Calibration(arrays["thresholds"], float(arrays["steepness"]), float(arrays["fading"])),
             float(arrays["empty_threshold"]),
+            float(arrays["exemplar_windows"]),
             bool(arrays["adopted"]),
         )
 
-    def _trusted_score(self, features: Matrix, resident: int) -> float:
+    def _trusted_score(self, windows: Windows, resident: int) -> float:
         """From the enrolled and confirmed takes alone, so that no refreshed take paves the way for another."""
-        distances = self.scorer.distances(features, without=self.refreshed)
+        distances = self.distances(windows, without=self.refreshed)
         return float(self.calibration.thresholds[resident] - distances[0, resident])
 
 

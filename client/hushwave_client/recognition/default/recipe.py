@@ -9,7 +9,7 @@ from hushwave_client.recognition.default.enrolling import fit
 from hushwave_client.recognition.default.gallery import DefaultGallery
 from hushwave_client.recognition.default.release import code_of
 from hushwave_client.recognition.default.scoring import Scorer
-from hushwave_client.recognition.default.templates import MOST, resident_templates, segments, thinned
+from hushwave_client.recognition.default.templates import MOST, SEGMENT, resident_templates, segments, thinned
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Learner, Windows
 from hushwave_common import extras
 from hushwave_common.plan import Plan, Vector
@@ -47,6 +47,7 @@ class DefaultRecipe:
             np.concatenate([np.repeat([False, True], list(map(len, part))) for part in parts]),
             fitted.calibration,
             empty_threshold=float(max([*fitted.calibration.thresholds, *np.add(glimpses, TOLERANCE)])),
+            exemplar_windows=min(SEGMENT, float(np.median([len(take.windows) for take in enrollment.takes]))),
             adopted=fitted.adopted,
         )
 
