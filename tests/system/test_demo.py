@@ -29,6 +29,7 @@ def test_the_demo_serves_and_cleans_up_on_ctrl_c_without_redis_installed(tmp_pat
     assert (printed.count(" named "), printed.count(" refused "), printed.count("http://127.0.0.1")) == (8, 4, 4), (
         printed
     )
+    assert "and out: empty, occupied, empty." in printed
     assert "masked update" in printed
     assert demo.returncode == 0
     assert not running_in(scratch)

@@ -23,7 +23,7 @@ from hushwave_provider import folder as provider_folder
 from hushwave_provider.client import Provider
 
 PROVIDER = "front-door"
-STAY_SECONDS = 8
+STAY_SECONDS = 15
 
 
 def run_demo(data: Path | None, recipe: str, *, serve: bool) -> None:
@@ -37,7 +37,7 @@ def run_demo(data: Path | None, recipe: str, *, serve: bool) -> None:
             tables.print_all_tests(houses, recipe)
         else:
             click.echo(
-                "\nThese rooms are simulated, and picked so that their people differ clearly."
+                "\nThese rooms are simulated, with good radios and people who differ clearly."
                 "\nThey show that the parts work together, not how accurate it is."
             )
         if serve:
@@ -54,10 +54,16 @@ def tell(folder: Path, stages: Sequence[Stage], recipe: str, stack: ExitStack) -
 
     federation = stack.enter_context(Federation(folder / "federation", paused=True, round_deadline=600))
     say(f"Redis, a registrar and a coordinator are running, the last at {federation.address}.")
-    houses = []
-    for stage in stages:
-        houses.append(story.move_in(federation, stage, stack.enter_context(Home(folder / stage.name)), recipe))
-        say(f"{stage.name} enrolled {', '.join(stage.residents)}, joined, and started its agent.")
+    houses = [
+        story.move_in(federation, stage, stack.enter_context(Home(folder / stage.name)), recipe) for stage in stages
+    ]
+    say(f"{len(houses)} homes have joined, and started their agents.")
+    if isinstance(houses[0].stage, Simulated):
+        before, during, after = story.first_visit(federation, houses[0])
+        say(f"Nobody is enrolled yet. Someone walks into {houses[0].name} and out: {before}, {during}, {after}.")
+    for house in houses:
+        story.enroll(house)
+        say(f"{house.name} enrolled {', '.join(house.stage.residents)}.")
 
     say("The homes train one encoder together. Only masked updates leave them.")
     if story.federate(federation, houses):
@@ -92,4 +98,4 @@ def _serve(houses: Sequence[story.House], provider: Path) -> None:
         time.sleep(STAY_SECONDS)
         for house in houses:
             house.stage.show(house.home, None)
-        time.sleep(STAY_SECONDS / 3)
+        time.sleep(STAY_SECONDS)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Protocol
 
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.rooms import rooms
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Manifest, read_households, read_manifest
 from hushwave_common.secagg.ring import MIN_COHORT
@@ -24,13 +23,12 @@ HOUSEHOLDS = {
     "damson": ("Gus", "Hana"),
 }
 VISITOR = "Ivo"
-ROOMS = (agents.ROOM, *(Room(seed, QUIET) for seed in (164, 88, 155)))
-"""Picked so that each household's people differ clearly. In most rooms they do not."""
+ROOMS = [Room(seed, QUIET) for seed in (401, 164, 88, 155)]
+"""Good boards, in rooms picked so that each household's people differ clearly. In most rooms they do not."""
 TAKES, TAKE_SECONDS = 40, 1.0
 """Visits of each resident. Noise is sized to one recording, so private training learns from many short ones."""
-VISIT_SECONDS = 2.5
-"""Real seconds for which a visitor stays. The signal runs faster."""
-VISIT_WINDOWS = 16
+SPEED = 4
+"""Seconds of signal in each real one."""
 
 
 class Stage(Protocol):
@@ -72,7 +70,6 @@ class Simulated:
     def show(self, home: Home, person: str | None) -> None:
         self.radio.show([Body.of(person)] if person else [])
         if ROOM not in home.settings().rooms:
-            self.radio.speed = _speed(home)
             self.stack.enter_context(self.radio)
         home.change_setting("rooms", ROOM, "source", to=self.radio.source)
 
@@ -103,19 +100,14 @@ class Recorded:
     def show(self, home: Home, person: str | None) -> None:
         """Replays the person's first test recording, over and over."""
         path = next(iter(self.tests([person])), None) if person else None
-        source = f"replay:{path.absolute()}?loop=yes&speed={_speed(home):.2f}" if path else ""
+        source = f"replay:{path.absolute()}?loop=yes&speed={SPEED}" if path else ""
         home.change_setting("rooms", ROOM, "source", to=source)
-
-
-def _speed(home: Home) -> float:
-    setup = rooms(home)[ROOM].setup
-    return VISIT_WINDOWS * setup.recipe.window_seconds(setup.radio) / VISIT_SECONDS
 
 
 def simulated_stages(folder: Path, stack: ExitStack) -> list[Simulated]:
     folder.mkdir()
     return [
-        Simulated(name, residents, SimulatedRadio(room), folder, stack)
+        Simulated(name, residents, SimulatedRadio(room, SPEED), folder, stack)
         for room, (name, residents) in zip(ROOMS, HOUSEHOLDS.items(), strict=True)
     ]
 

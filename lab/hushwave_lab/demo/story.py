@@ -1,15 +1,18 @@
-"""The demo's steps: enroll, join, federate, grant, ask."""
+"""The demo's steps: join, notice someone, enroll, federate, grant, ask."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.operator_pb2 import FamilyStatus
+from hushwave_client.agent.page.client import agent_status
 from hushwave_client.federation.families import families
 from hushwave_client.federation.joining import join
 from hushwave_client.federation.uplink import fetch_offer
@@ -21,12 +24,14 @@ from hushwave_client.storage.rooms import rooms
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_lab.demo.stages import ROOM, VISIT_SECONDS, Stage
+from hushwave_lab.demo.stages import ROOM, Simulated, Stage
 from hushwave_lab.loopback.federation import Federation
 from hushwave_provider.client import NotAnswered, Provider
 
 TRAINING_SECONDS = 3600
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
+STAY_SECONDS = 12
+"""Of signal."""
 TERMS = api.Terms(
     kinds=[api.KIND_IDENTIFY, api.KIND_VERIFY, api.KIND_WATCH],
     names=True,
@@ -59,11 +64,28 @@ class Call:
 
 
 def move_in(federation: Federation, stage: Stage, home: Home, recipe: str) -> House:
-    """Enroll the residents, join, and start the home's agent."""
+    """Join, and start the home's agent."""
     home.change_setting("recipe", to=recipe)
     home.change_setting("page", "port", to=0)
     home.change_setting("page", "search_on", to="127.0.0.1")
     home.change_setting("privacy", "train_unaccounted", to=recipe == "rfbp")
+    join(home, federation.invite(Role.HOME, stage.name))
+    federation.spawn(stage.name, "agent", "--home", home.folder)
+    return House(stage, home)
+
+
+def first_visit(federation: Federation, house: House) -> list[str]:
+    """What the home says of its room before someone comes, while they are there and after they have gone."""
+    said = []
+    for person in (None, house.stage.residents[0], None):
+        house.stage.show(house.home, person)
+        _hear(federation, house, STAY_SECONDS if said else STAY_SECONDS / 2)
+        said.append("occupied" if _room(house).get("occupied") else "empty")
+    return said
+
+
+def enroll(house: House) -> None:
+    stage, home = house.stage, house.home
     if empty := stage.empty_room():
         enrolling.keep_empty(home, describe_files(home, ROOM, empty))
     files = {person: stage.enrollment(person) for person in stage.residents}
@@ -74,9 +96,6 @@ def move_in(federation: Federation, stage: Stage, home: Home, recipe: str) -> Ho
         for person, theirs in files.items()
     }
     enrolling.enroll_together(home, labelled)
-    join(home, federation.invite(Role.HOME, stage.name))
-    federation.spawn(stage.name, "agent", "--home", home.folder)
-    return House(stage, home)
 
 
 def federate(federation: Federation, houses: Sequence[House]) -> FamilyStatus | None:
@@ -139,22 +158,34 @@ def visit_all(federation: Federation, provider: Provider, houses: Sequence[House
 def _visit(federation: Federation, provider: Provider, house: House, person: str) -> Call:
     """The provider keeps asking while the person stays, and any name that it is told counts."""
 
-    def ask() -> Call:
+    calls = []
+    vacant = api.PRESENCE_NOBODY if isinstance(house.stage, Simulated) else api.PRESENCE_NO_SIGNAL
+
+    def ask() -> api.Sighting:
         asked = time.perf_counter()
         [sighting] = provider.identify(house.name).findings.sightings
-        return Call(house.name, person, person in house.stage.residents, sighting, 1000 * (time.perf_counter() - asked))
+        milliseconds = 1000 * (time.perf_counter() - asked)
+        calls.append(Call(house.name, person, person in house.stage.residents, sighting, milliseconds))
+        return sighting
 
-    def signal_within(seconds: float, *, there: bool) -> None:
-        until = time.monotonic() + seconds
-        federation.wait_for(
-            lambda: (ask().sighting.presence != api.PRESENCE_NO_SIGNAL) == there or time.monotonic() > until, "a visit"
-        )
-
+    house.stage.show(house.home, None)  # nothing of an earlier visit reaches into this one
+    _hear(federation, house, math.inf, until=lambda: ask().presence == vacant)
     house.stage.show(house.home, person)
-    signal_within(PATIENCE_SECONDS, there=True)
-    leaves = time.monotonic() + VISIT_SECONDS
-    while not (call := ask()).sighting.resident.name and time.monotonic() < leaves:
-        time.sleep(0.1)
-    house.home.change_setting("rooms", ROOM, "source", to="")  # nothing of this visit reaches into the next
-    signal_within(PATIENCE_SECONDS, there=False)
-    return call
+    _hear(federation, house, STAY_SECONDS, until=lambda: bool(ask().resident.name))
+    return calls[-1]
+
+
+def _hear(federation: Federation, house: House, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+    """Waits until the home has heard so much more signal, or `until` holds, or patience runs out."""
+    end, deadline = _room(house).get("seconds", 0) + seconds, time.monotonic() + PATIENCE_SECONDS
+    federation.wait_for(
+        lambda: until() or _room(house).get("seconds", 0) >= end or time.monotonic() > deadline,
+        "the signal",
+        2 * PATIENCE_SECONDS,
+    )
+
+
+def _room(house: House) -> dict[str, Any]:
+    """As the home's page shows it. Empty until the agent has it."""
+    status = agent_status(house.home) or {}
+    return next((room for room in status.get("rooms", []) if room["room"] == ROOM), {})

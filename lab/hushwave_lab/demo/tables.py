@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
-from hushwave.v1.identity_pb2 import PRESENCE_NO_SIGNAL
+from hushwave.v1.identity_pb2 import PRESENCE_NO_SIGNAL, PRESENCE_NOBODY
 from hushwave_client.privacy import audit
 from hushwave_client.recognition.catalog import find_recipe
 from hushwave_client.recognition.verdicts import describe_file
@@ -12,13 +12,15 @@ from hushwave_common.terminal import print_table
 from hushwave_lab.demo.stages import ROOM, Recorded
 from hushwave_lab.demo.story import Call, House
 
+_UNNAMED = {PRESENCE_NO_SIGNAL: "no signal", PRESENCE_NOBODY: "nobody"}
+
 
 def print_calls(calls: Sequence[Call]) -> None:
     rows = [
         [
             call.home,
             call.visitor + ("" if call.resident else " (a stranger)"),
-            call.sighting.resident.name or ("no signal" if call.sighting.presence == PRESENCE_NO_SIGNAL else "unknown"),
+            call.sighting.resident.name or _UNNAMED.get(call.sighting.presence, "unknown"),
             _outcome(call),
             round(call.milliseconds),
         ]
