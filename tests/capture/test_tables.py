@@ -46,6 +46,8 @@ def table(header, row):
             "unsigned": joined(pairs % 256),
             "hex": pairs.astype(np.int8).tobytes().hex(),
             "numpy": str(pairs.astype(float)),
+            "matrix": str(pairs.reshape(-1, 2)),
+            "by_name": joined(pairs[np.argsort(list(map(str, range(128))))]),
             "scalars": joined(pairs, ", ", "np.int8({})"),
             "nested": json.dumps(pairs.reshape(-1, 2).tolist()),
             "complex": joined(packet, ",", "({:g})"),
@@ -73,6 +75,7 @@ PAIRS = [
     ("time,tag,rssi,data", '{s},walk,{rssi},"{scalars}"'),
     ("time,csi", '{s},"{nested}"'),
     ("time,csi", '{s},"{numpy}"'),
+    ("Zeit,csi", '{date},"{matrix}"'),
     ("time,csi_hex", "{s},{hex}"),
     ("time,csi", '{s},"{unsigned}"'),
     ("time,csi", '{s},"[{complex}]"'),
@@ -92,6 +95,9 @@ PAIRS = [
     ("line", '"CSI,{ms},{rssi},""[{pairs}]"""'),
     ("", f"CSI_DATA,0,1,00:00:00:00:00:00,{MAC},{{rssi}},11,-97,136,0,{{us}},14,0,128,0,[{{pairs}}]"),
     ("", TOOL + ",128,{numpy}"),
+    (f"time,{','.join(sorted(names('v{}', count=128).split(',')))}", "{s},{by_name}"),
+    ("data,local_timestamp,label", '"({pairs})","{us:,}",walk'),
+    (f"time,{names('v{}', count=256)},label", "{s},{pairs}" + ",nan" * 128 + ",walk"),
     ("", '{{"t": {s}, "rssi": {rssi}, "csi": [{pairs}]}}'),
 ]
 AMPLITUDES = [
@@ -145,17 +151,18 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(tmp_path, header, r
     [
         ("time,csi", '{s},"[{phase}]"', "look like phases"),
         ("time,csi", '{s},"[' + "1 " * 12 + '... 2]"', "save them in full"),
-        ("time,csi", '{s},"[' + "1 " * 9000 + ']"', "to 8192 numbers"),
+        ("time,csi", '{s},"[' + "1 " * 9000 + ']"', "to 8192 plain numbers"),
+        (f"time,{names('v{}')}", "{s}" + ",3,(4)" * 32, "Too few rows"),
         ("time,subcarrier,amplitude", "{s},{n},3.5", "a row for each packet"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(tmp_path, header, row, cause):
     with pytest.raises(HushwaveError, match=cause):
         read(tmp_path, table(header, row))
 
 
-@pytest.mark.parametrize(("header", "row"), [PAIRS[0], PAIRS[14], PAIRS[21], PAIRS[22]], ids=range(4))
+@pytest.mark.parametrize(("header", "row"), [PAIRS[0], PAIRS[15], PAIRS[22], PAIRS[23]], ids=range(4))
 @pytest.mark.parametrize("victim", [1, 2, 20])
 @pytest.mark.parametrize(
     "damage", [lambda line: line[:200], lambda line: line[:99] + b"W" + line[99:], lambda line: 2 * line]
@@ -165,6 +172,16 @@ def test_a_damaged_row_is_counted_and_costs_no_other(tmp_path, header, row, vict
     lines[victim] = damage(lines[victim])
     _, tally = read(tmp_path, b"\n".join(lines))
     assert (tally.records, tally.skipped) == (COUNT - 1, 1)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_antennas_are_told_by_the_names_of_columns_or_by_inner_lists(tmp_path, nested):
+    amplitudes = np.abs(smooth_channel(COUNT, 90)).reshape(COUNT, 3, 30).astype(np.float32)
+    header = "csi" if nested else names("sub{}_ant1", "sub{}_ant2", "sub{}_ant3", count=30)
+    rows = (packet.tolist() if nested else joined(packet.T.ravel().tolist(), form="{}") for packet in amplitudes)
+    recording, tally = read(tmp_path, "\n".join([header, *map(str, rows)]).encode(), ArrayOptions(rate=50))
+    assert tally.format == "table"
+    np.testing.assert_array_equal(recording.csi, amplitudes)
 
 
 def test_packets_of_other_lengths_transmitters_and_receivers_are_told_apart(tmp_path):
@@ -197,7 +214,7 @@ def test_rows_that_a_console_broke_into_lines(tmp_path, width):
     np.testing.assert_array_equal(read(tmp_path, content)[0].csi, read(tmp_path, rows)[0].csi)
 
 
-@pytest.mark.parametrize(("header", "row"), [PAIRS[8], PAIRS[14]], ids=range(2))
+@pytest.mark.parametrize(("header", "row"), [PAIRS[8], PAIRS[15]], ids=range(2))
 def test_a_table_that_arrives_in_pieces_loses_no_row(header, row):
     content, feed = table(header, row), Feed()
     for start in range(0, len(content), 333):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from io import BufferedReader
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,9 @@ def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Ite
 def with_possible_clock(raw: RawPackets, options: ArrayOptions, notes: list[str]) -> RawPackets:
     """No radio keeps up a rate outside its range, so such a clock counts something else than it seemed to."""
     fastest = FASTEST_ESP32 if raw.family == "esp32" else FASTEST
+    marks = raw.clock[:: max(1, stride := len(raw) // 3)].tolist()
+    if stride and all(SLOWEST * (b - a) < stride * SECOND <= fastest * (b - a) for a, b in pairwise(marks)):
+        return raw  # the usual case, told at a glance
     rate = mean_rate(raw.clock, raw.wrap)
     if rate is None and len(raw) > 1 and not np.ptp(raw.clock):
         if not options.rate and STANDING not in notes:

@@ -1,5 +1,6 @@
 """How fast captures are read beside other readers, how the cost grows with length, and what a huge log takes."""
 
+import math
 import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hushwave_client.capture.files import Tally, read_pieces
 from hushwave_common.errors import HushwaveError
@@ -27,7 +31,7 @@ class Peer:
     read: Callable[[Path], int]
     """Gives the number of packets."""
     least: float
-    """How many times its speed is the goal."""
+    """How many times its speed is the goal. Minus infinity sets none."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def contests() -> list[Contest]:
     clock = range(0, DISTINCT * 10_000, 10_000)
     frames = map(captures.ethernet_frame, map(captures.nexmon_payload, captures.channel_state(DISTINCT, 256)))
     pcap_header, *packets = captures.pcap_records(frames, clock)
-    rows = captures.esp32_rows(captures.channel_state(DISTINCT, 64), clock)
+    rows = captures.esp32_rows(csi := captures.channel_state(DISTINCT, 64), clock)
     entries = captures.intel_records(captures.channel_state(DISTINCT, 3, 1, 30), clock)
     csiread = [
         Peer("csiread, parsing alone", with_csiread, 1 / 1.5),
@@ -58,7 +62,17 @@ def contests() -> list[Contest]:
         Contest("ESP32", captures.TOOL_HEADER.encode(), rows, [Peer("CSIKit", partial(with_csikit, "CSV"), 5)]),
         Contest("Nexmon", pcap_header, packets, [Peer("CSIKit", partial(with_csikit, "NEX"), 5)]),
         Contest("Intel", b"", entries, csiread),
+        table("Table of pairs", np.stack([csi.imag, csi.real], -1).reshape(DISTINCT, -1), "g"),
+        table("Table of amplitudes", np.abs(csi), ".4f"),
     ]
+
+
+def table(name: str, values: NDArray[np.float64], form: str) -> Contest:
+    """A time and a column for each value, which is all that `numpy.loadtxt` can read."""
+    header = ",".join(["time", *(f"csi_{place}" for place in range(values.shape[1]))])
+    rows = [",".join([f"{place / 100:.2f}", *(f"{value:{form}}" for value in row)]) for place, row in enumerate(values)]
+    peer = Peer("numpy.loadtxt", lambda path: len(np.loadtxt(path, delimiter=",", skiprows=1)), -math.inf)
+    return Contest(name, f"{header}\n".encode(), [f"{row}\n".encode() for row in rows], [peer])
 
 
 def with_hushwave(path: Path) -> int:

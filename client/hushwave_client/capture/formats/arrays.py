@@ -49,7 +49,8 @@ def read_array(
             values = values + np.complex64(1j) * variables[imaginary[0]].load()
     if not options.axes and values.ndim > 3:
         values = values.squeeze()
-    dropped += Counter({OTHER_SHAPE: variables[name].left_out})
+    if variables[name].left_out:
+        dropped[OTHER_SHAPE] += variables[name].left_out
 
     clock = None if options.rate else find_clock(variables, name, options.time_name)
     count = math.prod(variables[clock].shape) if clock else None
@@ -58,7 +59,8 @@ def read_array(
         axes = read_axes(options.axes, values.shape, packets)
     else:
         also = "" if options.rate or clock else ", and the packets a second with --rate"
-        axes = infer_axes(values.shape, packets, values.dtype.kind != "c", first_value(variables, "nrx"), also)
+        antennas = first_value(variables, "nrx") if values.ndim > 3 else None
+        axes = infer_axes(values.shape, packets, values.dtype.kind != "c", antennas, also)
     csi = arrange(values, axes)
     notes.append(f"{' and '.join([name, *imaginary])}: {in_words(axes, values.shape)}")
     if clock:
@@ -80,7 +82,9 @@ def pieces(csi: NDArray[Any], clock: NDArray[np.int64], wrap: int, meaning: str)
     if meaning == "pairs" and csi.shape[1] == 1:
         strength = np.abs(as_tones(sample_of(csi), meaning)).max(axis=2, initial=0).sum(axis=0)
         raw_esp32, newer = esp32_tones.has_nulls(strength), esp32_tones.is_newer(strength)
-    for ticks, piece in zip(np.array_split(clock, count), np.array_split(csi, count), strict=True):
+    size = -(-len(csi) // count)
+    for start in range(0, len(csi), size):
+        ticks, piece = clock[start : start + size], csi[start : start + size]
         places = np.arange(len(ticks))
         tones = as_tones(piece[..., 0], meaning) if meaning else as_parts(piece)
         if raw_esp32:
@@ -98,7 +102,8 @@ def sample_of(csi: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def meaning_in(csi: NDArray[Any], name: str) -> str:
-    return "pairs" if kind_of(name) != "amplitudes" and looks_paired(sample_of(csi)) else "amplitudes"
+    signed = kind_of(name) != "amplitudes" and (csi[:SAMPLE, 0] < 0).any()
+    return "pairs" if signed and looks_paired(sample_of(csi)) else "amplitudes"
 
 
 def leaf(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from hushwave_client.capture.raw import NOISE_DBM, Indices, Parsed, Parser, RawP
 MARKER = b"CSI_DATA"
 NOISE = b'\0"'
 ROW = re.compile(rb" *([,;\t|])[^\n\[]*?(\w\w:\w\w:\w\w:\w\w:\w\w:\w\w) *\1([^\n\[]*)(?:\[([^\]]*)\])?")
+FIRST_ROW = re.compile(MARKER + rb"[^\n\[]{,90}:\w\w:[^\]]{,4000}+\]?")
 UNFINISHED = re.compile(rb"[^\[]{,400}+\[[-\d,\s]{,16000}+")
 ROW_START = re.compile(rb"[^\n]{0,80}?\d")
 ROW_END = re.compile(rb"\d[ ,]+-?\d{1,3} ?\]")
@@ -63,10 +65,11 @@ def is_marked(head: bytes) -> bool:
 
 def recognise(head: bytes) -> Parser | None:
     """Only a firmware's own columns and whole numbers. They need no header, and survive the most damage."""
-    plain = head[: 16 * SAMPLE].translate(None, NOISE)
-    if (start := plain.find(MARKER)) < 0:
-        return None
-    return parse if any(len(parse(plain[start : start + size]).raw) for size in (SAMPLE, 8 * SAMPLE)) else None
+    for size, count in ((SAMPLE, 2), (16 * SAMPLE, 32)):
+        rows = [row[0] for row in islice(FIRST_ROW.finditer(head[:size].translate(None, NOISE)), count)]
+        if rows and len(parse(b"\n".join([*rows, b""])).raw):
+            return parse
+    return None
 
 
 def parse(data: bytes) -> Parsed:
@@ -124,22 +127,26 @@ def packets(facts: NDArray[np.float64], bodies: list[bytes], groups: list[tuple[
         short_rows & (counts < length) & ((counts == 128) | (counts == 64) | (2 * counts == length))
     )
     amplitudes = np.zeros(len(counts), np.bool_)
-    for places, count in framing.alike(np.where(whole & (counts != length), counts, 0)):
-        if count:
-            rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[places]]
-            amplitudes[places] = are_amplitudes(rows)
-            whole[places] = amplitudes[places] | ((count == 128) & (np.abs(rows[:, 4:]).max(axis=1) > MAX_PHASE))
+    (shorter,) = (whole & (counts != length)).nonzero()
+    for mine, count in framing.alike(counts[shorter]):
+        rows = rows_of(values, firsts[places := shorter[mine]], count)
+        amplitudes[places] = are_amplitudes(rows)
+        whole[places] = amplitudes[places] | ((count == 128) & (np.abs(rows[:, 4:]).max(axis=1) > MAX_PHASE))
     plausible = [bool(CHANNEL_AND_MODE.fullmatch(b",".join(map(bytes.strip, key[2:])))) for key in groups]
     whole &= np.array(plausible, np.bool_)[group]
     batches = []
     for places, number, count, real in framing.alike(group[whole], counts[whole], amplitudes[whole]):
         sender, columns, channel, *mode = groups[number]
-        rows = np.lib.stride_tricks.sliding_window_view(values, count)[firsts[whole][places]]
+        rows = rows_of(values, firsts[whole][places], count)
         kind = describe(*map(int, mode)) if mode else ""
         address = sender.decode().lower().removeprefix(NO_ADDRESS)
         read, tones = (by_layout, rows[:, None, :, None]) if real else (decode, rows)
         batches += read(tones, places, address, int(channel), kind, columns == NEWER_CHIPS)
     return RawPackets.of("esp32", clock[whole], rssi[whole] - NOISE_DBM, batches, wrap=2**32)
+
+
+def rows_of(values: NDArray[np.int16], firsts: Indices, count: int) -> NDArray[np.int16]:
+    return np.ndarray((len(values) - count + 1, count), values.dtype, values, strides=values.strides * 2)[firsts]
 
 
 def are_amplitudes(rows: NDArray[np.int16]) -> NDArray[np.bool_]:
@@ -179,4 +186,4 @@ def numbers(bodies: list[bytes]) -> tuple[NDArray[np.int16], Indices, Indices]:
     firsts = np.searchsorted(lasts, edges)
     counts = np.diff(firsts)
     counts[np.searchsorted(edges, np.flatnonzero(wrong)) - 1] = 0
-    return value[lasts - 5], firsts[:-1], counts
+    return value.take(lasts - 5), firsts[:-1], counts

@@ -87,8 +87,9 @@ def parse(data: bytes, order: ByteOrder = "big") -> Parsed:
 
 def other_entries(data: bytes, order: ByteOrder, start: int, stop: int) -> int:
     """Steps over entries of other codes, such as the frames that monitor mode logs."""
+    high, low = (0, 1) if order == "big" else (1, 0)
     while start + 3 <= stop and data[start + 2] != CSI_CODE:
-        size = int.from_bytes(data[start : start + 2], order)
+        size = data[start + high] << 8 | data[start + low]
         if not size or start + 2 + size > stop:
             break
         start += 2 + size

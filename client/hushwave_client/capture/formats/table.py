@@ -12,6 +12,7 @@ from hushwave_client.capture.clock import microseconds
 from hushwave_client.capture.formats import esp32, esp32_tones, framing
 from hushwave_client.capture.formats import table_columns as columns
 from hushwave_client.capture.formats import table_text as text
+from hushwave_client.capture.formats.axes import MAX_ANTENNAS
 from hushwave_client.capture.formats.cells import is_moment, read_number, read_numbers, read_times
 from hushwave_client.capture.formats.table_columns import Field, Rows, column
 from hushwave_client.capture.formats.time_units import time_unit
@@ -20,8 +21,8 @@ from hushwave_client.capture.options import UNITS, ArrayOptions
 from hushwave_client.capture.raw import NOISE_DBM, NOMINAL_LEVEL, Batch, Indices, Layout, Parsed, Parser, RawPackets
 from hushwave_common.errors import HushwaveError
 
-SAMPLE = 2**17
-"""Bytes, from the first row on, that settle how a table is read."""
+SAMPLE, SAMPLE_ROWS = 2**17, 64
+"""Bytes and rows, from the first row on, that settle how a table is read."""
 TRAITS = ("sender", "receiver", "channel", *esp32.MODE_NAMES)
 """Rows that differ in any of these are different views of the room."""
 
@@ -30,24 +31,26 @@ def recognise(head: bytes, options: ArrayOptions) -> Parser | None:
     start = text.FIRST_ROW.search(head)
     lines = text.table_lines(head[: start.start() + SAMPLE] + b"\n" * (len(head) < SAMPLE))[0] if start else []
     numeric = [line for line in lines if text.holds_numbers(line)]
-    if not (separator := text.find_separator(numeric[1:4] or numeric)):
+    if not (first := [line for line in numeric if 4 * len(line) > len(numeric[len(numeric) // 2])]):
         return None
-    rows, names, header = split_sample(lines, separator)
+    if not (separator := text.find_separator(first[len(first) // 2 :][:3])):
+        return None
+    rows, names, titles = split_sample(lines[: lines.index(first[0]) + SAMPLE_ROWS], separator)
     if not rows or not (field := columns.find_values(names, rows, options.variable)):
         return None
-    return Table(separator, names, header, field, rows, options).parse
+    return Table(separator, names, titles, field, rows, options).parse
 
 
-def split_sample(lines: Sequence[str], separator: str) -> tuple[Rows, list[str], str]:
-    """The rows of the usual width, their columns' names, and the header's line if it could be taken for a row."""
+def split_sample(lines: Sequence[str], separator: str) -> tuple[Rows, list[str], set[str]]:
+    """The rows of the usual width, their columns' names, and the lines above them, which may recur."""
     if separator == text.JSON:
         keys = Counter(tuple(text.json_fields(line)) for line in lines if text.holds_numbers(line))
         names = list(max(keys, key=lambda fields: (bool(fields), keys[fields])))
-        return [row for line in lines if text.is_row(row := text.cells_of(line, separator, names))], names, ""
+        return [row for line in lines if text.is_row(row := text.cells_of(line, separator, names))], names, set()
     split = [text.cells_of(line, separator) for line in lines]
     first = next((at for at, row in enumerate(split) if text.is_row(row) and not columns.is_numbering(row)), None)
     if first is None:
-        return [], [], ""
+        return [], [], set()
     rows = columns.usual_rows([row for row in split[first:] if len(row) >= len(split[first]) // 4 and row])
     above = {
         line: row
@@ -58,34 +61,34 @@ def split_sample(lines: Sequence[str], separator: str) -> tuple[Rows, list[str],
     soundness = [sum(text.is_number(cell) or text.is_list(cell) for cell in row) for row in rows[:5]]
     rows = rows[soundness.index(max(soundness)) :] if rows else []
     if not rows or not text.is_row(rows[0]):
-        return [], [], ""
+        return [], [], set()
     names = columns.column_names(list(above.values()), rows[0])
-    return rows, names, next((line for line in reversed(above) if text.holds_numbers(line)), "")
+    return rows, names, set(above)
 
 
 class Table:
     """Reads every row as the first rows showed that it must be read."""
 
     def __init__(
-        self, separator: str, names: list[str], header: str, field: Field, rows: Rows, options: ArrayOptions
+        self, separator: str, names: list[str], titles: set[str], field: Field, rows: Rows, options: ArrayOptions
     ) -> None:
-        self._separator, self._names, self._header, self._field = separator, names, header, field
+        self._separator, self._names, self._titles, self._field = separator, names, titles, field
         self._pick = itemgetter(*field.columns, field.columns[0])
         taken = set(field.columns)
         others = [place for place in range(len(names)) if place not in taken]
         self._roles = columns.find_roles(names, rows, others)
-        self._width = 1 + max(*taken, *self._roles.values(), 0)
+        self._width = 1 + max(min(taken) if field.open_ended else max(taken), *self._roles.values(), 0)
         self._notes: list[str] = []
-        self._settle_values(rows, options)
+        self._settle_values(rows[:: 1 + len(rows) // 24], options)
         self._settle_clock(rows, others, options)
         self._count = 0
 
     def _settle_values(self, rows: Rows, options: ArrayOptions) -> None:
         groups = text.number_rows([self._values_of(row) for row in rows])
         sample = groups[0][1][np.isfinite(groups[0][1]).all(axis=1)] if groups else np.empty((0, 0))
-        if not sample.size:
+        if not sample.size or 2 * sum(len(places) for places, _ in groups) < len(rows):
             raise HushwaveError(
-                f"No row has from {text.MIN_VALUES} to {text.MAX_VALUES} numbers, and nothing else, in {self._field}. "
+                f"Too few rows have from {text.MIN_VALUES} to {text.MAX_VALUES} plain numbers in {self._field}. "
                 "If they were shortened with '...', save them in full. Otherwise name the signal with --variable."
             )
         sample = sample.astype(np.result_type(sample, np.float64))
@@ -98,6 +101,11 @@ class Table:
         self._esp32 = esp32_tones.has_nulls(strength) or (named and len(strength) in (52, *esp32_tones.LENGTHS))
         self._esp32 |= named and self._meaning == "pairs"
         self._newer = ("fft_gain" in plain and "sig_mode" not in plain) or esp32_tones.is_newer(strength)
+        self._antennas = (
+            1 if len(strength) % self._field.antennas or self._field.antennas > MAX_ANTENNAS else self._field.antennas
+        )
+        self._esp32 &= self._antennas == 1
+        strength = strength.reshape(self._antennas, -1).max(axis=0)
         self._bins = tuple(np.flatnonzero(strength).tolist()) or tuple(range(len(strength)))
         self._notes.append(f"{self._field}: {IN_WORDS[self._meaning]}")
 
@@ -124,7 +132,7 @@ class Table:
         cells = row[field.columns[0] :] if field.open_ended else self._pick(row)[:-1]
         if field.listed:
             return " ".join(map(text.number_text, cells))
-        return text.number_text(" ".join(cells).replace(",", "."))
+        return text.number_text(" ".join(cells).replace(",", "."), listed=False)
 
     def parse(self, data: bytes) -> Parsed:
         lines, used = text.table_lines(data)
@@ -134,12 +142,12 @@ class Table:
         split = {
             place: row
             for place, line in enumerate(lines)
-            if line != self._header
+            if line not in self._titles
             and self._width <= len(row := text.cells_of(line, self._separator, self._names)) <= widest
         }
         raw, whole = self._packets(list(split.values()))
         read = set(np.array(list(split), np.intp)[whole].tolist())
-        rest = (line for place, line in enumerate(lines) if place not in read and line != self._header)
+        rest = (line for place, line in enumerate(lines) if place not in read and line not in self._titles)
         return Parsed(raw, used, sum(map(text.holds_numbers, rest)), notes=tuple(self._notes))
 
     def _packets(self, rows: Rows) -> tuple[RawPackets, NDArray[np.bool_]]:
@@ -156,8 +164,8 @@ class Table:
         level = np.full(len(rows), NOMINAL_LEVEL if self._esp32 else np.nan)
         if self._esp32 and "rssi" in self._roles:
             rssi = read_numbers(column(rows, self._roles["rssi"]), len(rows))[0]
-            whole &= ~(np.abs(rssi) > 128)
-            level = np.where(np.isnan(rssi), level, rssi - NOISE_DBM)
+            whole &= np.abs(rssi) <= 128
+            level = rssi - NOISE_DBM
         whole &= np.abs(seconds) < 1e12
         self._count += int(whole.sum())
 
@@ -194,7 +202,8 @@ class Table:
         kinds += [f"receiver {traits['receiver'].strip()}"] if "receiver" in traits else []
         kind, channel = ", ".join(kinds), number("channel")
         if not self._esp32:
-            return [Batch(Layout(sender, 1, self._bins, channel, kind), places, tones[:, None])]
+            layout = Layout(sender, self._antennas, self._bins, channel, kind)
+            return [Batch(layout, places, tones.reshape(len(tones), self._antennas, -1, tones.shape[2]))]
         if self._meaning in ("pairs", "bytes"):
             return esp32_tones.decode(tones.reshape(len(tones), -1), places, sender, channel, kind, self._newer)
         return esp32_tones.by_layout(tones[:, None], places, sender, channel, kind, self._newer)

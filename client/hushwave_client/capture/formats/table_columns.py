@@ -9,9 +9,16 @@ from itertools import groupby
 import numpy as np
 
 from hushwave_client.capture.formats import esp32
-from hushwave_client.capture.formats.cells import Numbers, is_moment, read_numbers, read_times
-from hushwave_client.capture.formats.table_text import MIN_VALUES, is_list, is_number, number_rows, number_text
-from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, pace
+from hushwave_client.capture.formats.cells import Numbers, is_moment, read_number, read_numbers, read_times
+from hushwave_client.capture.formats.table_text import (
+    MAX_VALUES,
+    MIN_VALUES,
+    is_list,
+    is_number,
+    number_rows,
+    number_text,
+)
+from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, date_unit, pace
 from hushwave_client.capture.formats.values import USUAL_TONES, kind_of, plain_name, signal_names
 from hushwave_common.errors import HushwaveError
 
@@ -31,6 +38,8 @@ NAMES = {
 }
 USUAL_WIDTHS = {90, 180, 270, *(tones * parts for tones in USUAL_TONES if tones % 2 == 0 for parts in (1, 2))}
 """Numbers in a packet. The first three are the Intel 5300's antennas side by side."""
+INDEX = re.compile(r"(?<![^\W_])-\d{1,9}|\d{1,9}")
+INNER_LIST = re.compile(r"\[[^\[\]]{24,}+\](?=[, ]*[\[\]])")
 EDGE = 32
 """How many columns on either side of the values may be something else."""
 
@@ -47,6 +56,8 @@ class Field:
     """A longer packet runs on into more columns."""
     halves: bool = False
     """The real parts and the imaginary parts have columns of their own, and come in that order."""
+    antennas: int = 1
+    """Whose tones follow each other."""
 
     def __str__(self) -> str:
         first, last = min(self.columns) + 1, max(self.columns) + 1
@@ -60,7 +71,7 @@ def column(rows: Rows, place: int) -> list[str]:
 
 def is_numbering(cells: Sequence[str]) -> bool:
     """A header of column numbers, as pandas writes, or of tone numbers."""
-    numbers = [int(cell) for cell in cells if re.fullmatch(r" *-?\d{1,5} *", cell)]
+    numbers = [number for cell in cells if is_number(cell) and abs(number := read_number(cell)) <= MAX_VALUES]
     return len(numbers) >= MIN_VALUES and bool((np.diff(numbers) == 1).mean() > 0.8)
 
 
@@ -97,17 +108,19 @@ def find_values(names: Sequence[str], rows: Rows, wanted: str | None) -> Field |
     if wanted and (span := numbered(wanted, len(names))):
         return Field("", tuple(span), listed=is_list(row[span[0]]))
     fields = {
-        name or str(place + 1): Field(name, (place,), listed=True)
+        name or str(place + 1): Field(name, (place,), listed=True, antennas=len(INNER_LIST.findall(row[place])) or 1)
         for place, name in enumerate(names)
         if any(is_list(row[place]) for row in rows[:3])
     }
     stems: dict[str, list[int]] = {}
     for place, name in enumerate(names):
-        if name and is_number(row[place]):
-            stems.setdefault(plain_name(re.sub(r"-?\d+", "", name)), []).append(place)
+        if name and not is_list(row[place]):
+            stems.setdefault("" if is_number(name) else plain_name(INDEX.sub("", name)), []).append(place)
     for stem, places in stems.items():
         if len(places) >= MIN_VALUES and (stem or not fields):
-            fields[stem] = Field(stem, tuple(places), open_ended=places == list(range(places[0], last + 1)))
+            ordered, antennas = by_index(names, places) if stem else (places, 1)
+            open_ended = ordered == list(range(places[0], last + 1))
+            fields[stem] = Field(stem, tuple(ordered), open_ended=open_ended, antennas=antennas)
     if not fields:
         return None if any(names) else unnamed_values(rows)
     if "" in fields and len(fields[""].columns) not in USUAL_WIDTHS:  # numbered by pandas, whatever they hold
@@ -120,8 +133,23 @@ def find_values(names: Sequence[str], rows: Rows, wanted: str | None) -> Field |
         raise HushwaveError(f"{cause}. Choose with --variable from: {', '.join(fields)}.")
     first, *second = (fields[name] for name in found[0])
     if second:
-        return Field(" and ".join(found[0]), first.columns + second[0].columns, first.listed, halves=True)
+        both = first.columns + second[0].columns
+        return Field(" and ".join(found[0]), both, first.listed, halves=True, antennas=first.antennas)
     return first
+
+
+def by_index(names: Sequence[str], places: list[int]) -> tuple[list[int], int]:
+    """Columns such as ant2_sc17 in order of antenna and tone, and how many antennas there are."""
+    indices = [tuple(map(int, INDEX.findall(names[place]))) for place in places]
+    if len(set(map(len, indices))) > 1 or not indices[0]:
+        return places, 1
+    counts = [len(set(axis)) for axis in zip(*indices, strict=True)]
+    tone = counts.index(max(counts))
+    keys = {
+        place: (index[:tone] + index[tone + 1 :], index[tone]) for place, index in zip(places, indices, strict=True)
+    }
+    antennas = len({antenna for antenna, _ in keys.values()})
+    return sorted(places, key=keys.__getitem__), antennas if antennas * counts[tone] == len(places) else 1
 
 
 def unnamed_values(rows: Rows, among: Sequence[int] = ()) -> Field | None:
@@ -129,8 +157,10 @@ def unnamed_values(rows: Rows, among: Sequence[int] = ()) -> Field | None:
     numeric = [place for place in among or range(len(rows[0])) if is_number(rows[0][place])]
     runs = [[place for _, place in run] for _, run in groupby(enumerate(numeric), lambda pair: pair[1] - pair[0])]
     run = max(runs, key=len, default=[])
-    texts = [number_text(" ".join(row[place] for place in run).replace(",", ".")) for row in rows]
-    if len(rows) < 3 or not (groups := number_rows(texts)) or groups[0][1].shape[1] != len(run):
+    texts = [number_text(" ".join(row[place] for place in run).replace(",", "."), listed=False) for row in rows]
+    if len(rows) < 3 or len(among or rows[0]) > len(run) + 2 * EDGE:
+        return None
+    if not (groups := number_rows(texts)) or groups[0][1].shape[1] != len(run):
         return None
     table = np.nan_to_num(groups[0][1].real.astype(np.float64), posinf=0, neginf=0)
     sure, doubtful = unlike_values(table)
@@ -179,9 +209,16 @@ def find_roles(names: Sequence[str], rows: Rows, others: Sequence[int]) -> dict[
         cells = column(rows, place)
         if ADDRESS.fullmatch(cells[0]) and {cell.strip() for cell in cells} != {esp32.NO_ADDRESS}:
             roles.setdefault("sender", place)
-        elif all(map(is_number, cells)) and (np.abs(read_numbers(cells, len(cells))[0] + 55) <= 45).all():
+        elif is_strength(cells):
             roles.setdefault("rssi", place)
+    if "rssi" in roles and not is_strength(column(rows, roles["rssi"])):
+        del roles["rssi"]
     return roles
+
+
+def is_strength(cells: Sequence[str]) -> bool:
+    """Mostly dBm."""
+    return bool((np.abs(read_numbers(cells, len(cells))[0] + 55) <= 50).mean() > 0.5)
 
 
 def find_clock(names: Sequence[str], rows: Rows, others: Sequence[int], wanted: str) -> int | None:
@@ -196,14 +233,15 @@ def find_clock(names: Sequence[str], rows: Rows, others: Sequence[int], wanted: 
     for place in others:
         name, cells = plain_name(names[place]), column(rows, place)
         unnamed = not name or name.isdigit()
-        if not unnamed and not TIME_NAME.search(name):
+        named = bool(TIME_NAME.search(name))
+        if not (unnamed or named or is_moment(cells[0]) or date_unit(read_number(cells[0]))):
             continue
         ticks, sound = read_times(cells)
         steps = np.diff(ticks[sound])
         runs = np.count_nonzero(steps > 0) > 4 * np.count_nonzero(steps < 0) or len(rows) == 1
         counter = (steps % 1 == 0).all() and 0.9 < pace(ticks[sound]) < 4 and not is_moment(cells[0])
-        if 2 * sound.sum() > len(rows) and runs and not (unnamed and (counter or len(set(ticks)) < 3)):
-            merits[place] = (name in BOARD_CLOCKS, not unnamed, np.count_nonzero(steps), -place)
+        if 2 * sound.sum() > len(rows) and runs and (named or not (counter or len(set(ticks)) < 3)):
+            merits[place] = (name in BOARD_CLOCKS, named, np.count_nonzero(steps), -place)
     return max(merits, key=merits.__getitem__, default=None)
 
 

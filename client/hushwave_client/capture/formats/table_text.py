@@ -21,16 +21,17 @@ MAX_ROW = 2**18
 SEPARATORS = ("\t", ";", "|", ",", " ")
 JSON = "{"
 """In place of a separator, where each line is an object."""
+MARK = re.compile("[,;|\t]")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
-LABEL = re.compile(r"^(?:[IWD] \(\d+\) )?[A-Za-z_][\w -]{1,30}[A-Za-z_][:=] ?(?=[-\d])")
+LABEL = re.compile(r"(?:[IWD] \(\d+\) )?[A-Za-z_][\w -]{1,30}[A-Za-z_][:=] ?(?=[-\d])")
 ENCLOSED = re.compile(r'("[^"]*+"|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\([^()]{24,}+\))')
 NUMBER = re.compile(
     r"[(\[ ]*+[-+−]?(?:(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?(?: ?[-+] ?[\d.eE+-]++)?[ij]?|nan)[)\] ]*+", re.I
 )
-NUMERIC_TEXT = re.compile(r"[-+−\d.,; \t\[\]()eEij]++")
+CONTINUATION = re.compile(r"(?: *+\[)*+[-+−\d.,; \teEij()]*+(?:\]|$)")
 HEX = re.compile(r"(?:[0-9a-fA-F]{4}){24,}+")
-FIRST_ROW = re.compile(rb"(?<!\d)(?:\d++[^\d\n]{1,16}+){11}\d")
-DIGITS = re.compile(r"\d+")
+FIRST_ROW = re.compile(rb"(?<!\d)(?:\d++\D{1,16}+){11}\d")
+MANY_NUMBERS = re.compile(rf"(?:\D*+\d++){{{MIN_VALUES}}}")
 PUNCTUATION = str.maketrans("[](){},;|\t'−", "           -")
 NUMPY_SCALAR = re.compile(r"np\.\w+|array|dtype=\w+")
 SPACED_SIGN = re.compile(r"(?<=[\d.]) *([-+]) *(?=[\d.]++(?:e[-+]?\d++)?j)")
@@ -41,19 +42,21 @@ def table_lines(data: bytes) -> tuple[list[str], int]:
     lines, used = whole_lines(data)
     rows: list[str] = []
     pieces: list[str] = []
-    for line in lines:
+    depth = 0
+    for line in filter(None, lines):
         if "\x1b" in line:
             line = COLOUR.sub("", line)
-        if pieces and line and not NUMERIC_TEXT.fullmatch(line.partition("]")[0] + " "):
+        if pieces and not CONTINUATION.match(line):
             rows.append("".join(pieces))  # it was cut
-            pieces = []
-        if line.rfind("[") > line.rfind("]") or (pieces and "]" not in line):
-            pieces.append(line)
-        elif line:
-            rows.append("".join([*pieces, line]))
-            pieces = []
-    if pieces and (opening := data.rfind(b"[", 0, used)) > used - MAX_ROW:  # the rest may be still to come
-        used = max(data.rfind(b"\n", 0, opening), data.rfind(b"\r", 0, opening)) + 1
+            pieces, depth = [], 0
+        pieces.append(line)
+        if depth or line.find("[") != line.rfind("[") or line.rfind("[") > line.rfind("]"):
+            depth += line.count("[") - line.count("]")
+        if depth <= 0:
+            rows.append("".join(pieces))
+            pieces, depth = [], 0
+    if pieces and (start := data.rfind(pieces[0].encode(), max(0, used - MAX_ROW), used)) >= 0:
+        used = start  # the rest may be still to come
     return rows, used
 
 
@@ -66,7 +69,7 @@ def cells_of(line: str, separator: str, keys: Sequence[str] = ()) -> list[str]:
         return [str(fields.get(key, "")) for key in keys or fields]
     if line.startswith('"') and line.endswith('"') and '"' not in line[1:-1].replace('""', ""):
         line = line[1:-1].replace('""', '"')  # a script wrote the whole row as one cell
-    line = LABEL.sub("", line, 1)
+    line = line[label.end() :] if (label := LABEL.match(line)) else line
     parts = ENCLOSED.split(line) if '"' in line or "[" in line or "(" in line else [line]
     outside = "\0".join(parts[::2])
     cells = outside.split() if separator == " " else outside.rstrip(separator + " ").split(separator)
@@ -77,7 +80,8 @@ def cells_of(line: str, separator: str, keys: Sequence[str] = ()) -> list[str]:
         if "\0" in cell:
             inner = [next(enclosed).strip('"') for _ in range(cell.count("\0"))]
             listed = max(inner, key=len)
-            cells[place] = listed if len(listed) > 2 * MIN_VALUES else cell.replace("\0", listed, 1).replace("\0", "")
+            alone = len(listed) > 2 * MIN_VALUES and not MARK.search(cell.strip(",;"))
+            cells[place] = listed if alone else cell.replace("\0", listed[:64], 1).replace("\0", "")
     return cells
 
 
@@ -95,13 +99,13 @@ def is_number(cell: str) -> bool:
 def is_list(cell: str) -> bool:
     if len(cell) < 2 * MIN_VALUES - 1 or cell.count("[") != cell.count("]"):
         return False
-    words = number_text(cell).split()
+    words = number_text(cell).split(maxsplit=MIN_VALUES)
     return len(words) >= MIN_VALUES and all(map(is_number, words[:MIN_VALUES]))
 
 
 def holds_numbers(line: str) -> bool:
     """Enough of them to be a row, whole or not, rather than a title or a message."""
-    return len(DIGITS.findall(line, 0, 1000)) >= MIN_VALUES
+    return bool(MANY_NUMBERS.match(line))
 
 
 def is_row(cells: Sequence[str]) -> bool:
@@ -116,7 +120,7 @@ def find_separator(lines: Sequence[str]) -> str | None:
 
     def merit(separator: str) -> tuple[int, int, int]:
         rows = [cells for line in lines if is_row(cells := cells_of(line, separator))]
-        mixed = [cell for row in rows for cell in row[:200] if re.search("[,;|\t]", cell) and not is_list(cell)]
+        mixed = [cell for row in rows for cell in row[:200] if MARK.search(cell) and not is_list(cell)]
         return len(rows), -sum(separator == " " or not is_number(cell) for cell in mixed), sum(map(len, rows))
 
     if any(line.startswith("{") and is_row(cells_of(line, JSON)) for line in lines):
@@ -126,10 +130,13 @@ def find_separator(lines: Sequence[str]) -> str | None:
     return best if merits[best][0] else None
 
 
-def number_text(text: str) -> str:
-    """A list as numbers between spaces."""
+def number_text(text: str, listed: bool = True) -> str:
+    """A list, or cells that were joined by spaces, as numbers between spaces."""
     if HEX.fullmatch(text):
         return " ".join(map(str, np.frombuffer(bytes.fromhex(text), np.int8).tolist()))
+    if not listed and not ("i" in text or "j" in text or "[" in text or "]" in text):
+        # Parentheses stay, since around one cell they may stand for a minus.
+        return text.replace("−", "-").rstrip(" naN")
     if "p" in text or "a" in text:
         text = NUMPY_SCALAR.sub("", text)
     text = text.translate(PUNCTUATION)
@@ -144,9 +151,11 @@ def number_rows(texts: Sequence[str]) -> list[tuple[Indices, NDArray[Any]]]:
         return []
     dtype = np.complex64 if 2 * sum("j" in text for text in texts) > len(texts) else np.float32
     with warnings.catch_warnings(action="ignore"):
-        with suppress(ValueError):
-            if len(rows := np.loadtxt(texts, dtype, comments=None, ndmin=2)) == len(texts):
-                return [(np.arange(len(texts)), rows)] if MIN_VALUES <= rows.shape[1] <= MAX_VALUES else []
+        for quickest in (np.int16, dtype):
+            with suppress(ValueError):
+                if len(rows := np.loadtxt(texts, quickest, comments=None, ndmin=2)) == len(texts):
+                    fits = MIN_VALUES <= rows.shape[1] <= MAX_VALUES
+                    return [(np.arange(len(texts)), rows.astype(dtype, copy=False))] if fits else []
         found: dict[int, dict[int, NDArray[Any]]] = {}
         for place, text in enumerate(texts):
             with suppress(ValueError):

@@ -1,6 +1,7 @@
 """Which of a file's columns or variables is its clock, and what that clock counts."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ SLOWEST, FASTEST = 0.5, 2500.0
 """Packets a second between which a clock's unit is sought."""
 
 
+@lru_cache(256)
 def named_unit(name: str) -> str:
     return next((unit for unit, pattern in UNIT_NAMES.items() if pattern.search(name)), "")
 
@@ -34,10 +36,12 @@ def date_unit(tick: float) -> str:
 
 def pace(ticks: NDArray[np.float64]) -> float:
     """Ticks from packet to packet, on average. Steps back and the longest pauses do not count. 0 if it stands."""
-    steps = np.diff(ticks)
-    if not (steps > 0).any():
+    steps = np.sort(ticks[1:] - ticks[:-1])
+    still, forward = steps.searchsorted(0), steps.searchsorted(0, "right")
+    if forward == len(steps):
         return 0.0
-    return float(np.minimum(steps[steps >= 0], np.quantile(steps[steps > 0], 0.95, method="higher")).mean())
+    longest = steps[-1 - (len(steps) - forward) // 20]
+    return float(np.minimum(steps[still:], longest).sum() / (len(steps) - still))
 
 
 def time_unit(ticks: NDArray[np.float64], name: str, given: str = "") -> str:
@@ -50,13 +54,13 @@ def time_unit(ticks: NDArray[np.float64], name: str, given: str = "") -> str:
                 "Give the true unit with --time, or give --rate."
             )
         return unit
+    if (unit := date_unit(ticks[len(ticks) // 2])) and 1e-4 < step * UNITS[unit] < 10:
+        return unit
     fitting = [unit for unit, seconds in UNITS.items() if SLOWEST <= 1 / (step * seconds) <= FASTEST]
     if name in BOARD_CLOCKS and "us" in fitting:
         return "us"
     if len(fitting) == 1:
         return fitting[0]
-    if (unit := date_unit(float(np.median(ticks)))) in fitting:
-        return unit
     readings = [f"--time {unit} for {1 / (step * UNITS[unit]):.4g} packets a second" for unit in fitting or UNITS]
     raise HushwaveError(
         f"The clock `{name}` moves by {step:.6g} a packet, which does not show its unit. "

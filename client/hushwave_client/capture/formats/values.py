@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,12 @@ USUAL_TONES = (30, 48, 51, 52, 53, 56, 57, 64, 108, 114, 117, 128, 192, 234, 242
 TURN = 2 * np.pi + 0.01
 
 
+@lru_cache(4096)
 def plain_name(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", name.lower().replace("µ", "u").replace("μ", "u")).strip("_")
 
 
+@lru_cache(4096)
 def kind_of(name: str) -> str:
     stem = plain_name(re.sub(r"\d+", "_", name.rpartition("/")[2]))
     return next((kind for kind, pattern in KINDS.items() if pattern.search(stem)), "")
