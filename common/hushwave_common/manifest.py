@@ -60,11 +60,11 @@ class Household:
 
 
 class Spellings(dict[str, str]):
-    """Labels that differ only in letter case or Unicode form are one label."""
+    """Labels that differ only in letter case, Unicode form or a final full stop are one label."""
 
     def first(self, label: str) -> str:
         """As it was spelled when it first came up."""
-        return self.setdefault(folded(label), label)
+        return self.setdefault(folded(label).rstrip(".") or label, label)
 
 
 def read_manifest(path: Path | str) -> Manifest:

@@ -90,7 +90,7 @@ def test_faulty_households_are_refused(tmp_path, rows, cause):
 
 
 def test_a_home_or_a_draw_in_another_letter_case_is_the_same_one(tmp_path):
-    path = saved(tmp_path, "draw,home,person\nA,north,Ada\na,North,Ben\nb,north,Ada\n")
+    path = saved(tmp_path, "draw,home,person\nA,north,Ada\na,North.,Ben\nb,north,Ada\n")
 
     assert read_households(path, PEOPLE, "a") == [Household("A", "north", ("Ada", "Ben"))]
 
