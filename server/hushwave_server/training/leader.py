@@ -19,7 +19,8 @@ from hushwave_server.logs import log
 from hushwave_server.tasks import cancel_all, first_of, on_each, wait_for
 from hushwave_server.training.archive import Archive, Deposed
 from hushwave_server.training.exchange import Exchanges
-from hushwave_server.training.runs import Runs, Term
+from hushwave_server.training.runs import Runs
+from hushwave_server.training.term import Term
 
 LEADING = Gauge("hushwave_leader", "1 while this replica leads training.")
 
@@ -102,8 +103,8 @@ class Leader:
                 self._news.clear()
                 for family, homes in self._roster.families.items():
                     if len(homes) >= MIN_COHORT and family not in term.families:
-                        term.families[family] = Runs(term, family, self._roster.specs[family])
-                        tasks.append(asyncio.create_task(term.families[family].run()))
+                        runs = term.families[family] = Runs(term, family, self._roster.specs[family])
+                        tasks.append(asyncio.create_task(runs.run()))
                         tasks[-1].add_done_callback(lambda _: self._news.set())
                 term.wake()
                 await self._news.wait()

@@ -6,10 +6,8 @@ import logging
 import random
 import secrets
 import time
-from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from statistics import mode
 
 import numpy as np
@@ -23,65 +21,28 @@ from hushwave_common.flower import Context, RecordDict
 from hushwave_common.plan import Progress
 from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_common.wire import digest, plan_of, tuned, weights_of
-from hushwave_server.cluster.bus import EVERYONE, Bus
-from hushwave_server.cluster.roster import Roster
-from hushwave_server.cluster.settings import Settings
+from hushwave_server.cluster.bus import EVERYONE
 from hushwave_server.limits import MAX_ROUND_BYTES
 from hushwave_server.logs import log
 from hushwave_server.tasks import wait_for
 from hushwave_server.training.aggregation import RoundFailed, Steps
-from hushwave_server.training.archive import Archive, Deposed, Overtaken
-from hushwave_server.training.exchange import Exchanges
+from hushwave_server.training.archive import Deposed, Overtaken
 from hushwave_server.training.grid import StreamGrid
 from hushwave_server.training.policy import lost_model, too_few, too_little_gain
 from hushwave_server.training.strategy import Orders, app, from_record, to_record
+from hushwave_server.training.term import LONGEST_REST, Activity, Term
 
 PAUSED = "An operator has paused training."
-LONGEST_REST = 3600.0
 HALT_SECONDS = 86400.0
 ROUNDS = Counter("hushwave_rounds", "Rounds that this replica led.", ["outcome"])
 ROUND_TIME = Histogram("hushwave_round_seconds", "Length of a round.", buckets=(0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300))
 THREADS = ThreadPoolExecutor(64, "round")
 
 
-@dataclass
-class Term:
-    """What the families share for as long as this replica holds one lease."""
-
-    lease: str
-    settings: Settings
-    bus: Bus
-    roster: Roster
-    archive: Archive
-    exchanges: Exchanges
-    authorities: Callable[[], bytes]
-    paused: bool
-    pauses: int = 0
-    """How often the pause has been read, as it is after each order of an operator."""
-    ending: bool = False
-    families: dict[str, "Runs"] = field(default_factory=dict)
-    resting: dict[str, float] = field(default_factory=dict)
-    faults: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
-    serials: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    def wake(self) -> None:
-        for runs in self.families.values():
-            runs.news.set()
-
-    def suspend(self, home: str, event: str) -> None:
-        """Leaves a home out of rounds, for twice as long each time."""
-        self.faults[home] += 1
-        self.resting[home] = time.monotonic() + min(self.settings.rest * 2 ** min(self.faults[home], 20), LONGEST_REST)
-        log(event, home=home, times=self.faults[home])
-
-
-class Runs:
+class Runs(Activity):
     def __init__(self, term: Term, family: str, spec: ModelSpec) -> None:
         self._term, self._family, self._spec, self._plan = term, family, spec, plan_of(spec)
-        self.news, self.between_rounds = asyncio.Event(), asyncio.Event()
-        self.between_rounds.set()
-        self.engaged: set[str] = set()
-        """The homes of the run under way, which no other family may take."""
+        super().__init__()
         self._why: str | None = None
         self._paid = False
 
