@@ -15,8 +15,9 @@ from hushwave_lab.attacks.trial import attack
 from hushwave_lab.evaluation.federation import shape_of
 from hushwave_lab.leakage.figures import exposures, leakage_finding
 from hushwave_lab.leakage.releases import released_features
+from hushwave_lab.recipes.seeding import seeded
 from hushwave_lab.report.charts import leakage_charts
-from hushwave_lab.sets.recordings import Recordings, seeded
+from hushwave_lab.sets.recordings import Recordings
 from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.sets import write_set
 from tests.command import hushwave

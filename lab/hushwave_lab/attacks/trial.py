@@ -13,7 +13,8 @@ from hushwave_lab.attacks.membership import Planting, membership_auc
 from hushwave_lab.attacks.reconstruction import Reconstruction, reconstruct
 from hushwave_lab.evaluation.federation import run, shape_of
 from hushwave_lab.findings import Finding
-from hushwave_lab.sets.recordings import Recordings, Track, quietly, seeded
+from hushwave_lab.recipes.seeding import seeded
+from hushwave_lab.sets.recordings import Recordings, Track, quietly
 
 TAKES_EACH = 50
 FEWEST_TAKES = 12

@@ -12,7 +12,8 @@ from hushwave_common.secagg.ring import MIN_COHORT
 from hushwave_lab.bench.figure import Figure, speedup
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.evaluation.federation import federated_models
-from hushwave_lab.sets.recordings import open_set, seeded
+from hushwave_lab.recipes.seeding import seeded
+from hushwave_lab.sets.recordings import open_set
 from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.sets import write_set
 

@@ -102,7 +102,7 @@ def pooled_models(recipe: Recipe, homes: Sequence[Enrollment], track: Track = qu
 
 
 def _federations(recipe: Recipe, homes: Sequence[Enrollment]) -> list[tuple[Plan, list[int]]]:
-    """The homes whose descriptions fit one model, with that model's plan."""
+    """The homes whose features fit one model, with that model's plan."""
     alike = defaultdict(list)
     for place, home in enumerate(homes):
         alike[shape_of(home)].append(place)

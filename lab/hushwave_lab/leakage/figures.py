@@ -73,7 +73,11 @@ def rfbp_exposure(recordings: Recordings, epochs: int, seed: int) -> list[Exposu
     from hushwave_client.recognition.rfbp.recipe import RfbpNet  # loads torch
 
     papers = recordings.through(RfbpNet(epochs=epochs))
-    return _observed(papers, [(RFBP, _usable(papers, released_features(papers, seed=seed)))])
+    try:
+        released = released_features(papers, seed=seed)
+    except HushwaveError:  # it can use no recording of someone, and `recordings.unusable` says why
+        return []
+    return _observed(papers, [(RFBP, _usable(papers, released))])
 
 
 def leakage_finding(found: Sequence[Exposure]) -> Finding:

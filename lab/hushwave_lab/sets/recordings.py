@@ -15,7 +15,6 @@ from hushwave_client.services.describing import describe_one
 from hushwave_common.errors import HushwaveError
 from hushwave_common.manifest import Entry, Manifest, read_manifest
 from hushwave_lab.recipes.loading import load_recipe
-from hushwave_lab.recipes.seeding import seeded as seeded
 
 Step = TypeVar("Step")
 

@@ -23,7 +23,8 @@ from hushwave_lab.leakage.observers import (
     identity_accuracy,
     labelled,
 )
-from hushwave_lab.sets.recordings import Recordings, seeded
+from hushwave_lab.recipes.seeding import seeded
+from hushwave_lab.sets.recordings import Recordings
 from hushwave_lab.studies.rfbp_figures import RFID, WIFI, Both, Reported
 
 SUFFICIENT = 0.8
