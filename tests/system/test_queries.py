@@ -267,7 +267,7 @@ def test_a_coordinator_that_swaps_an_offer_is_caught(town):
         town.tap.bend_offer = lambda raw: raw
 
 
-def test_forgetting_ends_grants_and_the_pseudonym_survives_enrolling_again(town):
+def test_forgetting_ends_grants_and_the_next_holder_of_the_name_gets_another_pseudonym(town):
     provider, stage = town.granted(residents=["Ben"]), town.houses[0].stage
     [before] = provider.grants()["alder"].residents
     town.bring("Ben")
@@ -278,4 +278,6 @@ def test_forgetting_ends_grants_and_the_pseudonym_survives_enrolling_again(town)
 
     hushwave("enroll", "Ben", *stage.enrollment("Ben"), "--home", town.home.folder)
     approve(town.home, replace(grants(town.home)["front-door"], residents=stage.residents))
-    assert list(town.granted(residents=["Ben"], provider=provider).grants()["alder"].residents) == [before]
+    [after] = town.granted(residents=["Ben"], provider=provider).grants()["alder"].residents
+    assert after.pseudonym != before.pseudonym
+    assert status(provider.verify, "alder", before.pseudonym) == "PERMISSION_DENIED"
