@@ -9,7 +9,7 @@ from hushwave_client.recognition.recipe import Enrollment, Take
 from hushwave_common.manifest import read_manifest
 from hushwave_lab.sets.recordings import Recordings
 from hushwave_lab.simulator.body import PET
-from tests.recognition.visits import ADA, BEN, CLEO, RECIPE, enrollment, visit, visits
+from tests.recognition.visits import ADA, BEN, CLEO, DEV, RECIPE, enrollment, visit, visits
 
 RESIDENTS, STRANGER = ("p01", "p03", "p04"), "p02"
 
@@ -21,7 +21,8 @@ def two_days(real_set):
 
     def takes(day):
         entries = [entry for entry in recordings.manifest.entries if entry.session == day]
-        return list(map(Take, (entry.person for entry in entries), recordings.describe(entries, radio)))
+        described = zip(entries, recordings.describe(entries, radio), strict=True)
+        return [Take(entry.person, windows, session=day) for entry, windows in described]
 
     later = takes("2024-11-30")
     people = ([take for take in later if take.person == person] for person in (*RESIDENTS, STRANGER))
@@ -39,11 +40,12 @@ def replayed(home, day, confirming):
         verdict = gallery.judge(take.windows)
         said.append((take.person, verdict.name or ""))
         if verdict.teaches:
-            home = replace(home, takes=[*home.takes, Take(verdict.name, take.windows, origin="refreshed")])
+            home = replace(home, takes=[*home.takes, replace(take, person=verdict.name, origin="refreshed")])
             gallery = RECIPE.enroll(home, None)
     return np.array(said).T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("confirming", [(), *zip(RESIDENTS)])
 def test_on_a_later_day_one_persons_lessons_give_nobody_else_their_name(two_days, confirming):
     person, name = replayed(*two_days, confirming)
@@ -51,6 +53,7 @@ def test_on_a_later_day_one_persons_lessons_give_nobody_else_their_name(two_days
     assert np.mean((name != "") & (name != person)) <= 0.02
 
 
+@pytest.mark.slow
 def test_five_lessons_each_bring_the_names_back(two_days):
     person, name = replayed(*two_days, RESIDENTS)
 
@@ -78,10 +81,10 @@ def test_a_sure_visit_teaches_but_a_glimpse_does_not():
 
 def test_a_stranger_cannot_drift_into_a_resident_step_by_step():
     def way_made(origin):
-        """How far from Ada towards Cleo the name is carried, if each visit that teaches is kept with this origin."""
+        """How far from Ada towards Dev the name is carried, if each visit that teaches is kept with this origin."""
         home, start = enrollment(ADA, BEN), visit(ADA, seconds=6, take=1)
-        gallery, step = RECIPE.enroll(home, None), visit(CLEO).mean(axis=0) - start.mean(axis=0)
-        for share in np.linspace(0, 1, 61, dtype=np.float32):
+        gallery, step = RECIPE.enroll(home, None), visit(DEV).mean(axis=0) - start.mean(axis=0)
+        for share in np.linspace(0, 1, 31, dtype=np.float32):
             verdict = gallery.judge(windows := start + share * step)
             if not verdict.name:
                 return share

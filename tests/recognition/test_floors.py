@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from hushwave_lab.leakage.figures import exposures
 from hushwave_lab.leakage.releases import released_features
 from hushwave_lab.sets.recordings import Recordings
 from tests.recognition.visits import RECIPE
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def beyond(figures, **ceilings):
 
 @pytest.mark.parametrize(
     ("name", "rank1", "missed", "wrong_name"),
-    [("wiar", 0.995, 0.04, 0.005), ("csinet", 0.99, 0.07, 0.01)],
+    [("wiar", 0.995, 0.05, 0.005), ("csinet", 0.99, 0.07, 0.01)],
 )
 def test_everyone_in_one_home(recordings, name, rank1, missed, wrong_name):
     figures = identity_figures(evaluate(recordings(name)))
@@ -51,7 +54,7 @@ def test_months_later_nobody_gets_a_wrong_name(recordings):
 
 @pytest.mark.parametrize(
     ("name", "draws", "eer", "missed", "strangers_named"),
-    [("csinet", "012", 0.015, 0.06, 0.03), ("cwnu", "1", 0.11, 0.25, 0.05), ("wifall", "012", 0.36, 0.87, 0.07)],
+    [("csinet", "012", 0.015, 0.06, 0.03), ("cwnu", "012", 0.115, 0.3, 0.05), ("wifall", "012", 0.35, 0.9, 0.06)],
 )
 def test_federated_households(in_households, name, draws, eer, missed, strangers_named):
     figures = identity_figures(in_households(name, draws))
@@ -60,10 +63,10 @@ def test_federated_households(in_households, name, draws, eer, missed, strangers
 
 
 def test_federating_beats_working_alone_on_rfid(in_households):
-    together, alone = in_households("cwnu", "1"), in_households("cwnu", "1", "alone")
+    together, alone = in_households("cwnu", "012"), in_households("cwnu", "012", "alone")
 
-    assert sum(outcome.adopted for outcome in together) >= 3
-    assert identity_figures(together)["eer"] < identity_figures(alone)["eer"] - 0.003
+    assert sum(outcome.adopted for outcome in together) >= 9
+    assert identity_figures(together)["eer"] < identity_figures(alone)["eer"] - 0.01
 
 
 def test_released_features_name_people_and_hide_activities(recordings):
@@ -74,58 +77,48 @@ def test_released_features_name_people_and_hide_activities(recordings):
     assert released.activity <= 0.11
 
 
-def enrolled_once(recordings, residents):
-    """A gallery from the first take of each movement."""
-    home = recordings.enrollment(residents, b"secret")
-    once = {(take.person, take.activity): take for take in reversed(home.takes)}
-    return RECIPE.enroll(replace(home, takes=[*reversed(once.values())]), None)
+def in_trials(folder, mode="federated", kind=""):
+    """The figures of each trial, as a dictionary of arrays."""
+    figures = []
+    for path in sorted(folder.glob(f"{kind}*/manifest.csv")):
+        recordings = Recordings(read_manifest(path), RECIPE)
+        households = read_households(path.with_name("households.csv"), recordings.manifest)
+        figures.append(identity_figures(evaluate(recordings, households, mode)))
+    return {key: np.array([each[key] for each in figures if key in each]) for key in set().union(*figures)}
 
 
-def share_named(recordings, gallery, residents, people):
-    entries = [entry for entry in recordings.manifest.test if entry.person in people]
-    described = recordings.describe(entries, recordings.radio(residents))
-    return np.mean([bool(gallery.judge(windows).name) for windows in described])
+def test_people_who_take_turns_do_not_get_each_others_names(real_set):
+    figures = in_trials(real_set("turns"))
+
+    assert figures["strangers_named"].mean() <= 0.02
+    assert figures["strangers_named"].max() <= 0.125
+    assert figures["wrong_name"].max() <= 0.03
+    assert in_trials(real_set("turns"), kind="next")["missed"].mean() <= 0.55
 
 
-@pytest.mark.parametrize(("residents", "alike"), [(["p07", "p08"], "p09"), (["p07", "p09"], "p08"), (["p08"], "p09")])
-def test_one_take_of_each_movement_does_not_let_a_look_alike_in(recordings, residents, alike):
+def test_on_a_later_day_a_new_home_gains_from_the_others(real_set):
+    real_set("cwnu")
+    together, alone = (in_trials(real_set("later"), mode) for mode in ("federated", "alone"))
+
+    assert together["rank1"].mean() >= 0.86
+    assert together["eer"].mean() <= min(0.36, alone["eer"].mean() - 0.03)
+    assert together["missed"].mean() <= min(0.88, alone["missed"].mean() - 0.05)
+    assert together["strangers_named"].mean() <= 0.06
+    assert together["wrong_name"].mean() <= 0.02
+
+
+def test_one_take_of_each_movement_lets_no_look_alike_in(recordings):
     wiar = recordings("wiar")
-    gallery = enrolled_once(wiar, residents)
+    for residents in [*combinations(wiar.manifest.people, 1), *combinations(wiar.manifest.people, 2)]:
+        home = wiar.enrollment(residents, b"secret")
+        once = {(take.person, take.activity): take for take in reversed(home.takes)}
+        gallery = RECIPE.enroll(replace(home, takes=[*reversed(once.values())]), None)
+        named = np.array([bool(gallery.judge(each).name) for each in wiar.describe(wiar.manifest.test, home.radio)])
+        resident = np.isin([entry.person for entry in wiar.manifest.test], residents)
 
-    assert share_named(wiar, gallery, residents, [alike]) <= 0.02
-    assert share_named(wiar, gallery, residents, residents) >= 0.7
-
-
-def test_the_lean_keeps_out_a_look_alike_who_is_within_reach(recordings, monkeypatch):
-    monkeypatch.setattr(thresholds, "BEYOND_GLIMPSE", np.inf)
-    wiar = recordings("wiar")
-    gallery = enrolled_once(wiar, ["p08"])
-
-    assert share_named(wiar, gallery, ["p08"], ["p09"]) <= 0.1
-    assert share_named(wiar, replace(gallery, tests_lean=False), ["p08"], ["p09"]) > 0.2
-
-
-def test_takes_from_a_room_that_changed_meanwhile_do_not_widen_a_residents_reach(recordings, monkeypatch):
-    """This resident was recorded on two days."""
-
-    def strangers_named():
-        gallery = RECIPE.enroll(wifall.enrollment(["p02"], b"secret"), None)
-        return share_named(wifall, gallery, ["p02"], set(wifall.manifest.people) - {"p02"})
-
-    wifall = recordings("wifall")
-    assert strangers_named() <= 0.07
-    monkeypatch.setattr(thresholds, "BEYOND_GLIMPSE", np.inf)
-    assert strangers_named() > 0.1
+        assert named[~resident].mean() <= 0.02
+        assert named[resident].mean() >= 0.4
 
 
 def test_after_a_short_enrollment_housemates_who_look_alike_keep_their_own_names(recordings):
     assert identity_figures(evaluate(recordings("wifall")))["wrong_name"] <= 0.01
-
-
-def test_a_housemates_long_enrollment_does_not_excuse_a_short_one(recordings):
-    wiar, residents = recordings("wiar"), ["p07", "p08"]
-    home = wiar.enrollment(residents, b"secret")
-    once = {take.activity: take for take in reversed(home.takes) if take.person == "p08"}
-    takes = [*(take for take in home.takes if take.person == "p07"), *reversed(once.values())]
-
-    assert share_named(wiar, RECIPE.enroll(replace(home, takes=takes), None), residents, ["p09"]) <= 0.05

@@ -20,7 +20,7 @@ DRIFT, STEADY_WINDOWS = 0.033, 100
 WIFI_CEILING, RFID_CEILING = log(0.0053), log(0.051)
 """About where other people begin, in the features' units. However noisy an enrollment, no threshold goes beyond."""
 LEAST_COSINE = 0.55
-"""The ceiling where a shared model says what people in general look like."""
+"""Between a visit and a template that names it. It is the only ceiling where a shared model knows other people."""
 STEEPNESS, FADING = 20.0, 1.0
 """Of the probability, until a home's trials show less: its slope, and how fast that falls beyond the threshold."""
 PRIOR = 1.5
@@ -29,17 +29,21 @@ SURE = 0.9
 """The least probability at which a name is given."""
 
 
-def thresholds(trials: Trials, seconds: Matrix, floor: Matrix, ceiling: float) -> Matrix:
+def thresholds(trials: Trials, seconds: Matrix, floor: Matrix, ceiling: float, radius: float) -> Matrix:
     """For each resident, from the length of their own enrollment: a long one of a housemate excuses no short one."""
     tolerance = np.clip(TOLERANCE * np.log(seconds / SHORT_SECONDS), 0, MOST_TOLERANCE)
     housemates = np.quantile(trials.impostor, FALSE_NAMES) if trials.impostor.size else np.inf
-    return np.asarray(np.minimum(np.maximum(np.minimum(trials.usual() + tolerance, ceiling), floor), housemates))
+    wanted = np.maximum(np.minimum(trials.usual() + tolerance, ceiling), floor)
+    return np.asarray(np.minimum(wanted, min(housemates, _at_least_cosine(radius))))
 
 
-def cosine_ceiling(trials: Trials, radius: float) -> float | None:
-    """None if everyone here lies in one direction from the shared centre, as when other homes' rooms differ."""
-    ceiling = log(radius) + log(2 - 2 * LEAST_COSINE) / 2
-    return ceiling if trials.impostor.size and np.median(trials.impostor) > ceiling else None
+def surround_centre(trials: Trials, radius: float) -> bool:
+    """Whether the residents lie in different directions. They do not if the centre is that of rooms unlike this one."""
+    return bool(trials.impostor.size and np.median(trials.impostor) > _at_least_cosine(radius))
+
+
+def _at_least_cosine(radius: float) -> float:
+    return log(radius) + log(2 - 2 * LEAST_COSINE) / 2
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hushwave_client.recognition.default.calibration import (
     DRIFT,
     STEADY_WINDOWS,
     Calibration,
-    cosine_ceiling,
+    surround_centre,
     thresholds,
 )
 from hushwave_client.recognition.default.encoder import Encoder, SharedLayers
@@ -47,17 +47,20 @@ def fit(templates: Sequence[Template], step: float, ceiling: float, shared: Shar
     floor = np.log(DRIFT / np.sqrt(lengths.clip(max=STEADY_WINDOWS)))
     windows = [template.windows for template in templates]
 
-    trials = Trials.of(templates, None)
-    calibration = Calibration.fit(trials, thresholds(trials, step * lengths, floor, ceiling))
-    alone = Fit(Encoder.fit(windows, None), trials, calibration, adopted=False)
+    def calibrated(encoder: Encoder, trials: Trials, shift: float, ceiling: float) -> Calibration:
+        limits = thresholds(trials, step * lengths, floor + shift, ceiling + shift, float(encoder.radius))
+        return Calibration.fit(trials, limits)
+
+    encoder, trials = Encoder.fit(windows, None), Trials.of(templates, None)
+    alone = Fit(encoder, trials, calibrated(encoder, trials, 0, ceiling), adopted=False)
     if shared is None or not np.isfinite(trials.usual()):
         return alone
 
     encoder, trials = Encoder.fit(windows, shared), Trials.of(templates, shared)
-    scale = trials.usual() - alone.trials.usual()  # floor and ceiling were measured without shared layers
-    by_angle = cosine_ceiling(trials, float(encoder.radius)) if shared.precise else None
-    limits = thresholds(trials, step * lengths, floor + scale, ceiling + scale if by_angle is None else by_angle)
-    together = Fit(encoder, trials, Calibration.fit(trials, limits), adopted=True)
+    shift = trials.usual() - alone.trials.usual()  # floor and ceiling are in the units of a home alone
+    knows_others = shared.precise and surround_centre(trials, float(encoder.radius))
+    calibration = calibrated(encoder, trials, shift, np.inf if knows_others else ceiling)
+    together = Fit(encoder, trials, calibration, adopted=True)
     return together if _no_worse(alone, together) else alone
 
 

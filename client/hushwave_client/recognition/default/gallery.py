@@ -16,9 +16,9 @@ from hushwave_common.chance import Chance
 from hushwave_common.plan import Vector
 
 CLOSE = 0.15
-"""A visit this far within its threshold may refresh a template, and one no further beyond it is a near miss."""
-GLIMPSE = 2
-"""So few windows refresh nothing."""
+"""Distances that differ by less are a near miss."""
+TEACHING_SCORE, GLIMPSE = 0.4, 2
+"""To refresh a template, a visit must score more than this, from more than so many windows."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class DefaultGallery:
             "resident" if named else "nobody" if nobody else "unknown",
             self.names[best],
             score,
-            teaches=named and len(windows) > GLIMPSE and self._trusted_score(windows, best) > CLOSE,
+            teaches=named and len(windows) > GLIMPSE and self._trusted_score(windows, best) > TEACHING_SCORE,
             near=not named and not emptier and score > -CLOSE,
             probability=float(self.calibration.probabilities(residents)[0, best]),
             scores=dict(zip(self.names, scores.tolist(), strict=True)),

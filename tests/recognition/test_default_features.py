@@ -1,4 +1,4 @@
-"""A description keeps what a body does to the channel, and drops what the receiver does."""
+"""Features keep what a body does to the channel, and drop what the receiver does."""
 
 from dataclasses import replace
 
@@ -68,7 +68,7 @@ def test_one_second_gives_two_windows_and_a_gap_gives_none():
 def test_any_number_of_tags_is_described_from_what_the_reader_reports(tags, missing):
     windows = RECIPE.describe(replace(reads(tags), **dict.fromkeys(missing, np.full(300, np.nan, np.float32))))
 
-    assert windows.shape == (4, 5 * tags)
+    assert windows.shape == (4, 6 * tags)
     assert np.isfinite(windows).all()
     assert windows.any()
 
