@@ -114,6 +114,12 @@ def test_hdf5_that_points_into_other_files_or_promises_too_much_is_not_followed(
         read(tmp_path, file.getvalue())
 
 
+def test_a_file_that_was_written_anew_gives_its_new_values(tmp_path):
+    for count in (20, 11):
+        recording, _ = read(tmp_path, hdf5(csi=count * CSI[:count], time=TIME[:count]))
+        np.testing.assert_array_equal(recording.csi, count * CSI[:count])
+
+
 def test_a_reader_that_dies_costs_one_file(tmp_path):
     content = hdf5(csi=CSI, time=TIME)
     read(tmp_path, content)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hushwave_client.capture.formats import atheros, esp32, feitcsi, intel, pcap, picoscenes, rfid, table
+from hushwave_client.capture.formats.table_text import MAX_VALUES, MIN_VALUES
 from hushwave_client.capture.options import ArrayOptions
 from hushwave_client.capture.raw import Parser, Raw
 from hushwave_common.errors import HushwaveError
@@ -80,7 +81,7 @@ class Feed:
             raise UnknownFormat(
                 "It is not a capture that Hushwave knows, or it is cut before its first record ends. Give a file from "
                 "an Intel 5300, Atheros, Nexmon, ESP32, FeitCSI or PicoScenes tool, an RFID CSV, an array, or a table "
-                "with a row for each packet."
+                f"with a row for each packet, of {MIN_VALUES} to {MAX_VALUES} numbers."
             )
 
     def _parse(self) -> Raw | None:

@@ -109,8 +109,10 @@ def variables(source: Source) -> dict[str, Any]:
     if source.library == "h5py":
         import h5py
 
-        with Path(source.path).open("rb") as file:
-            tree = from_hdf5(h5py.File(source.path), reverse=file.read(6) == b"MATLAB")
+        # Given a path, HDF5 would share a handle that is still open, and answer from what the file held before.
+        file = Path(source.path).open("rb")  # noqa: SIM115
+        matlab = file.read(6) == b"MATLAB"
+        tree = from_hdf5(h5py.File(file), reverse=matlab)
     else:
         from scipy.io import loadmat
 

@@ -57,6 +57,8 @@ def table_lines(data: bytes) -> tuple[list[str], int]:
             pieces, depth = [], 0
     if pieces and (start := data.rfind(pieces[0].encode(), max(0, used - MAX_ROW), used)) >= 0:
         used = start  # the rest may be still to come
+    elif pieces:
+        rows.append("".join(pieces))
     return rows, used
 
 
