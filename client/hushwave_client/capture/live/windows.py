@@ -88,18 +88,17 @@ class Cutter:
     def cut(self, raw: Raw) -> Iterator[Recording | Silence]:
         last = self._clock[-1:] if len(self._clock) else raw.clock[:1]
         steps = steps_of(np.concatenate([last, raw.clock]), raw.wrap)
-        breaks = np.flatnonzero(np.abs(steps) > LONGEST_GAP * SECOND).tolist()
+        breaks = (abs(steps) > int(LONGEST_GAP * SECOND)).nonzero()[0].tolist()
         if not breaks:
             yield from self._extend(raw)
             return
-        places = np.arange(len(raw))
         for number, (first, stop) in enumerate(pairwise([0, *breaks, len(raw)])):
             if number:
                 yield _BROKEN
                 self.position += LONGEST_GAP
                 self.restart()
             if first < stop:
-                yield from self._extend(raw.select((places >= first) & (places < stop)))
+                yield from self._extend(_part(raw, first, stop))
 
     def finish(self) -> Iterator[Recording | Silence]:
         """At the end of a recording: what is held, if it is most of a window or all that there was."""
@@ -128,9 +127,9 @@ class Cutter:
     def _give(self, held: Raw, time: NDArray[np.float64]) -> Iterator[Recording | Silence]:
         while time[-1] >= (end := self._start + self.window):
             self.position = self._origin + end
-            yield self._judge(held.select((time >= self._start) & (time < end)), self.window)
+            yield self._judge(_part(held, *time.searchsorted((self._start, end)).tolist()), self.window)
             self._start += self.window * self._stride
-        self._parts = [held.select(time >= self._start)]
+        self._parts = [_part(held, int(time.searchsorted(self._start)), len(time))]
         self._clock = self._parts[0].clock
         passed = float(time[-len(self._clock)])
         self._start, self._origin = self._start - passed, self._origin + passed
@@ -183,6 +182,19 @@ class Cutter:
         best = commonest_layout(replace(raw, batches=wanted))
         if best and (not self._layout or 2 * layouts[self._layout] < layouts[best]):
             self._layout = best
+
+
+def _part(raw: Raw, first: int, stop: int) -> Raw:
+    """A run of records. Unlike `select` it copies no signal, and costs the same however many are held."""
+    if not isinstance(raw, RawPackets):
+        return raw.select(np.arange(first, stop))
+    batches = []
+    for batch in raw.batches:
+        low, high = batch.places.searchsorted((first, stop)).tolist()
+        if low < high:
+            batches.append(Batch(batch.layout, batch.places[low:high] - first, batch.values[low:high]))
+    run = slice(first, stop)
+    return replace(raw, clock=raw.clock[run], level=raw.level[run], core=raw.core[run], batches=tuple(batches))
 
 
 def _senders(batches: Iterable[Batch]) -> Counter[str]:
