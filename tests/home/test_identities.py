@@ -19,7 +19,7 @@ from hushwave_client.storage.visits import labelled_visits
 from hushwave_common.chance import Chance
 from hushwave_common.errors import HushwaveError
 from tests.command import hushwave
-from tests.home.simulated import enrolled_home, enrollment_files
+from tests.home.simulated import enrolled_home, enrollment_files, visited
 from tests.household.test_restored import grant
 
 
@@ -51,7 +51,7 @@ def backup_of(home, tmp_path):
 
 
 def test_a_renamed_resident_keeps_visits_grants_pseudonym_and_features(home):
-    enrolling.teach(home, rooms(home)["main"].setup, "Ada", windows := windows_of(home, "Ada"), "confirmed")
+    visited(home, windows := windows_of(home, "Ada"), "Ada")
     before, count = known_as(home, "Ada"), rooms(home)["main"].takes["Ada"]
 
     assert "Ada is now called Adele" in hushwave("rename", "ada", "Adele", "--home", home.folder)

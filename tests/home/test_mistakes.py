@@ -18,7 +18,7 @@ from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import ACTIVITIES
 from hushwave_lab.simulator.room import Room
 from tests.command import HUSHWAVE, call, hushwave, refusal
-from tests.home.simulated import enrolled_home, recording
+from tests.home.simulated import enrolled_home, recording, visited
 
 pytestmark = pytest.mark.slow
 
@@ -59,7 +59,7 @@ def test_a_script_adds_a_strangers_files_and_is_told_the_way_back(home, tmp_path
     assert "`hushwave forget Ada --last`" in done.stderr
 
     visit = describe_files(home, "main", [recording(tmp_path, "Cleo", take=3)])
-    enrolling.teach(home, visit.setup, "Ada", visit.recordings[0].windows, "refreshed")
+    visited(home, visit.recordings[0].windows, "Ada")
     hushwave("backup", saved := tmp_path / "home.backup")
     hushwave("restore", saved, "--replace")
     assert "5 recordings in the room main" in hushwave("forget", "ada", "--last")

@@ -4,14 +4,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hushwave_client.recognition.fusion import FIRST
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.visits import DOUBTS, POOLED, RECENT, VisitTracker
 
 STEP = 0.5
 
 
-def judge(windows):
-    letters = [chr(int(code)) for code in windows[:, 0]]
+def judge(heard):
+    letters = [chr(int(code)) for code in heard[FIRST][:, 0]]
     most = max(sorted(letters), key=letters.count)
     named = most != "?" and letters.count(most) > len(letters) / 2
     return Verdict("resident", most) if named else Verdict("unknown", "A")
@@ -23,7 +24,7 @@ def play(letters):
     for place, letter in enumerate(letters):
         tracker.follow(STEP, place * STEP, occupied=letter != ".", evident=letter != ".")
         if letter != ".":
-            tracker.observe(np.array([[ord(letter)]], np.float32), judge, STEP, evident=True)
+            tracker.observe({FIRST: np.array([[ord(letter)]], np.float32)}, judge, STEP, evident=True)
         names += tracker.verdict.name or "-"
         visits[tracker.visit] = None
     return names, [visit for visit in visits if visit]
@@ -40,7 +41,7 @@ def test_walking_in_delays_a_name_only_a_little():
 def test_a_stranger_who_stays_gets_no_lucky_chances():
     lucky = "???AAA" * 50
     assert set(play("...." + "?" * 20 + lucky)[0]) == {"-"}
-    assert any(judge(np.array([[ord(each)] for each in lucky[at : at + RECENT]])).name for at in range(6))
+    assert any(judge({FIRST: np.array([[ord(each)] for each in lucky[at : at + RECENT]])}).name for at in range(6))
 
 
 def test_only_someone_who_comes_into_an_empty_room_is_a_stranger():
@@ -70,4 +71,4 @@ def test_a_name_rests_on_fresh_windows_of_that_person(stays):
         assert name == "-" or letters[place] != "."
     for visit in visits:
         assert len(visit.pool) <= POOLED
-        assert visit.name is None or judge(visit.windows).name == visit.name
+        assert visit.name is None or judge(visit.pool.heard).name == visit.name

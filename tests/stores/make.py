@@ -17,9 +17,8 @@ from tempfile import TemporaryDirectory
 from redis import Redis
 
 from hushwave_client.services.describing import describe_files
-from hushwave_client.services.enrolling import keep_empty, learn
+from hushwave_client.services.enrolling import keep_empty
 from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms
-from hushwave_client.storage.visits import Judgement, LabelledVisit
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent, train
 from hushwave_lab.loopback.crowd import Crowd, join_homes
@@ -29,10 +28,11 @@ from hushwave_lab.simulator.body import Body
 from hushwave_server.registrar.authority import CA_LIFE, load_authority
 from hushwave_server.registrar.ledger import Ledger
 from tests.command import hushwave
+from tests.home.simulated import visited
 
 HOUSEHOLDS = {"alder": ["Ada", "Ben"], "birch": ["Cleo"], "cedar": ["Dev"]}
 VISITORS = {"ada": ["Ada"], "ben": ["Ben"], "stranger": ["Cleo"], "nobody": []}
-LABELLED = LabelledVisit("first", "Ada", "confirmed", 1.8e9, Judgement("unknown", "Ada", -0.5, 0.7))
+LABELLED = "first"
 UNFINISHED = counting_spec(rounds=100, size=100)
 
 
@@ -41,8 +41,8 @@ def live_in(federation, visits):
     homes = [simulated_home(federation.folder / name, people, takes=4) for name, people in HOUSEHOLDS.items()]
     home, provider = homes[0], ["--provider", federation.folder / "provider"]
     keep_empty(home, describe_files(home, DEFAULT_ROOM, [capture(visits / "empty.csv", [], take=100, seconds=10)]))
-    lesson = describe_files(home, DEFAULT_ROOM, [capture(visits / "lesson.csv", ["Ada"], take=101)])
-    learn(home, lesson.setup, LABELLED, {"": lesson.recordings[0].windows})
+    [visit] = describe_files(home, DEFAULT_ROOM, [capture(visits / "visit.csv", ["Ada"], take=101)]).recordings
+    visited(home, visit.windows, "Ada", visit_id=LABELLED)
     agents = [start_agent(federation, each) for each in homes]
     train(federation, len(homes))
 
@@ -93,7 +93,7 @@ def make(kept):
             (kept / "visits" / f"{visit.name}.gz").write_bytes(gzip.compress(visit.read_bytes(), mtime=0))
         facts = {each: json.loads(hushwave(each, "--json", *at_home)) for each in ("residents", "grants", "privacy")}
         facts |= {"recovery": code, "invite": invite, "models": models, "pseudonym": pseudonym}
-        facts["labelled"] = [LABELLED.id]
+        facts["labelled"] = [LABELLED]
         (kept / "facts.json").write_text(json.dumps(facts, indent=2) + "\n")
         with home:
             assert rooms(home)[DEFAULT_ROOM].adopted

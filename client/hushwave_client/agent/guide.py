@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from hushwave_client.agent.watch import Watch
+from hushwave_client.agent.monitor import RoomMonitor as Watch
 from hushwave_client.capture.recording import Recording
 from hushwave_client.capture.slices import in_a_row
 from hushwave_client.presence.detector import SLICE_SECONDS
@@ -168,7 +168,10 @@ class Guide:
     async def _next(self) -> Recording:
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                piece, reading = await self._signal.get()
+                while (reading := await self._signal.get()).receiver or not isinstance(
+                    piece := reading.signal, Recording
+                ):
+                    pass
         except TimeoutError:
             why = self._watch.trouble or "Check its radio."
             raise HushwaveError(f"The room {self._watch.name} gave no signal, so nothing was kept. {why}") from None

@@ -1,10 +1,9 @@
-"""A room's latest visits. Who came when is kept here, in memory."""
+"""A room's latest visits, in memory."""
 
 from collections.abc import Mapping
 
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.visits import Visit
-from hushwave_common.errors import HushwaveError
 
 KEPT_VISITS = 20
 
@@ -25,11 +24,18 @@ class History:
         older = self.visits[:-KEPT_VISITS]
         self.visits = [each for each in older if each.who and each in self._last_of(each.who)] + self.latest
 
-    def find(self, visit_id: str) -> Visit:
-        for visit in self.visits:
-            if visit.id == visit_id:
-                return visit
-        raise HushwaveError("That visit is no longer remembered. Choose a later one.")
+    def find(self, visit_id: str) -> Visit | None:
+        return next((each for each in self.visits if each.id == visit_id), None)
+
+    def correct(self, visit: Visit, name: str | None) -> None:
+        """The household says whose it was, or with None that it was no resident's."""
+        if visit.who and visit.who != name:
+            self.taken_back.add(visit.who)
+        visit.corrected, visit.claimed = True, name
+
+    def remove(self, visit: Visit) -> None:
+        self.correct(visit, None)
+        self.visits = [each for each in self.visits if each is not visit]
 
     def last(self, name: str, *, shared: bool = False) -> Visit | None:
         """With `shared`, leaving out what happened while sharing was paused."""

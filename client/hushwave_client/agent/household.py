@@ -1,11 +1,12 @@
-"""The running home: a watch for each room, kept in line with the settings while commands change them."""
+"""The running home: a monitor for each room, kept in line with the settings while commands change them."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
+from hushwave_client.agent.monitor import RoomMonitor
 from hushwave_client.agent.receiver import Receiver
-from hushwave_client.agent.watch import Watch
+from hushwave_client.agent.visit_log import VisitLog
 from hushwave_client.capture.live.sources import Silence
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.recognition.visits import Visit
@@ -24,7 +25,10 @@ class Household:
     def __init__(self, home: Home, only: str | None = None) -> None:
         """A command that needs one room's radio names that room as `only`."""
         self.home, self._only = home, only
-        self.watches: dict[str, Watch] = {}
+        self.monitors: dict[str, RoomMonitor] = {}
+        self.watches = self.monitors
+        self.visits = VisitLog(home, self.monitors)
+        self.away: frozenset[str] = frozenset()
         self.listeners: list[Callable[[], None]] = []
         """Called when a room's verdict, visit or trouble changes."""
         self.link = ALONE
@@ -38,15 +42,26 @@ class Household:
         self._turn = asyncio.Lock()
 
     def scenes(self) -> list[Scene]:
-        return [watch.scene() for watch in self.watches.values()]
+        return [monitor.scene() for monitor in self.monitors.values()]
 
-    def last_seen(self, name: str, *, shared: bool = False) -> tuple[Watch, Visit] | None:
+    def set_away(self, names: Collection[str]) -> None:
+        """All the residents whose phones are away. They become less probable, and are named as before."""
+        if self.away != frozenset(names):
+            self.away = frozenset(names)
+            for monitor in self.monitors.values():
+                monitor.away = self.away
+            self._changed()
+
+    def last_seen(self, name: str, *, shared: bool = False) -> tuple[RoomMonitor, Visit] | None:
         found = [
-            (watch, visit) for watch in self.watches.values() if (visit := watch.history.last(name, shared=shared))
+            (monitor, visit)
+            for monitor in self.monitors.values()
+            if (visit := monitor.history.last(name, shared=shared))
         ]
         return max(found, key=lambda pair: _recency(*pair), default=None)
 
     async def run(self) -> None:
+        keeping = asyncio.create_task(self._keep_visits())
         try:
             while True:
                 try:
@@ -58,7 +73,8 @@ class Household:
                     self.trouble = str(error)
                 await asyncio.sleep(TICK_SECONDS)
         finally:
-            await self._stop(list(self.watches))
+            keeping.cancel()
+            await self._stop(list(self.monitors))
 
     async def catch_up(self) -> None:
         """With what has changed on disk."""
@@ -66,34 +82,49 @@ class Household:
             self._follow_residents()
             await self._follow_settings()
 
+    async def _keep_visits(self) -> None:
+        """Apart from following the settings, which must not wait while a gallery is fitted."""
+        while True:
+            try:
+                await self.visits.catch_up()
+            except (HushwaveError, OSError) as error:
+                log.warning("A visit was not kept. %s", error)
+            except Exception:
+                log.exception("A visit was not kept.")
+            await asyncio.sleep(TICK_SECONDS)
+
     def _follow_residents(self) -> None:
         before, self._residents = self._residents, resident_ids(self.home.store)
         names = {id_: name for name, id_ in self._residents.items()}
         if changes := {name: names.get(id_) for name, id_ in before.items() if names.get(id_) != name}:
-            for watch in self.watches.values():
-                watch.rename(changes)
+            for monitor in self.monitors.values():
+                monitor.rename(changes)
+            self.set_away([new for name in self.away if (new := changes.get(name, name))])
         if before != self._residents:
             self._changed()
 
     async def _follow_settings(self) -> None:
         wanted = {name: sources_of(self.home, name) for name in ([self._only] if self._only else room_names(self.home))}
-        if outdated := [name for name, watch in self.watches.items() if wanted.get(name) != watch.sources]:
+        if outdated := [name for name, monitor in self.monitors.items() if wanted.get(name) != monitor.sources]:
             await self._stop(outdated)
             self._changed()
         for name, sources in wanted.items():
-            if name not in self.watches:
-                watch = self.watches[name] = Watch(self.home, name, sources, self._changed)
-                self._tasks[name] = [asyncio.create_task(self._keep_watching(watch, each)) for each in watch.receivers]
+            if name not in self.monitors:
+                monitor = self.monitors[name] = RoomMonitor(self.home, name, sources, self._changed)
+                monitor.away = self.away
+                self._tasks[name] = [
+                    asyncio.create_task(self._keep_listening(monitor, each)) for each in monitor.receivers
+                ]
                 self._changed()
 
-    async def _keep_watching(self, watch: Watch, receiver: Receiver) -> None:
+    async def _keep_listening(self, monitor: RoomMonitor, receiver: Receiver) -> None:
         """A fault in one receiver must not stop the others."""
         while True:
             try:
-                await watch.run(receiver)
+                await monitor.run(receiver)
             except Exception:
-                log.exception("%s: the watch failed, and starts again.", watch.name)
-                watch.hear(Silence("The watch failed, and starts again. See the agent's log."), receiver)
+                log.exception("%s: the receiver failed, and starts again.", monitor.name)
+                monitor.hear(Silence("The receiver failed, and starts again. See the agent's log."), receiver)
             await asyncio.sleep(5)
 
     async def _stop(self, names: list[str]) -> None:
@@ -103,14 +134,14 @@ class Household:
                 task.cancel()
                 await asyncio.wait([task])
         for name in names:
-            self.watches.pop(name, None)
+            self.monitors.pop(name, None)
 
     def _changed(self) -> None:
         for listener in self.listeners:
             listener()
 
 
-def _recency(watch: Watch, visit: Visit) -> tuple[bool, float]:
+def _recency(monitor: RoomMonitor, visit: Visit) -> tuple[bool, float]:
     """Of two rooms that both name someone now, the one entered last wins, and goes on winning."""
-    here = visit is watch.tracker.visit
+    here = visit is monitor.tracker.visit
     return here, visit.began if here else visit.latest

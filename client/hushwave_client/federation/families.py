@@ -23,17 +23,19 @@ class Family:
     spec: home_pb2.ModelSpec
     plan: Plan
     rooms: list[Room] = field(default_factory=list)
+    visits: int = 0
+    """The most of each resident's labelled visits that the household lets train."""
 
     @property
     def recordings(self) -> list[str]:
-        return [recording for room in self.rooms for recording in room.recordings]
+        return [each for room in self.rooms for theirs in room.for_training(self.visits).values() for each in theirs]
 
 
 def family_of(home: Home, setup: Setup) -> Family | None:
     if (plan := setup.recipe.plan(setup.shape)) is None:
         return None
     spec = spec_for(home, setup.recipe_name, setup.shape, plan)
-    return Family(wire.family_id(spec), spec, plan)
+    return Family(wire.family_id(spec), spec, plan, visits=home.settings_file.last_readable().privacy.train_visits)
 
 
 def families(home: Home) -> dict[str, Family]:

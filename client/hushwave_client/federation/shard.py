@@ -21,14 +21,15 @@ from hushwave_common.wire import weights_of
 
 
 class Shard:
-    """The enrolled takes of all a family's rooms, as one learner."""
+    """The takes that may train, of all a family's rooms, as one learner."""
 
     def __init__(self, home: Home, family: Family) -> None:
         self.home, self.family = home, family
         self.recordings: list[str] = []
         self._learners: list[tuple[Learner, int, int]] = []
+        allowed = set(family.recordings)
         for room in family.rooms:
-            kept = {found: take for found, take in takes(home, room.setup.name).items() if take.origin == "enrolled"}
+            kept = {found: take for found, take in takes(home, room.setup.name).items() if found in allowed}
             learner = room.setup.recipe.learner(enrollment(home, room.setup, list(kept.values())))
             self._learners.append((learner, len(self.recordings), len(self.recordings) + len(kept)))
             self.recordings += kept

@@ -5,9 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from hushwave_client.recognition.recipe import Verdict, Windows
+from hushwave_client.recognition.fusion import Heard, joined
+from hushwave_client.recognition.recipe import Verdict
 
 RECENT = 4
 """Windows that say whether the pool's verdict still holds."""
@@ -22,23 +21,23 @@ EMPTY_SECONDS = 2.0
 POOLED = 64
 """Windows of a pool, spread evenly over it."""
 
-Judge = Callable[[Windows], Verdict]
+Judge = Callable[[Heard], Verdict]
 
 
 class Pool:
     def __init__(self) -> None:
         self.seconds = 0.0
-        self._pieces: list[Windows] = []
+        self._pieces: list[Heard] = []
         self._offered, self._stride = 0, 1
 
     def __len__(self) -> int:
         return len(self._pieces)
 
     @property
-    def windows(self) -> Windows:
-        return np.concatenate(self._pieces)
+    def heard(self) -> Heard:
+        return joined(self._pieces)
 
-    def add(self, windows: Windows, seconds: float) -> bool:
+    def add(self, windows: Heard, seconds: float) -> bool:
         """Whether these were kept."""
         kept = self._offered % self._stride == 0
         self._offered, self.seconds = self._offered + 1, self.seconds + seconds
@@ -74,8 +73,8 @@ class Visit:
     corrected: bool = False
     """Whether the household has said who it was, or was not. If so, `claimed` holds in place of `name`."""
     claimed: str | None = None
-    lesson: str | None = None
-    """The id of the take that was made of it."""
+    private: bool = False
+    """Whether guest mode was on, or a guide was recording, during any of it. Nothing is learned from it then."""
     paused: bool = False
     """Whether sharing was paused during any of it."""
     shared: tuple[float, float] | None = None
@@ -88,8 +87,9 @@ class Visit:
         return self.claimed if self.corrected else self.name
 
     @property
-    def windows(self) -> Windows:
-        return self.pool.windows
+    def teachable(self) -> bool:
+        """Someone unknown must have been seen to leave, so that a fault of the radio is never learned as a resident."""
+        return bool(self.pool) and not self.private and (bool(self.name) or self.left)
 
 
 class VisitTracker:
@@ -98,7 +98,7 @@ class VisitTracker:
         self.visit: Visit | None = None
         self.recent = Verdict("unknown")
         """On the last few windows alone. A name from it would give a stranger endless lucky chances."""
-        self._windows: deque[Windows] = deque(maxlen=RECENT)
+        self._windows: deque[Heard] = deque(maxlen=RECENT)
         self._empty_seconds = 0.0
         self._pool, self._pooled, self._doubts = Pool(), Verdict("unknown"), 0
         self._rival = Pool()
@@ -120,10 +120,10 @@ class VisitTracker:
             if self.visit.name == self.verdict.name:
                 self.visit.latest = now
 
-    def observe(self, windows: Windows, judge: Judge, seconds: float, *, evident: bool) -> None:
+    def observe(self, windows: Heard, judge: Judge, seconds: float, *, evident: bool) -> None:
         """`windows` are the newest, and moved the signal on by `seconds`. Only those that show someone are pooled."""
         self._windows.append(windows)
-        self.recent = judge(np.concatenate(self._windows))
+        self.recent = judge(joined(self._windows))
         if self.visit is None:
             return
         if evident and self.recent.kind != "nobody":
@@ -148,7 +148,7 @@ class VisitTracker:
         self.drop_evidence()
         self.verdict, self.visit, self._empty_seconds = Verdict("no_signal"), None, 0.0
 
-    def _pool_in(self, windows: Windows, judge: Judge, seconds: float) -> None:
+    def _pool_in(self, windows: Heard, judge: Judge, seconds: float) -> None:
         if self._bears_out(self._pooled.name):
             self._rival = Pool()
         else:
@@ -160,7 +160,7 @@ class VisitTracker:
         elif (self._pooled.name and self._rival) or not self._pool.add(windows, seconds):
             return
         if len(self._pool) > 1:
-            self._pooled = judge(self._pool.windows)
+            self._pooled = judge(self._pool.heard)
 
     def _bears_out(self, name: str | None) -> bool:
         return self.recent.name == name or (self.recent.near and name is not None and self.recent.best == name)

@@ -127,26 +127,24 @@ def _packed(backup: Backup) -> bytes:
     arrays: dict[str, Any] = {}
     described = []
     for number, room in enumerate(backup.rooms):
-        for place, pair in enumerate(room.takes.items()):
+        for place, pair in enumerate((room.takes | room.held).items()):
             arrays[f"take {number} {place}"] = np.frombuffer(pack_take(*pair), np.uint8)
         if room.empty is not None:
             arrays[f"empty {number}"] = room.empty
         visits = [asdict(visit) for visit in room.visits.values()]
-        described.append({"setup": asdict(room.setup), "takes": len(room.takes), "visits": visits})
+        counts = {"takes": len(room.takes), "held": len(room.held)}
+        described.append({"setup": asdict(room.setup), "visits": visits} | counts)
     identities = {"resident_ids": backup.resident_ids, "room_keys": asdict(backup.room_keys)}
     return pack(backup.facts | identities | {"rooms": described}, arrays)
 
 
 def _unpacked(facts: dict[str, Any], arrays: Arrays) -> Backup:
-    drafts = [
-        Draft(
-            msgspec.convert(room["setup"], Setup),
-            dict(read_take(arrays[f"take {number} {place}"].tobytes()) for place in range(room["takes"])),
-            arrays.get(f"empty {number}"),
-            {visit.id: visit for visit in msgspec.convert(room["visits"], list[LabelledVisit])},
-        )
-        for number, room in enumerate(facts.pop("rooms"))
-    ]
+    drafts = []
+    for number, room in enumerate(facts.pop("rooms")):
+        kept = [read_take(arrays[f"take {number} {place}"].tobytes()) for place in range(room["takes"] + room["held"])]
+        takes, held = dict(kept[: room["takes"]]), dict(kept[room["takes"] :])
+        visits = {visit.id: visit for visit in msgspec.convert(room["visits"], list[LabelledVisit])}
+        drafts.append(Draft(msgspec.convert(room["setup"], Setup), takes, arrays.get(f"empty {number}"), visits, held))
     return Backup(facts, drafts, facts.pop("resident_ids"), msgspec.convert(facts.pop("room_keys"), RoomKeys))
 
 

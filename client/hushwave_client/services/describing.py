@@ -10,6 +10,7 @@ from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
 from hushwave_client.capture.radio import settle_radio
 from hushwave_client.capture.recording import Packets, Radio, Recording
 from hushwave_client.recognition.catalog import find_recipe
+from hushwave_client.recognition.fusion import FIRST
 from hushwave_client.recognition.recipe import Recipe, Windows
 from hushwave_client.recognition.verdicts import describe_pieces
 from hushwave_client.storage.folder import Home
@@ -27,7 +28,10 @@ class Described:
     activity: str
     time: float | None = None
     """When it was recorded, if that was live. A file's clock says nothing."""
-    receiver: str = ""
+    receiver: str = FIRST
+    visit: str = ""
+    """The id of the pass that it is of, if it is one."""
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,16 @@
 """Changing whom a home knows. Each change is one transaction, which also holds the galleries fitted for it."""
 
-import hashlib
-import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import dropwhile
-from typing import Literal
 
 import numpy as np
 
 from hushwave_client.privacy.grants import drop_resident, rename_residents
 from hushwave_client.privacy.ledger import editing_ledger
-from hushwave_client.recognition.recipe import Take, Windows
+from hushwave_client.recognition.fusion import FIRST
+from hushwave_client.recognition.recipe import Take
 from hushwave_client.services.backup import forget_in_copies, recovery_code
 from hushwave_client.services.describing import Batch
 from hushwave_client.storage import brokers, set_aside
@@ -21,17 +19,13 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import resident_ids
 from hushwave_client.storage.names import known_name, resident_name
 from hushwave_client.storage.rooms import Room, Setup, residents, rooms, takes
-from hushwave_client.storage.visits import LabelledVisit, with_consequences
+from hushwave_client.storage.visits import LabelledVisit
 from hushwave_common.errors import HushwaveError
 
 MAX_TAKES = 50_000
 """In one room."""
-MAX_LESSONS = {"confirmed": 40, "refreshed": 20}
-"""For one resident in one room. The oldest make way; enrolled takes never do."""
-MAX_VISITS = 2000
-"""Labelled ones in one room. The oldest of those whose takes have made way go first."""
 WHAT_FORGETTING_DOES = (
-    "Their descriptions, templates and grants are gone, and the galleries were rebuilt without them. "
+    "Their features, visits, templates and grants are gone, and the galleries were rebuilt without them. "
     "This cannot reach shared models that their recordings helped to train, backups, or answers already given."
 )
 
@@ -52,9 +46,10 @@ def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str,
             name = resident_name(typed_name, [*known, *draft.residents])
             number = 1 + max(_latest_batches(home, name).values(), default=0)
             draft.takes |= (new := _new_takes(name, number, batch, owners))
+            draft.visits |= _passes(name, batch, new)
             owners |= dict.fromkeys(new, (name, setup.name))
             live += list(new) if batch.live else []
-            outcomes.append((name, len(new)))
+            outcomes.append((name, sum(take.receiver == FIRST for take in new.values())))
         if sum(room == setup.name for _, room in owners.values()) > MAX_TAKES:
             raise HushwaveError(f"A room keeps at most {MAX_TAKES} recordings, so nothing was kept. Enroll fewer.")
         if any(count for _, count in outcomes):
@@ -97,6 +92,16 @@ def _new_takes(name: str, number: int, batch: Batch, owners: Mapping[str, tuple[
     }
 
 
+def _passes(name: str, batch: Batch, new: Collection[str]) -> dict[str, LabelledVisit]:
+    found: dict[str, LabelledVisit] = {}
+    for each in batch.recordings:
+        if each.visit and each.fingerprint in new:
+            first = LabelledVisit(each.visit, name, "enrolled", each.time or 0, seconds=each.seconds, learned=True)
+            visit = found.get(each.visit, first)
+            found[each.visit] = replace(visit, takes=(*visit.takes, each.fingerprint))
+    return found
+
+
 def _latest_batches(home: Home, name: str) -> dict[str, int]:
     """The number of the resident's latest enrollment in each of their rooms."""
     return {
@@ -114,76 +119,15 @@ def keep_empty(home: Home, batch: Batch) -> None:
         save(home, [draft])
 
 
-def teach(home: Home, setup: Setup, name: str, windows: Windows, origin: Literal["confirmed", "refreshed"]) -> None:
-    """Keep a visit that one receiver has just heard, in place of any lesson drawn from the same windows."""
-    learn(home, setup, LabelledVisit(lesson_id(windows), name, origin, time.time()), {"": windows})
-
-
-def learn(home: Home, setup: Setup, visit: LabelledVisit, heard: Mapping[str, Windows]) -> None:
-    """Keep a labelled visit and, if it is a resident's, a take for each receiver that heard it.
-
-    An earlier label of the same visit is taken back first, with all that was learned because of it.
-    """
-    origin: Literal["confirmed", "refreshed"] = "refreshed" if visit.labelled_by == "refreshed" else "confirmed"
-    with home.editing():
-        draft, new = _draft(home, setup), {}
-        relabelled = _take_back(draft, [visit.id])
-        if visit.person is not None:
-            name = known_name(visit.person, draft.residents, f"resident of the room {setup.name}")
-            new = {
-                lesson_id(windows): Take(
-                    name, windows, origin=origin, time=visit.time, receiver=receiver, version=setup.version
-                )
-                for receiver, windows in heard.items()
-            }
-            visit = replace(visit, person=name)
-        draft.takes |= new
-        draft.visits[visit.id] = replace(visit, takes=tuple(new))
-        _make_way(draft, visit.person, origin)
-        (erase if relabelled else save)(home, [draft])
-
-
-def _make_way(draft: Draft, name: str | None, origin: str) -> None:
-    """Each receiver has its own share of lessons."""
-    lessons: dict[str, list[str]] = {}
-    for found, take in draft.takes.items():
-        if (take.person, take.origin) == (name, origin):
-            lessons.setdefault(take.receiver, []).append(found)
-    for found in (found for theirs in lessons.values() for found in theirs[: -MAX_LESSONS[origin]]):
-        del draft.takes[found]
-    bare = [found for found, visit in draft.visits.items() if draft.takes.keys().isdisjoint(visit.takes)]
-    for found in bare[: max(0, len(draft.visits) - MAX_VISITS)]:
-        del draft.visits[found]
-
-
-def lesson_id(windows: Windows) -> str:
-    return "lesson-" + hashlib.sha256(windows.tobytes()).hexdigest()[:24]
-
-
-def unteach(home: Home, room: str, lesson: str) -> None:
-    """Take back a visit, by its id or a lesson's, and all that was learned because of it. There may be none."""
-    with home.editing():
-        if (kept := rooms(home).get(room)) and _take_back(draft := Draft.read(home, kept.setup), [lesson]):
-            erase(home, [draft])
-
-
-def _take_back(draft: Draft, ids: Collection[str]) -> bool:
-    """Whether there was anything to take back."""
-    asked = set(ids)
-    holders = [found for found, visit in draft.visits.items() if not asked.isdisjoint(visit.takes)]
-    visits = [draft.visits.pop(found) for found in with_consequences(draft.visits, [*asked, *holders])]
-    named = asked.union(*(visit.takes for visit in visits)) & draft.takes.keys()
-    lessons = [found for found in named if draft.takes[found].origin != "enrolled"]
-    draft.drop_takes(lessons)
-    return bool(visits or lessons)
-
-
 def unlearn(home: Home, name: str) -> None:
-    """Back to the resident's enrollment, in every room."""
+    """Back to the resident's enrollment, in every room. Their labelled visits go too."""
     with home.editing():
         for draft in (drafts := drafts_with(home, name)):
-            labelled = [found for found, visit in draft.visits.items() if visit.person == name]
-            _take_back(draft, [*labelled, *rooms(home)[draft.setup.name].lessons[name]])
+            kept = (draft.takes | draft.held).items()
+            draft.drop_takes([found for found, take in kept if take.person == name and take.origin != "enrolled"])
+            theirs = (each for each in draft.visits.values() if each.person == name and each.labelled_by != "enrolled")
+            for visit in list(theirs):
+                del draft.visits[visit.id]
         erase(home, drafts)
 
 
@@ -206,7 +150,7 @@ def out_of_reach(home: Home) -> list[str]:
 
 
 def forget_last(home: Home, typed_name: str) -> tuple[str, str, int]:
-    """Undo a resident's latest enrollment. The lessons since go too, as it may have let another pass for them.
+    """Undo a resident's latest enrollment. The visits learned since go too, as it may have let another pass for them.
 
     Gives the resident's name, the room, and how many recordings went.
     """
@@ -218,7 +162,7 @@ def forget_last(home: Home, typed_name: str) -> tuple[str, str, int]:
         theirs = {found: take for found, take in draft.takes.items() if take.person == name}
         draft.drop_takes(since := list(dropwhile(lambda found: theirs[found].batch != number, theirs)))
         erase(home, [draft])
-    return name, room, sum(theirs[found].origin == "enrolled" for found in since)
+    return name, room, sum((theirs[found].origin, theirs[found].receiver) == ("enrolled", FIRST) for found in since)
 
 
 def clear_room(home: Home, room: str) -> None:
@@ -256,7 +200,12 @@ def erase(
 
 
 def _draft(home: Home, setup: Setup) -> Draft:
-    room = rooms(home).get(setup.name)
-    if room and replace(room.setup, shape=setup.shape) != setup:
+    """A further receiver that has become another radio starts afresh."""
+    kept = room.setup if (room := rooms(home).get(setup.name)) else setup
+    if replace(kept, shape=setup.shape, receivers=setup.receivers) != setup:
         raise HushwaveError(f"The room {setup.name} was set up with another radio or recipe meanwhile. Try again.")
-    return Draft.read(home, setup)
+    draft = Draft.read(home, replace(setup, receivers=tuple(dict(kept.receivers + setup.receivers).items())))
+    changed = {receiver for receiver, radio in kept.receivers if draft.setup.radios[receiver] != radio}
+    draft.takes = {found: take for found, take in draft.takes.items() if take.receiver not in changed}
+    draft.held = {found: take for found, take in draft.held.items() if take.receiver not in changed}
+    return draft

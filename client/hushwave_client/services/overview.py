@@ -28,10 +28,11 @@ class Spending:
 
 def spending(home: Home) -> list[Spending]:
     recordings: dict[str, list[str]] = defaultdict(list)
+    privacy = home.settings_file.last_readable().privacy
     for room in rooms(home).values():
-        for resident, theirs in room.enrolled.items():
+        for resident, theirs in room.for_training(privacy.train_visits).items():
             recordings[resident] += theirs
-    ledger, budget, result = read_ledger(home), Budget.of(home.settings_file.last_readable().privacy), []
+    ledger, budget, result = read_ledger(home), Budget.of(privacy), []
     everyones = [fingerprint for theirs in recordings.values() for fingerprint in theirs]
     part_spent = dict(zip(everyones, ledger.spent(everyones, budget), strict=True))
     for resident, theirs in recordings.items():

@@ -15,6 +15,7 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import keep_room_keys, resident_ids, room_keys
 from hushwave_client.storage.key import KEY_FILE, find_key, key_path
 from hushwave_client.storage.page_token import replace_token
+from hushwave_client.storage.recent import clear_recent
 from hushwave_client.storage.rooms import rooms, takes
 from hushwave_client.storage.set_aside import REPLACED, UNREADABLE, UNUSED, move_aside
 from hushwave_client.storage.store import Damaged
@@ -53,6 +54,7 @@ def restore(folder: Path, backup: Backup) -> Restored:
         before, after = resident_ids(home.store), backup.resident_ids
         new_folder = not (rooms(home) or home.credentials())
         with erasing(home, drafts, list(rooms(home)), after), editing_ledger(home) as ledger:
+            clear_recent(home.store)
             if home.store.get("backup", backup.facts["id"]) is None:  # this ledger may not know what it has spent
                 ledger.mark_restored()
                 if new_folder:

@@ -1,25 +1,30 @@
 """A home's rooms as they are kept: each with its radio, its takes, and the gallery built from them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
 from hushwave_client.capture.recording import Radio
 from hushwave_client.recognition.catalog import find_recipe
-from hushwave_client.recognition.recipe import Enrollment, Gallery, Recipe, Take, Verdict, Windows
+from hushwave_client.recognition.correction import Correction
+from hushwave_client.recognition.fusion import FIRST, Heard, fuse
+from hushwave_client.recognition.recipe import Arrays, Enrollment, Gallery, Recipe, Take, Verdict, Windows
 from hushwave_client.recognition.verdicts import judge
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import resident_ids
 from hushwave_client.storage.names import known_name, tidy_name
 from hushwave_client.storage.packing import arrays_in, facts_in, pack, read_take
+from hushwave_client.storage.visits import LabelledVisit, labelled_visits, outcomes
 from hushwave_common.errors import HushwaveError
 from hushwave_common.plan import Vector
 
 DEFAULT_ROOM = "main"
 MAX_ROOMS = 32
+BETWEEN = "\n"
+"""A further receiver's source, and the name of one of its gallery's arrays."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,12 @@ class Setup:
     recipe_name: str
     shape: tuple[int, ...]
     """Of one window, in the enrolled takes of the newest version. Older takes may have another."""
+    receivers: tuple[tuple[str, Radio], ...] = ()
+    """The source and radio of each further receiver that heard an enrollment."""
+
+    @cached_property
+    def radios(self) -> dict[str, Radio]:
+        return {FIRST: self.radio} | dict(self.receivers)
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -50,9 +61,14 @@ class Setup:
 class Room:
     setup: Setup
     enrolled: dict[str, list[str]]
-    """The fingerprints of each resident's enrolled takes."""
-    lessons: dict[str, list[str]]
+    """The fingerprints of each resident's enrolled takes, at the first receiver."""
+    learned: dict[str, list[str]]
     """Likewise, of the takes that were learned from their visits."""
+    offered: dict[str, list[str]]
+    """Those of the learned takes that have a place in shared training."""
+    known_to: dict[str, list[str]]
+    """The residents in each receiver's gallery."""
+    correction: Correction
     has_empty: bool
     adopted: bool
     record: bytes = field(repr=False)
@@ -61,35 +77,62 @@ class Room:
     @classmethod
     def read(cls, record: bytes, refit: Callable[[str], bytes | None]) -> Self:
         facts = facts_in(record)
-        setup = msgspec.convert(facts["setup"], Setup)
-        return cls(setup, facts["enrolled"], facts["lessons"], facts["has_empty"], facts["adopted"], record, refit)
+        return cls(
+            msgspec.convert(facts["setup"], Setup),
+            facts["enrolled"],
+            facts["learned"],
+            facts["offered"],
+            facts["known_to"],
+            correction=Correction(**facts["correction"]),
+            has_empty=facts["has_empty"],
+            adopted=facts["adopted"],
+            record=record,
+            refit=refit,
+        )
 
     @cached_property
     def takes(self) -> dict[str, int]:
         """How many each resident has."""
-        return {name: len(theirs) + len(self.lessons[name]) for name, theirs in self.enrolled.items()}
+        return {name: len(theirs) + len(self.learned[name]) for name, theirs in self.enrolled.items()}
 
     @cached_property
     def recordings(self) -> list[str]:
-        """The fingerprints of the takes that training may use."""
+        """The fingerprints of the enrolled takes."""
         return [fingerprint for theirs in self.enrolled.values() for fingerprint in theirs]
 
+    def for_training(self, visits: int) -> dict[str, list[str]]:
+        """Each resident's enrolled takes, and at most so many of those that were offered."""
+        return {name: theirs + self.offered.get(name, [])[:visits] for name, theirs in self.enrolled.items()}
+
     @cached_property
+    def galleries(self) -> dict[str, Gallery]:
+        """By receiver. Those that another version of the recipe made are fitted again, and replaced on disk."""
+        record = self.takes and (self.refit(self.setup.name) if self.outdated else self.record)
+        parts: dict[str, dict[str, Any]] = {}
+        for name, array in arrays_in(record).items() if record else ():
+            receiver, _, own_name = name.rpartition(BETWEEN)
+            parts.setdefault(receiver, {})[own_name] = array
+        receivers = facts_in(record)["known_to"] if record else ()
+        return {receiver: self.setup.recipe.restore(parts.get(receiver, {})) for receiver in receivers}
+
+    @property
     def gallery(self) -> Gallery | None:
-        """A cache of the takes. One that another version of the recipe made is fitted again, and replaced on disk."""
-        if not self.takes:
-            return None
-        record = self.refit(self.setup.name) if self.outdated else self.record
-        return self.setup.recipe.restore(arrays_in(record)) if record else None
+        return self.galleries.get(FIRST)
 
     @property
     def outdated(self) -> bool:
         return bool(facts_in(self.record)["gallery_version"] != self.setup.gallery_version)
 
     def judge(self, windows: Windows) -> Verdict:
-        if self.gallery is None:
-            return Verdict("unknown" if len(windows) else "no_signal")
-        return judge(self.gallery, windows)
+        """Of the first receiver."""
+        return self.judge_all({FIRST: windows}) if len(windows) else Verdict("no_signal")
+
+    def judge_all(self, heard: Heard) -> Verdict:
+        return self.correction.apply(self.match(heard), len(self.takes))
+
+    def match(self, heard: Heard) -> Verdict:
+        """The galleries' verdict, before the scorecard corrects it."""
+        return fuse([judge(gallery, heard[key]) for key, gallery in self.galleries.items() if key in heard])
 
 
 def rooms(home: Home) -> dict[str, Room]:
@@ -112,7 +155,7 @@ def source_of(home: Home, room: str) -> str:
 
 
 def sources_of(home: Home, room: str) -> list[str]:
-    """Of all the room's receivers. The first is the one whose signal is enrolled."""
+    """Of all the room's receivers. The first is the one that files and shared models belong to."""
     configured = home.settings().rooms
     found = configured.get(tidy_name(room, configured))
     return list(dict.fromkeys(filter(None, [found.source, *found.receivers]))) if found else []
@@ -145,6 +188,7 @@ def empty_windows(home: Home, room: str) -> Windows | None:
 
 
 def enrollment(home: Home, setup: Setup, chosen: list[Take]) -> Enrollment:
+    """Of the first receiver, whose takes these are."""
     return Enrollment(
         setup.radio, chosen, home.secret("recipe"), empty_windows(home, setup.name), ids=resident_ids(home.store)
     )
@@ -156,22 +200,50 @@ def model_for(home: Home, setup: Setup) -> Vector | None:
     return shared_model(home, setup.recipe_name, setup.shape, setup.recipe.plan(setup.shape))
 
 
-def fit(setup: Setup, fingerprints: Sequence[str], material: Enrollment, model: Vector | None) -> bytes:
-    """A room's record: which takes are whose, and the gallery of them. It takes long, so call it in no transaction."""
-    gallery = setup.recipe.enroll(material, model) if material.takes else None
-    enrolled: dict[str, list[str]] = {take.person: [] for take in material.takes}
-    lessons: dict[str, list[str]] = {name: [] for name in enrolled}
-    for fingerprint, take in zip(fingerprints, material.takes, strict=True):
-        (enrolled if take.origin == "enrolled" else lessons)[take.person].append(fingerprint)
+def fit(setup: Setup, material: Enrollment, model: Vector | None) -> tuple[Arrays, bool]:
+    """Each receiver's gallery, and whether the first's adopts the model. It is slow, so call it in no transaction."""
+    arrays: dict[str, Any] = {}
+    adopted = False
+    for receiver, radio in setup.radios.items():
+        if not (own := [take for take in material.takes if take.receiver == receiver]):
+            continue
+        if receiver == FIRST:
+            gallery = setup.recipe.enroll(replace(material, takes=own), model)
+            arrays, adopted = dict(gallery.arrays()), gallery.adopted
+        else:
+            gallery = setup.recipe.enroll(replace(material, radio=radio, takes=own, empty=None), None)
+            arrays |= {receiver + BETWEEN + name: array for name, array in gallery.arrays().items()}
+    return arrays, adopted
+
+
+def room_record(
+    setup: Setup,
+    kept: Mapping[str, Take],
+    visits: Collection[LabelledVisit],
+    galleries: tuple[Arrays, bool],
+    *,
+    has_empty: bool,
+) -> bytes:
+    """Which takes are whose, the galleries of them, and what the labelled visits correct."""
+    first = {found: take for found, take in kept.items() if take.receiver == FIRST}
+    enrolled: dict[str, list[str]] = {take.person: [] for take in first.values()}
+    learned: dict[str, list[str]] = {name: [] for name in enrolled}
+    for found, take in first.items():
+        (enrolled if take.origin == "enrolled" else learned)[take.person].append(found)
+    training = {found for visit in visits if visit.trains for found in visit.takes}
+    known_to = {key: sorted({take.person for take in kept.values() if take.receiver == key}) for key in setup.radios}
     facts = {
         "setup": asdict(setup),
         "enrolled": enrolled,
-        "lessons": lessons,
-        "has_empty": material.empty is not None,
-        "adopted": gallery is not None and gallery.adopted,
+        "learned": learned,
+        "offered": {name: [found for found in theirs if found in training] for name, theirs in learned.items()},
+        "known_to": {key: names for key, names in known_to.items() if names},
+        "correction": asdict(Correction.fit(outcomes(visits), enrolled)),
+        "has_empty": has_empty,
+        "adopted": galleries[1],
         "gallery_version": setup.gallery_version,
     }
-    return pack(facts, gallery.arrays() if gallery else None)
+    return pack(facts, galleries[0])
 
 
 def _refit(home: Home, name: str) -> bytes | None:
@@ -184,7 +256,10 @@ def _refit(home: Home, name: str) -> bytes | None:
         if not room.outdated:
             return room.record
         kept, setup = takes(home, name), room.setup
-        record = fit(setup, list(kept), enrollment(home, setup, list(kept.values())), model_for(home, setup))
+        galleries = fit(setup, enrollment(home, setup, list(kept.values())), model_for(home, setup))
+        record = room_record(
+            setup, kept, labelled_visits(home.store, name).values(), galleries, has_empty=room.has_empty
+        )
         setups = [each.setup for each in rooms(home).values()]
         with home.store.transaction():
             home.store.put("room", name, record)

@@ -28,6 +28,8 @@ class PrivacySettings:
     min_cohort: Annotated[int, Meta(ge=MIN_COHORT, le=MAX_COHORT)] = MIN_COHORT
     train: bool = True
     """Whether to take part in rounds. A home that does not still gets models."""
+    train_visits: Annotated[int, Meta(ge=0, le=40)] = 0
+    """How many of each resident's labelled visits may ever join training, besides their enrollment."""
     train_unaccounted: bool = False
     """Whether to federate a recipe such as `rfbp`, whose updates are masked but have no privacy budget."""
 

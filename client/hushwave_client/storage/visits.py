@@ -1,22 +1,16 @@
 """Labelled visits as they are kept: whose each was, who said so, and what the home had made of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import msgspec
 
+from hushwave_client.recognition.scorecard import Judgement, Outcome
 from hushwave_client.storage.store import Store
 
-
-@dataclass(frozen=True)
-class Judgement:
-    """The verdict on a visit before it was learned."""
-
-    kind: str
-    best: str | None = None
-    """None also once that resident is forgotten."""
-    score: float | None = None
-    probability: float | None = None
+Source = Literal["confirmed", "arrival", "lock"]
+"""The household's word, a phone that came home, or a lock's code."""
 
 
 @dataclass(frozen=True)
@@ -24,38 +18,43 @@ class LabelledVisit:
     id: str
     person: str | None
     """None for someone who is no resident."""
-    labelled_by: str
-    """Such as "enrolled", "confirmed", "refreshed", "arrival" or "lock"."""
-    time: float | None = None
+    labelled_by: Literal["enrolled", "refreshed", Source]
+    """It is "refreshed" if the gallery was sure of it by itself."""
+    time: float = 0.0
+    """When it began, in seconds since 1970."""
     judgement: Judgement | None = None
+    seconds: float = 0.0
+    learned: bool = False
+    """Whether it has entered the gallery. Until then its takes are held apart."""
     because: tuple[str, ...] = ()
-    """The ids of the visits without which this one would not have been learned."""
+    """The held visits that bore it out when the gallery alone did not."""
     takes: tuple[str, ...] = ()
     """The fingerprints of the takes that were kept of it. A visit outlasts those that make way for newer ones."""
+    trains: bool = False
+    """Whether it has one of its resident's places in shared training."""
+    paused: bool = False
+    """Whether sharing was paused during any of it."""
 
     def renamed(self, names: Mapping[str, str | None]) -> "LabelledVisit":
-        def now(name: str | None) -> str | None:
-            return name and names.get(name, name)
-
-        judgement = self.judgement and replace(self.judgement, best=now(self.judgement.best))
-        return replace(self, person=now(self.person), judgement=judgement)
+        person = self.person and names.get(self.person, self.person)
+        return replace(self, person=person, judgement=renamed(self.judgement, names))
 
 
-def labelled_visits(store: Store, room: str) -> dict[str, LabelledVisit]:
-    """By id, oldest first."""
-    kept = (msgspec.json.decode(record, type=LabelledVisit) for record in store.all(f"visit {room}"))
-    return {visit.id: visit for visit in kept}
+def renamed(judgement: Judgement | None, names: Mapping[str, str | None]) -> Judgement | None:
+    return judgement and replace(judgement, best=judgement.best and names.get(judgement.best, judgement.best))
 
 
-def with_consequences(visits: Mapping[str, LabelledVisit], ids: Collection[str]) -> set[str]:
-    """These visits, and all that were learned because of them, however indirectly."""
-    effects: dict[str, list[str]] = {}
-    for visit in visits.values():
-        for cause in visit.because:
-            effects.setdefault(cause, []).append(visit.id)
-    found, waiting = set(ids), list(ids)
-    while waiting:
-        new = set(effects.get(waiting.pop(), ())) - found
-        found |= new
-        waiting += new
-    return found & visits.keys()
+def labelled_visits(store: Store, room: str) -> Mapping[str, LabelledVisit]:
+    """By id, in the order in which they were first labelled."""
+
+    def parse(records: list[bytes]) -> dict[str, LabelledVisit]:
+        return {visit.id: visit for visit in (msgspec.json.decode(each, type=LabelledVisit) for each in records)}
+
+    return store.cached(f"visit {room}", parse)
+
+
+def outcomes(visits: Iterable[LabelledVisit]) -> list[Outcome]:
+    """Oldest first. A label that the gallery gave itself tests nothing."""
+    tests = (each for each in visits if each.labelled_by != "refreshed")
+    found = (Outcome(each.person, each.judgement, each.time) for each in tests if each.judgement)
+    return sorted(found, key=lambda each: each.time)

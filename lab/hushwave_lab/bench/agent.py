@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
+from hushwave_client.agent.monitor import RoomMonitor
 from hushwave_client.agent.page.client import agent_status
-from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.presence.recordings import slices
 from hushwave_client.storage.folder import Home
@@ -55,10 +55,10 @@ def write_comings(path: Path, count: int) -> list[Arrival]:
 
 def verdicts(home: Home, replay: Path) -> list[tuple[float, str | None]]:
     """The name that is shown after each slice, with the signal's time at its end."""
-    watch, shown = Watch(home, DEFAULT_ROOM, [str(replay)]), []
+    monitor, shown = RoomMonitor(home, DEFAULT_ROOM, [str(replay)]), []
     for heard in slices(read_pieces(replay)):
-        watch.hear(heard, watch.receivers[0])
-        shown.append((watch.seconds, watch.verdict.name))
+        monitor.hear(heard, monitor.receivers[0])
+        shown.append((monitor.seconds, monitor.verdict.name))
     return shown
 
 

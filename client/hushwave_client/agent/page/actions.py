@@ -159,17 +159,13 @@ async def end_guide(desk: Desk) -> None:
 
 @action
 async def correct(desk: Desk, room: str, visit: str, name: str | None) -> None:
-    await desk.watch(room).correct(visit, name)
+    await desk.household.visits.label(room, visit, name)
 
 
 @action
 async def undo_lessons(desk: Desk, name: str) -> None:
     name = known_name(name, residents(desk.home), "resident")
     await asyncio.to_thread(enrolling.unlearn, desk.home, name)
-    for visit in (
-        visit for watch in desk.household.watches.values() for visit in watch.history.visits if visit.who == name
-    ):
-        visit.lesson = None
 
 
 @action

@@ -9,7 +9,6 @@ from dataclasses import asdict
 from hushwave_client.agent.doctor.checks import examine
 from hushwave_client.agent.doctor.findings import Finding
 from hushwave_client.agent.household import NO_BROKER
-from hushwave_client.agent.lessons import claimable
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
 from hushwave_client.agent.receiver import Receiver
 from hushwave_client.agent.watch import Watch
@@ -22,6 +21,7 @@ from hushwave_client.services import overview
 from hushwave_client.storage.brokers import former_brokers
 from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.rooms import residents, rooms
+from hushwave_client.storage.visits import labelled_visits
 
 
 async def now(desk: Desk) -> Answer:
@@ -46,7 +46,7 @@ async def guide(desk: Desk) -> Answer:
 async def setup(desk: Desk) -> Answer:
     def gather(home: Home) -> Answer:
         lessons = {
-            name: sum(len(room.lessons.get(name, ())) for room in rooms(home).values()) for name in residents(home)
+            name: sum(len(room.learned.get(name, ())) for room in rooms(home).values()) for name in residents(home)
         }
         mqtt = home.settings_file.last_readable().mqtt
         broker = {"host": mqtt.host, "port": mqtt.port, "username": mqtt.username, "saved": bool(mqtt.password)}
@@ -134,8 +134,8 @@ def _visit(watch: Watch, visit: Visit) -> Answer:
         "ago": time.monotonic() - visit.latest,
         "seconds": visit.seconds,
         "corrected": visit.corrected,
-        "learned": visit.lesson is not None,
-        "claimable": claimable(visit),
+        "learned": (label := labelled_visits(watch.home.store, watch.name).get(visit.id)) is not None and label.learned,
+        "claimable": visit.teachable,
     }
 
 

@@ -49,10 +49,10 @@ async def _times(folder: Path, rooms: int, signal: list[Recording], turns: int) 
         home.switch(guest=True)
         household = Household(home)
         await household.catch_up()
-        for watch in household.watches.values():
-            watch.receivers = [Receiver(watch.name, "")]
+        for monitor in household.monitors.values():
+            monitor.receivers = [Receiver(monitor.name, "")]
             for heard in signal:
-                watch.hear(heard, watch.receivers[0])
+                monitor.hear(heard, monitor.receivers[0])
         async with asyncio.TaskGroup() as tasks:
             serving = tasks.create_task(serve_page(household))
             times = await asyncio.to_thread(_browse, home, rooms, turns)
