@@ -22,7 +22,7 @@ async def test_a_recording_is_private_and_reads_back_as_it_was_heard(tmp_path, s
     heard, (saved,) = await capture(parse_source(source), 3), read_pieces(file)
     assert file.stat().st_mode & 0o777 == 0o600
     assert saved.radio == heard.radio
-    assert all(np.array_equal(value, vars(saved)[name]) for name, value in vars(heard).items())
+    np.testing.assert_equal(vars(saved), vars(heard))
     assert json.loads(hushwave("inspect", file, "--json"))["records"] == len(heard.time) > 200
 
 

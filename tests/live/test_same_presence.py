@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from hushwave_client.agent.receiver import Receiver
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.capture.live.sources import Silence
-from hushwave_client.presence.recordings import by_second
+from hushwave_client.presence.recordings import by_second, slices
 from tests.live import rigs
 from tests.live.boards import OTHER_KINDS, espectre, espectre_frame, pairs, ruview_frame
 from tests.live.ears import TIMEOUT
@@ -29,13 +30,13 @@ def disturbed(frames):
 
 async def heard(source, seconds, play, told):
     """The agent's own receiver. `play` starts once the source is open, and `told` is given each second's reading."""
-    receiver, slices, playing = Receiver("hall", source), 0, None
+    receiver, count, playing = Receiver("hall", source), 0, None
     async with aclosing(receiver.signal()) as signal, asyncio.timeout(seconds + TIMEOUT):
         async for event in signal:
             playing = playing or asyncio.create_task(play())
             receiver.hear(event, hint=False)
-            slices += not isinstance(event, Silence)
-            if slices % 4 == 0 and not isinstance(event, Silence):
+            count += not isinstance(event, Silence)
+            if count % 4 == 0 and not isinstance(event, Silence):
                 told.append(receiver.detector.reading)
             if len(told) == seconds or (playing.done() and isinstance(event, Silence)):
                 break
@@ -68,13 +69,20 @@ async def through_ruview(time, csi):
     return await heard(rig.source, int(time[-1]), lambda: asyncio.to_thread(rigs.pace, timed, rig.send), [])
 
 
+async def test_a_replay_gives_the_agent_the_very_slices_of_the_file(real_set):
+    path = real_set("rooms") / "chip-c5.npz"
+    async with aclosing(Receiver("hall", f"replay:{path}?speed=max").signal()) as signal:
+        for expected in islice(slices(read_pieces(path)), 79):
+            assert np.allclose((await anext(signal)).time, expected.time)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("through", [through_espectre, through_ruview])
-async def test_an_arrival_is_seen_as_in_the_file(through, real_set, tmp_path):
-    """Each of the two changes of state may fall a second apart."""
+@pytest.mark.parametrize(("through", "slack"), [(through_espectre, 0), (through_ruview, 2)])
+async def test_an_arrival_is_seen_as_in_the_file(through, slack, real_set, tmp_path):
+    """Where times are those of arrival, each of the two changes of state may fall a second apart."""
     with np.load(real_set("rooms") / "chip-c5.npz") as stream:
         time, csi = stream["time"], stream["csi"][:, 2:-2]
     np.savez(tmp_path / "same.npz", time=time, csi=csi)
     expected = states(by_second(read_pieces(tmp_path / "same.npz")))[: int(time[-1])]
     assert (expected.any(axis=0) & ~expected.all(axis=0)).all()
-    assert (await through(time, csi) != expected).sum() <= 2
+    assert (await through(time, csi) != expected).sum() <= slack

@@ -56,7 +56,10 @@ class _Seen:
 
 
 class Cutter:
-    """Each `stride` of a window it gives the latest whole one, and it holds only the last few seconds."""
+    """Each `stride` of a window it gives the latest whole one, and it holds only the last few seconds.
+
+    Windows that do not overlap are slices of one stream, so their times count from their start, not their first record.
+    """
 
     def __init__(
         self, window_seconds: Callable[[Radio], float], vitals: Vitals, transmitter: str = "", stride: float = 0.5
@@ -105,10 +108,11 @@ class Cutter:
         if not self._parts:
             return
         held = join(self._parts)
-        seconds = max(float(elapsed(self._clock, held.wrap)[-1]), _FIRST_LOOK)
+        time = elapsed(self._clock, held.wrap)
+        seconds = max(float(time[-1]), _FIRST_LOOK)
         if seconds >= 0.75 * self.window or not self._recent:
             self.position = self._origin + seconds
-            yield self._judge(held, seconds)
+            yield self._judge(held, time - self._start, seconds)
 
     def _extend(self, raw: Raw) -> Iterator[Recording | Silence]:
         self._parts.append(raw)
@@ -127,7 +131,8 @@ class Cutter:
     def _give(self, held: Raw, time: NDArray[np.float64]) -> Iterator[Recording | Silence]:
         while time[-1] >= (end := self._start + self.window):
             self.position = self._origin + end
-            yield self._judge(_part(held, *time.searchsorted((self._start, end)).tolist()), self.window)
+            first, stop = time.searchsorted((self._start, end)).tolist()
+            yield self._judge(_part(held, first, stop), time[first:stop] - self._start, self.window)
             self._start += self.window * self._stride
         self._parts = [_part(held, int(time.searchsorted(self._start)), len(time))]
         self._clock = self._parts[0].clock
@@ -135,7 +140,7 @@ class Cutter:
         self._start, self._origin = self._start - passed, self._origin + passed
         self._held -= passed
 
-    def _judge(self, raw: Raw, seconds: float) -> Recording | Silence:
+    def _judge(self, raw: Raw, time: NDArray[np.float64], seconds: float) -> Recording | Silence:
         """A short window may well be thin or empty, so the rate and the transmitter are judged over the last few."""
         self._recent.append(latest := _Seen(self.position, seconds, raw.batches if isinstance(raw, RawPackets) else ()))
         while self._recent[0] is not latest and self._recent[0].start < self.position - _RECENT:
@@ -154,7 +159,11 @@ class Cutter:
             self._radio = window.radio
         if not self._radio or (settled and self._starved(window.time, seconds)):
             return STARVED
-        window = window if latest.usable else silence(self._radio)
+        if not latest.usable:
+            window = silence(self._radio)
+        elif self._stride >= 1:
+            first = min((batch.places[0] for batch in latest.batches if batch.layout == self._layout), default=0)
+            window = replace(window, time=window.time + max(0, time[first]))
         rivals = Counter({self._transmitter: 1}) if self._transmitter else _senders(latest.batches)
         self._vitals.note_window(window, seconds, rivals)
         self.window = self._window_seconds(window.radio)
