@@ -3,6 +3,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.command import HUSHWAVE, hushwave, refusal
 
 
@@ -11,6 +13,7 @@ def running_in(folder):
     return [line for line in listing.splitlines() if str(folder) in line]
 
 
+@pytest.mark.slow
 def test_the_demo_serves_and_cleans_up_on_ctrl_c_without_redis_installed(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     env = os.environ | {"TMPDIR": str(scratch), "PATH": str(Path(HUSHWAVE).parent), "HUSHWAVE_MQTT__HOST": "127.0.0.1"}
@@ -36,6 +39,7 @@ def test_the_demo_serves_and_cleans_up_on_ctrl_c_without_redis_installed(tmp_pat
     assert not list(scratch.glob("hushwave-*"))
 
 
+@pytest.mark.slow
 def test_the_demo_runs_on_real_recordings(real_set):
     printed = hushwave("demo", "--data", real_set("wifall"))
     assert "Every test recording" in printed

@@ -76,7 +76,7 @@ def move_in(federation: Federation, stage: Stage, home: Home, recipe: str) -> Ho
 
 def first_visit(federation: Federation, house: House) -> list[str]:
     """What the home says of its room before someone comes, while they are there and after they have gone."""
-    said = []
+    said: list[str] = []
     for person in (None, house.stage.residents[0], None):
         house.stage.show(house.home, person)
         _hear(federation, house, STAY_SECONDS if said else STAY_SECONDS / 2)
