@@ -3,6 +3,7 @@
 import functools
 import io
 import itertools
+import struct
 import zipfile
 
 import h5py
@@ -118,6 +119,12 @@ def test_a_file_that_was_written_anew_gives_its_new_values(tmp_path):
     for count in (20, 11):
         recording, _ = read(tmp_path, hdf5(csi=count * CSI[:count], time=TIME[:count]))
         np.testing.assert_array_equal(recording.csi, count * CSI[:count])
+
+
+def test_cells_that_promise_more_than_the_memory_limit_are_refused(tmp_path):
+    one, billions = (struct.pack("<4i", 5, 8, side, side) for side in (1, 40_000))
+    with pytest.raises(HushwaveError, match="too large"):
+        read(tmp_path, mat(compressed=False, trace=cells(np.ones(2))).replace(one, billions, 1))
 
 
 def test_a_reader_that_dies_costs_one_file(tmp_path):

@@ -223,5 +223,6 @@ def test_the_c5s_twelve_bit_values_whether_printed_as_bytes_or_as_numbers(tmp_pa
     numbers = [captures.esp32_values(packet) for packet in csi]
     as_bytes = [(np.array([*row, 0], "<i2") & 0xFFF).view(np.int8).tolist() for row in numbers]
     for packets in (numbers, as_bytes):
-        recording, _ = read(tmp_path, esp32_text(NEWER_ROW, packets).encode())
-        assert_same_but_for_gain(recording.csi, csi[:, None])
+        table = "local_timestamp,fft_gain,data\n" + esp32_text("{tick},3,[{values}]", packets)
+        for text in (esp32_text(NEWER_ROW, packets), table):
+            assert_same_but_for_gain(read(tmp_path, text.encode())[0].csi, csi[:, None])

@@ -97,6 +97,7 @@ PAIRS = [
     ("", TOOL + ",128,{numpy}"),
     (f"time,{','.join(sorted(names('v{}', count=128).split(',')))}", "{s},{by_name}"),
     ("data,local_timestamp,label", '"({pairs})","{us:,}",walk'),
+    ("rssi,data,local_timestamp", '{rssi},"({spaced})","{us:,}"'),
     (f"time,{names('v{}', count=256)},label", "{s},{pairs}" + ",nan" * 128 + ",walk"),
     ("", '{{"t": {s}, "rssi": {rssi}, "csi": [{pairs}]}}'),
 ]
@@ -182,6 +183,19 @@ def test_antennas_are_told_by_the_names_of_columns_or_by_inner_lists(tmp_path, n
     recording, tally = read(tmp_path, "\n".join([header, *map(str, rows)]).encode(), ArrayOptions(rate=50))
     assert tally.format == "table"
     np.testing.assert_array_equal(recording.csi, amplitudes)
+
+
+def test_an_esp32_is_known_despite_a_junk_first_word_and_a_live_centre(tmp_path):
+    csi = CSI.copy()
+    csi[:, 0], csi[:, 32] = 96 + 38j, 4 + 4j
+    rows = (f"{20 * n},-50,{joined(captures.esp32_values(packet))}\n" for n, packet in enumerate(csi))
+    assert_same_but_for_gain(read(tmp_path, "".join(rows).encode())[0].csi, CSI[:, None, LIVE])
+
+
+def test_an_endless_row_costs_no_other(tmp_path):
+    rows = table(*PAIRS[0])
+    _, tally = read(tmp_path, rows + b"1,2," * 10**6 + b"\n" + rows)
+    assert (tally.records, tally.skipped) == (2 * COUNT, 1)
 
 
 def test_packets_of_other_lengths_transmitters_and_receivers_are_told_apart(tmp_path):

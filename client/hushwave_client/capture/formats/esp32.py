@@ -154,7 +154,8 @@ def are_amplitudes(rows: NDArray[np.int16]) -> NDArray[np.bool_]:
     positive = rows.min(axis=1) >= 0
     if rows.shape[1] != 128 or not positive.any():
         return np.asarray(positive)
-    return np.asarray(positive & (rows[:, 32] == 0) & rows[:, 54:59].any(axis=1))  # the centre tone is null
+    guards = ~rows[:, 61:63].any(axis=1) | ~rows[:, 29:36].any(axis=1)  # in rising order, or in the FFT's
+    return np.asarray(positive & guards & rows[:, 54:59].any(axis=1))
 
 
 def describe(mode: int, wide: int, stbc: int, secondary: int, antenna: int) -> str:

@@ -36,7 +36,7 @@ def decode(
     values: NDArray[Any], places: Indices, sender: str, channel: int = 0, kind: str = "", newer: bool = False
 ) -> list[Batch]:
     """From rows of equally many values, each pair imaginary part first. `newer` is for the C5, C6 and C61."""
-    if newer and values.shape[1] == 106 and (twelve := (values[:, 1::2] >> 4 == 0).all(axis=1)).any():
+    if newer and values.shape[1] == 106 and (twelve := (values[:, 1::2] // 16 == 0).all(axis=1)).any():
         # Two bytes make one 12-bit number, on every second tone.
         rows = values[twelve].astype(np.int16)
         wide = (rows[:, 0:104:2] & 0xFF | rows[:, 1:104:2] << 8) << 4 >> 4
@@ -53,14 +53,14 @@ def by_layout(tones: NDArray[Any], places: Indices, sender: str, channel: int, k
     def strength(bins: Sequence[int] | slice) -> NDArray[Any]:
         return np.asarray(np.abs(csi[:, 0, bins]).max(axis=(1, 2)))
 
-    def null(*bins: int) -> NDArray[np.bool_]:
-        """These lie far apart, so that no fade can cover them all."""
-        return np.asarray(8.0 * strength(bins) <= strength(slice(None)))
+    def null(near: tuple[int, ...], far: tuple[int, ...]) -> NDArray[np.bool_]:
+        """A fade can make neighbours faint, but not exactly zero, and it does not reach the nulls far from them."""
+        return np.asarray((strength(near) == 0) | (8.0 * strength(near + far) <= strength(slice(None))))
 
     if newer and count == 128:
-        choices, second = (C6_WIDE, LEGACY), null(32, 61, 62, 66, 67, 96)
+        choices, second = (C6_WIDE, LEGACY), null((61, 62, 66, 67), (32, 96))
     elif newer and count == 256:
-        choices, second = (C6_EFFICIENT, C6_WIDE), null(63, 64, 65, 124, 125, 131, 132, 191, 192, 193)
+        choices, second = (C6_EFFICIENT, C6_WIDE), null((63, 64, 65), (124, 125, 131, 132, 191, 192, 193))
     elif count in WITH_GUARDS:
         choices, second = (LEGACY, LEGACY_IN_FFT_ORDER), 3.0 * strength(slice(30, 32)) < strength(slice(61, 63))
     else:
@@ -86,7 +86,7 @@ def is_newer(strength: NDArray[Any]) -> bool:
 
 
 def _legacy(strength: NDArray[Any]) -> bool:
-    return len(strength) in WITH_GUARDS and any(_faint(strength, bins) for bins in ([2, 3, 32, 61, 62], [29, 32, 35]))
+    return len(strength) in WITH_GUARDS and any(_faint(strength, bins) for bins in ([2, 3, 61, 62], [29, 32, 35]))
 
 
 def _faint(strength: NDArray[Any], bins: list[int]) -> bool:

@@ -27,6 +27,7 @@ TRAITS = ("sender", "receiver", "channel", *esp32.MODE_NAMES)
 """Rows that differ in any of these are different views of the room."""
 
 
+@np.errstate(all="ignore")  # a cell can hold any number, and cleaning drops what is not finite
 def recognise(head: bytes, options: ArrayOptions) -> Parser | None:
     start = text.FIRST_ROW.search(head)
     lines = text.table_lines(head[: start.start() + SAMPLE] + b"\n" * (len(head) < SAMPLE))[0] if start else []
@@ -108,6 +109,8 @@ class Table:
         strength = strength.reshape(self._antennas, -1).max(axis=0)
         self._bins = tuple(np.flatnonzero(strength).tolist()) or tuple(range(len(strength)))
         self._notes.append(f"{self._field}: {IN_WORDS[self._meaning]}")
+        if self._esp32 and "rssi" not in self._roles:
+            self._notes.append("no column gives an RSSI in dBm, so all packets are scaled to one power")
 
     def _settle_clock(self, rows: Rows, others: Sequence[int], options: ArrayOptions) -> None:
         self._rate, self._clock, self._unit = options.rate, None, "s"
@@ -134,6 +137,7 @@ class Table:
             return " ".join(map(text.number_text, cells))
         return text.number_text(" ".join(cells).replace(",", "."), listed=False)
 
+    @np.errstate(all="ignore")
     def parse(self, data: bytes) -> Parsed:
         lines, used = text.table_lines(data)
         if self._separator == text.JSON:  # objects of other kinds are no damage

@@ -171,11 +171,15 @@ def unnamed_values(rows: Rows, among: Sequence[int] = ()) -> Field | None:
         return run[start : len(run) - edge + min(np.flatnonzero(others[-edge:]), default=edge)]
 
     widest, narrowest = trimmed(sure), trimmed(sure + doubtful)
-    count = {
-        int(number) * parts for number in table[0, :edge][np.ptp(table[:, :edge], axis=0) == 0] for parts in (1, 2)
-    }
-    stated = [widest[-width:] for width in count & USUAL_WIDTHS if 0 <= len(run) - width <= edge]
-    fitting = [places for places in (widest, *stated, narrowest) if len(places) in USUAL_WIDTHS]
+    fitting = [widest] if len(widest) in USUAL_WIDTHS else []
+    for at in np.flatnonzero(np.ptp(table[:, :edge], axis=0) == 0):  # a column may give the length
+        room, length = widest[-1] - run[at], int(table[0, at])
+        if room in (length, 2 * length):
+            fitting.append(widest[-room:])
+        elif length in (128, 256, 384) and 0 < room - length < edge:  # an ESP32's, before some flags
+            fitting.append(widest[-length:])
+    after_strength = widest[is_strength(column(rows, widest[0])) :]
+    fitting += [places for places in (after_strength, narrowest) if len(places) in USUAL_WIDTHS]
     if not fitting and widest != narrowest:
         width = max((width for width in USUAL_WIDTHS if width <= len(widest)), default=len(narrowest))
         raise HushwaveError(

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -82,8 +81,10 @@ def cells_of(line: str, separator: str, keys: Sequence[str] = ()) -> list[str]:
         if "\0" in cell:
             inner = [next(enclosed).strip('"') for _ in range(cell.count("\0"))]
             listed = max(inner, key=len)
-            alone = len(listed) > 2 * MIN_VALUES and not MARK.search(cell.strip(",;"))
-            cells[place] = listed if alone else cell.replace("\0", listed[:64], 1).replace("\0", "")
+            if len(listed) < 2 * MIN_VALUES:
+                cells[place] = cell.replace("\0", listed, 1).replace("\0", "")
+            elif not MARK.search(cell.strip(",;")):  # otherwise this is not the row's separator
+                cells[place] = listed
     return cells
 
 
@@ -149,20 +150,20 @@ def number_text(text: str, listed: bool = True) -> str:
 
 def number_rows(texts: Sequence[str]) -> list[tuple[Indices, NDArray[Any]]]:
     """The lists of each length, commonest first: their places and their numbers. Damaged ones are left out."""
-    if not texts:
+    everything = "".join(texts)
+    if not everything.strip():
         return []
     dtype = np.complex64 if 2 * sum("j" in text for text in texts) > len(texts) else np.float32
-    with warnings.catch_warnings(action="ignore"):
-        for quickest in (np.int16, dtype):
-            with suppress(ValueError):
-                if len(rows := np.loadtxt(texts, quickest, comments=None, ndmin=2)) == len(texts):
-                    fits = MIN_VALUES <= rows.shape[1] <= MAX_VALUES
-                    return [(np.arange(len(texts)), rows.astype(dtype, copy=False))] if fits else []
-        found: dict[int, dict[int, NDArray[Any]]] = {}
-        for place, text in enumerate(texts):
-            with suppress(ValueError):
-                if MIN_VALUES <= len(words := text.split()) <= MAX_VALUES:
-                    row = np.array(words, dtype)
-                    found.setdefault(len(row), {})[place] = row
+    whole = not any(mark in everything for mark in ".eEnNj")  # which is quicker to read
+    with suppress(ValueError):
+        if len(rows := np.loadtxt(texts, np.int64 if whole else dtype, comments=None, ndmin=2)) == len(texts):
+            fits = MIN_VALUES <= rows.shape[1] <= MAX_VALUES
+            return [(np.arange(len(texts)), rows.astype(dtype, copy=False))] if fits else []
+    found: dict[int, dict[int, NDArray[Any]]] = {}
+    for place, text in enumerate(texts):
+        with suppress(ValueError):
+            if MIN_VALUES <= len(words := text.split()) <= MAX_VALUES:
+                row = np.array(words, dtype)
+                found.setdefault(len(row), {})[place] = row
     lengths = Counter({length: len(rows) for length, rows in found.items()}).most_common()
     return [(np.array(list(found[length])), np.stack(list(found[length].values()))) for length, _ in lengths]
