@@ -13,13 +13,13 @@ from hushwave_client.recognition.default.trials import Trials
 
 FALSE_NAMES = 0.02
 """The most of the housemates' visits that may lie within a resident's threshold."""
-TOLERANCE, SHORT_SECONDS, MOST_TOLERANCE = 0.35, 40, 0.62
+TOLERANCE, SHORT_SECONDS, MOST_TOLERANCE = 0.35, 42, 0.63
 """Beyond the usual genuine distance. It grows with the logarithm of the enrollment's length, from 0 for a short one."""
 DRIFT, STEADY_WINDOWS = 0.033, 100
 """However steady an enrollment, the next visit may differ by this over the root of its windows, up to so many."""
 WIFI_CEILING, RFID_CEILING = log(0.0053), log(0.051)
 """About where other people begin, in the features' units. However noisy an enrollment, no threshold goes beyond."""
-LEAST_COSINE = 0.55
+LEAST_COSINE = 0.545
 """Between a visit and a template that names it. It is the only ceiling where a shared model knows other people."""
 STEEPNESS, FADING = 20.0, 1.0
 """Of the probability, until a home's trials show less: its slope, and how fast that falls beyond the threshold."""
@@ -62,7 +62,7 @@ class Calibration:
         def loss(candidate: Self) -> float:
             errors = candidate.probabilities(distances).max(axis=1) - (distances.argmin(axis=1) == owner)
             kept = candidate.steepness / STEEPNESS * (FADING / candidate.fading) ** 0.5
-            return float(np.sum(errors**2 / sizes[group.ravel()])) + PRIOR * (1 - kept) ** 2
+            return float(np.sum(errors**2 / sizes[group.ravel()]) + PRIOR * (1 - kept) ** 2)
 
         grid = product(np.linspace(0, STEEPNESS, 6).tolist(), (FADING * 2**power for power in range(5)))
         return min((cls(thresholds, *pair) for pair in grid), key=loss)

@@ -38,9 +38,9 @@ LARGEST = 1e9
 def plan(width: int) -> Plan:
     return Plan(
         (
-            Stage(1, 0, width + 1, "sum", noise=2.3),
+            Stage(1, 0, width + 1, "sum", noise=3.0),
             Stage(1, width + 1, width**2, "sum"),
-            Stage(1, width + 1 + width**2, width * CODE, "sum", noise=1.4),
+            Stage(1, width + 1 + width**2, width * CODE, "sum", noise=2.0),
         )
     )
 
@@ -76,7 +76,7 @@ class SharedLayers:
         scatter, head = scatter.reshape(full, full), head.reshape(full, CODE)
         noise = float(np.linalg.norm(scatter - scatter.T, 2)) / 2  # the true sum is symmetric
         scatter = (scatter + scatter.T) / 2
-        whole, part = (whitening(scatter[:size, :size], RIDGE, noise / 3) for size in (full, width))
+        whole, part = (whitening(scatter[:size, :size], RIDGE, noise / 2) for size in (full, width))
         head = part @ np.linalg.solve(whole, head)[:width]
         head /= max(float(np.linalg.norm(head, 2)), 1e-12)
         return cls(centre[:width], part, head, precise=bool(np.trace(scatter) / full > noise))
@@ -118,10 +118,10 @@ class Encoder:
 
 
 def whitening(scatter: Matrix, ridge: float, noise: float = 0) -> Matrix:
-    """The inverse square root, up to a factor."""
+    """The inverse square root, up to a factor. Variances below the noise cannot be told apart, and count as equal."""
     variances, directions = np.linalg.eigh(scatter)
-    variances = variances.clip(min=0)
-    variances += ridge * variances.mean() + noise + 1e-30
+    variances = variances.clip(min=noise)
+    variances += ridge * variances.mean() + 1e-30
     return np.asarray(directions * np.sqrt(variances.min() / variances) @ directions.T)
 
 

@@ -58,7 +58,7 @@ class DefaultGallery:
         return self.scorer.distances(_pooled(windows), without, span=len(windows) / self.exemplar_windows)
 
     def embed(self, windows: Windows) -> Vector:
-        return self.scorer.encoder.embed(_pooled(windows))[0].astype(np.float32)
+        return np.asarray(self.scorer.encoder.embed(_pooled(windows))[0], np.float32)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
         best = self.distances(windows)[0, : len(self.names)].argmin()

@@ -1,7 +1,7 @@
 """WiPIN's enrollment: which stretches of a home's takes stand for each resident and for the empty room."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -36,32 +36,33 @@ class Template:
     """Of all the other takes together, in windows."""
 
     @classmethod
-    def of(cls, takes: Sequence[Take], sittings: Sequence[Hashable]) -> Self:
+    def of(cls, takes: Sequence[Take], sittings: Mapping[Hashable, int]) -> Self:
         """Someone whose other takes are gone stands on their refreshed ones."""
         trusted = [take for take in takes if take.origin != "refreshed"] or takes
         parts = [segments(take.windows) for take in trusted]
         take = np.arange(len(trusted)).repeat([len(part) for part in parts])
-        sitting = np.array([sittings.index(sitting_of(each)) for each in trusted])[take]
+        sitting = np.array([sittings[sitting_of(each)] for each in trusted])[take]
         source = np.arange(len(trusted)).repeat([len(each.windows) for each in trusted])
         windows = np.concatenate([each.windows for each in trusted])
         refreshed = [segments(each.windows) for each in takes if each.origin == "refreshed"]
-        return cls(
-            *(thinned(rows, MOST) for rows in (np.concatenate(parts), take, sitting, windows, source)),
-            refreshed=thinned(np.concatenate([parts[0][:0], *refreshed]), MOST),
-            length=len(windows),
-        )
+        exemplars, take, sitting = (thinned(rows, MOST) for rows in (np.concatenate(parts), take, sitting))
+        own = thinned(np.concatenate([exemplars[:0], *refreshed]), MOST)
+        return cls(exemplars, take, sitting, thinned(windows, MOST), thinned(source, MOST), own, len(windows))
 
 
 def resident_templates(enrollment: Enrollment, width: int) -> dict[str, Template]:
     """By name, from the first `width` features."""
-    takes = defaultdict(list)
-    for take in enrollment.takes:
-        takes[take.person].append(replace(take, windows=_occupied(take.windows[:, :width], enrollment.empty)))
-    sittings = list(dict.fromkeys(map(sitting_of, enrollment.takes)))
+    takes, occupied = defaultdict(list), [take.windows[:, :width] for take in enrollment.takes]
+    if enrollment.empty is not None:
+        occupied = _occupied(occupied, enrollment.empty[:, :width])
+    for take, windows in zip(enrollment.takes, occupied, strict=True):
+        takes[take.person].append(replace(take, windows=windows))
+    sittings = {each: number for number, each in enumerate(dict.fromkeys(map(sitting_of, enrollment.takes)))}
     return {name: Template.of(takes[name], sittings) for name in sorted(takes)}
 
 
 def sitting_of(take: Take) -> Hashable:
+    """A manifest's session, or the day in a home."""
     return take.session or (take.time and take.time // DAY)
 
 
@@ -76,11 +77,9 @@ def thinned(rows: NDArray[Any], most: int) -> NDArray[Any]:
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
 
 
-def _occupied(windows: Windows, empty: Windows | None) -> Windows:
+def _occupied(takes: Sequence[Windows], empty: Windows) -> list[Windows]:
     """Without the moments before someone reached the spot or after they left it."""
-    if empty is None:
-        return windows
-    empty = thinned(empty, MOST)[:, : windows.shape[1]]
     room = empty.mean(axis=0)
-    there = np.linalg.norm(windows - room, axis=1) > 1.5 * np.median(np.linalg.norm(empty - room, axis=1))
-    return windows[there] if there.any() else windows
+    still_empty = 1.5 * np.median(np.linalg.norm(empty - room, axis=1))
+    there = (np.linalg.norm(take - room, axis=1) > still_empty for take in takes)
+    return [take[moments] if moments.any() else take for take, moments in zip(takes, there, strict=True)]
