@@ -95,7 +95,7 @@ def test_host_and_origin_are_checked(mock, who, headers, status):
     assert send(mock, who, "now", headers=headers)[0] == status
 
 
-async def test_another_proxy_needs_its_name_and_leave_for_everyone():
+async def test_another_proxy_needs_its_name_and_leave_for_everyone(tmp_path):
     def behind(**page):
         return Settings(page=PageSettings(ingress=IPv4Address(ADDRESS), **page))
 
@@ -104,9 +104,11 @@ async def test_another_proxy_needs_its_name_and_leave_for_everyone():
     for claimed in ({}, {"X-Forwarded-Host": "localhost"}):
         with pytest.raises(TurnedAway, match="host name"):
             admit(ADDRESS, "/app.js", headers | claimed, behind(), "t")
-    await require_right(headers, behind(editors=["*"]), administering=False)
+    (home := Home(tmp_path)).change_setting("page", "editors", to=["*"])
+    await require_right(headers, home, administering=False)
+    home.change_setting("page", "editors", to=["admin"])
     with pytest.raises(TurnedAway, match="Only an administrator"):
-        await require_right(headers, behind(editors=["admin"]), administering=False)
+        await require_right(headers, home, administering=False)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Collection, Mapping
 
+from hushwave_client.agent.connection import broker_status, home_assistant_status
 from hushwave_client.agent.monitor import RoomMonitor
 from hushwave_client.agent.receiver import Receiver
 from hushwave_client.agent.visit_log import VisitLog
@@ -16,7 +17,6 @@ from hushwave_client.storage.rooms import room_names, sources_of
 from hushwave_common.errors import HushwaveError
 
 ALONE = "This home works alone."
-NO_BROKER = "No MQTT broker is set."
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,7 @@ class Household:
         """Called when a room's verdict, visit or trouble changes."""
         self.link = ALONE
         """The state of the stream to the coordinator, as a sentence."""
-        self.mqtt = NO_BROKER
-        """Likewise, of the line to the broker."""
-        self.mqtt_connected = False
+        self.broker, self.home_assistant = broker_status(home), home_assistant_status(home)
         self.trouble = ""
         self._residents: Mapping[str, str] = {}
         self._tasks: dict[str, list[asyncio.Task[None]]] = {}

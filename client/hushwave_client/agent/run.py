@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from hushwave_client.agent.home_assistant.following import follow_people
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.lock import only_agent
 from hushwave_client.agent.mqtt.announcer import announce
@@ -38,7 +39,12 @@ async def _serve(household: Household) -> None:
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, main.cancel)
     log.info("The agent is running for the home in %s.", household.home.folder)
-    parts = (("page", serve_page), ("line to the broker", announce), ("federation link", _federate))
+    parts = (
+        ("page", serve_page),
+        ("line to the broker", announce),
+        ("line to Home Assistant", follow_people),
+        ("federation link", _federate),
+    )
     tasks = {asyncio.create_task(keep_memory_low())}
     tasks |= {asyncio.create_task(_keep_going(name, part, household)) for name, part in parts}
     tasks.add(rooms := asyncio.create_task(household.run()))

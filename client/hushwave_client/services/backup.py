@@ -25,6 +25,7 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import RoomKeys, resident_ids, room_keys
 from hushwave_client.storage.key import find_key
 from hushwave_client.storage.packing import arrays_in, facts_in, pack, pack_take, read_take
+from hushwave_client.storage.people import only_of, person_ids
 from hushwave_client.storage.rooms import Setup, rooms
 from hushwave_client.storage.set_aside import REPLACED
 from hushwave_client.storage.store import Store
@@ -117,6 +118,7 @@ def _gather(home: Home) -> Backup:
         "credentials": json.loads(home.store.get("credentials", "") or "null"),
         "switches": {"paused": home.switches().paused, "guest": home.switches().guest},
         "providers": list(grants(home)),
+        "people": person_ids(home.store),
     }
     drafts = [Draft.read(home, room.setup) for room in rooms(home).values()]
     return Backup(facts, drafts, resident_ids(home.store), room_keys(home.store))
@@ -135,6 +137,7 @@ def _packed(backup: Backup) -> bytes:
         counts = {"takes": len(room.takes), "held": len(room.held)}
         described.append({"setup": asdict(room.setup), "visits": visits} | counts)
     identities = {"resident_ids": backup.resident_ids, "room_keys": asdict(backup.room_keys)}
+    identities["people"] = only_of(backup.facts.get("people", {}), backup.resident_ids.values())
     return pack(backup.facts | identities | {"rooms": described}, arrays)
 
 

@@ -1,6 +1,9 @@
 """Changes to the settings that depend on what they hold, and must not replace anything unasked."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import choose_room, room_names, source_of, sources_of
@@ -57,6 +60,28 @@ def set_broker(file: SettingsFile, host: str, port: int, username: str, password
         if password or not same:
             values["password"] = password
         file.change({("mqtt", key): value for key, value in values.items()})
+
+
+def set_home_assistant(file: SettingsFile, url: str, token: str) -> None:
+    """No address disconnects. A blank token means the saved one, but only ever for the address that it was given for."""
+    url, token = url.strip() and _origin(url.strip()), token.strip()
+    with file.locked():
+        for key in ("url", "token"):
+            file.require_changeable("home_assistant", key)
+        saved = file.read().home_assistant
+        token = token or (saved.token if saved.url == url else "")
+        if url and not token:
+            raise HushwaveError("Home Assistant needs a token.", "Make one in your profile there, under Security.")
+        file.change({("home_assistant", "url"): url or None, ("home_assistant", "token"): token if url else None})
+
+
+def _origin(typed: str) -> str:
+    """People paste the address of whichever page they are on, or leave out its start."""
+    with suppress(ValueError):
+        parts = urlsplit(typed if "://" in typed else f"http://{typed}")
+        if parts.scheme in ("http", "https") and re.fullmatch(r"[\w.:\[\]-]{1,260}", parts.netloc) and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.lower()}"
+    raise HushwaveError(f"{typed[:80]!r} is no address.", "Give one such as http://homeassistant.local:8123.")
 
 
 def allow_account(file: SettingsFile, account: str, allowed: bool) -> None:

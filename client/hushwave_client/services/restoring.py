@@ -15,6 +15,7 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import keep_room_keys, resident_ids, room_keys
 from hushwave_client.storage.key import KEY_FILE, find_key, key_path
 from hushwave_client.storage.page_token import replace_token
+from hushwave_client.storage.people import keep_person_ids
 from hushwave_client.storage.recent import clear_recent
 from hushwave_client.storage.rooms import rooms, takes
 from hushwave_client.storage.set_aside import REPLACED, UNREADABLE, UNUSED, move_aside
@@ -126,6 +127,7 @@ def _settle_in(home: Home, backup: Backup) -> None:
     if backup.facts["credentials"]:
         home.store.put("credentials", "", json.dumps(backup.facts["credentials"]).encode())
     keep_room_keys(home.store, backup.room_keys)
+    keep_person_ids(home.store, backup.facts.get("people", {}))
     home.switch(**backup.facts["switches"])
     replace_token(home)
 

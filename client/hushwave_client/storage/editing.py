@@ -17,6 +17,7 @@ from hushwave_client.storage import recent
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import keep_resident_ids, new_id, resident_ids, room_key
 from hushwave_client.storage.packing import arrays_in, pack, pack_take, read_take
+from hushwave_client.storage.people import keep_person_ids, person_ids
 from hushwave_client.storage.rooms import Room, Setup, empty_windows, fit, model_for, room_record, rooms, takes
 from hushwave_client.storage.store import Store
 from hushwave_client.storage.visits import LabelledVisit, labelled_visits
@@ -110,6 +111,7 @@ def saving(
             _write(home.store, draft, record)
         if ids != (before := resident_ids(home.store)):
             keep_resident_ids(home.store, ids)
+            keep_person_ids(home.store, person_ids(home.store))
             for name in rooms(home) if before.keys() - ids.keys() else ():
                 _keep_visits_of(home.store, name, ids.keys())
             now = {id_: name for name, id_ in ids.items()}

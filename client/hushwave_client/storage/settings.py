@@ -62,6 +62,8 @@ class MqttSettings:
     discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*$")] = "homeassistant"
     hold_seconds: Annotated[int, Meta(ge=0, le=3600)] = 120
     """How long a room stays occupied in Home Assistant after the last sign of someone."""
+    learn: bool = False
+    """Whether to ask who a visit was, and to take answers and a lock's word from whoever can write to the broker."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.:-]*", self.host) or self.host.count(":") == 1:
@@ -76,6 +78,8 @@ class MqttSettings:
 class HomeAssistantSettings:
     url: Annotated[str, Meta(pattern=r"^(https?://\S+)?$")] = ""
     token: str = field(default="", repr=False)
+    absence_minutes: Annotated[int, Meta(ge=0, le=1440)] = 10
+    """How long a person must have been seen away for their return to count as an arrival."""
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,16 @@ import asyncio
 import inspect
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Annotated, Any
 
 import msgspec
 
 from hushwave_client.agent.guide import Guide, Task
+from hushwave_client.agent.home_assistant import people
+from hushwave_client.agent.home_assistant.accounts import accounts
 from hushwave_client.agent.household import Household
-from hushwave_client.agent.page.accounts import accounts
 from hushwave_client.agent.watch import Watch
 from hushwave_client.capture.live.discovery import Search, search_network
 from hushwave_client.capture.live.sources import parse_source, suggest_sources
@@ -20,6 +21,7 @@ from hushwave_client.privacy import grants
 from hushwave_client.services import configuring, enrolling, renaming
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.names import known_name
+from hushwave_client.storage.people import matches
 from hushwave_client.storage.rooms import residents, source_of
 from hushwave_common.errors import HushwaveError
 
@@ -28,7 +30,7 @@ Positive = Annotated[int, msgspec.Meta(ge=1)]
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 Action = Callable[..., Awaitable[Answer | None]]
 ACTIONS: dict[str, Action] = {}
-ADMINISTERING = ("list_accounts", "allow_account")
+ADMINISTERING = ("list_accounts", "allow_account", "set_home_assistant")
 """The actions that decide who else may change things."""
 
 
@@ -236,10 +238,31 @@ async def set_broker(desk: Desk, host: str, port: Port = 1883, username: str = "
 
 
 @action
+async def learn_from_broker(desk: Desk, on: bool) -> None:
+    desk.home.settings_file.require_changeable("mqtt", "learn")
+    await asyncio.to_thread(desk.home.change_setting, "mqtt", "learn", to=on)
+
+
+@action
+async def set_home_assistant(desk: Desk, url: str, token: str = "") -> None:
+    await asyncio.to_thread(configuring.set_home_assistant, desk.home.settings_file, url, token)
+
+
+@action
+async def list_people(desk: Desk) -> Answer:
+    return {"people": [asdict(each) for each in await people.people(desk.home)], "matches": matches(desk.home.store)}
+
+
+@action
+async def match_person(desk: Desk, name: str, person: str | None) -> None:
+    await people.match_person(desk.home, name, person)
+
+
+@action
 async def list_accounts(desk: Desk) -> Answer:
     """Those of Home Assistant that are no administrators."""
     settings = desk.home.settings_file.last_readable()
-    others = [each for each in (await accounts(settings.home_assistant)).values() if not each.administrator]
+    others = [each for each in (await accounts(desk.home)).values() if not each.administrator]
     return {
         "accounts": [{"id": each.id, "name": each.name, "allowed": each.id in settings.page.editors} for each in others]
     }
@@ -247,7 +270,7 @@ async def list_accounts(desk: Desk) -> Answer:
 
 @action
 async def allow_account(desk: Desk, account: str, allowed: bool) -> None:
-    if allowed and account not in await accounts(desk.home.settings().home_assistant):
+    if allowed and account not in await accounts(desk.home):
         raise HushwaveError("Home Assistant has no such account. Reload the page.")
     await asyncio.to_thread(configuring.allow_account, desk.home.settings_file, account, allowed)
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from hushwave_client.agent.page.accounts import accounts
+from hushwave_client.agent.home_assistant.accounts import accounts
+from hushwave_client.storage.folder import Home
 from hushwave_client.storage.settings import PageSettings, Settings
 
 EVERYONE = "*"
@@ -38,12 +39,12 @@ def proxied(peer: str, settings: PageSettings) -> bool:
     return ip_address(peer) == settings.ingress
 
 
-async def require_right(headers: Mapping[str, str], settings: Settings, *, administering: bool) -> None:
+async def require_right(headers: Mapping[str, str], home: Home, *, administering: bool) -> None:
     """For a change that comes through the proxy. Only an administrator decides who else may make them."""
-    editors = () if administering else settings.page.editors
+    editors = () if administering else home.settings_file.last_readable().page.editors
     if EVERYONE in editors:
         return
-    account = (await accounts(settings.home_assistant)).get(_signed_in(headers))
+    account = (await accounts(home)).get(_signed_in(headers))
     if account is None or not (account.administrator or account.id in editors):
         others = "" if administering else ", or someone whom they have allowed under Privacy,"
         raise TurnedAway(f"Only an administrator of Home Assistant{others} may change this.")

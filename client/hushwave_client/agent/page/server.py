@@ -102,7 +102,7 @@ class Page:
             peer, settings = request.remote or "", self._home.settings_file.last_readable()
             path = admit(peer, request.path, request.headers, settings, token(self._home))
             if request.method == "POST" and proxied(peer, settings.page):
-                await require_right(request.headers, settings, administering=_name_in(path) in ADMINISTERING)
+                await require_right(request.headers, self._home, administering=_name_in(path) in ADMINISTERING)
             response = await self._route(request, path)
         except TurnedAway as refusal:
             response = web.Response(status=403, text=str(refusal))

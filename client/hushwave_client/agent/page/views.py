@@ -8,7 +8,6 @@ from dataclasses import asdict
 
 from hushwave_client.agent.doctor.checks import examine
 from hushwave_client.agent.doctor.findings import Finding
-from hushwave_client.agent.household import NO_BROKER
 from hushwave_client.agent.page.actions import Answer, Desk, grant_facts, offered_sources
 from hushwave_client.agent.receiver import Receiver
 from hushwave_client.agent.watch import Watch
@@ -32,7 +31,9 @@ async def now(desk: Desk) -> Answer:
         "switches": asdict(switches),
         "restored": RESTORED if switches.restored else "",
         "link": household.link,
-        "mqtt": household.mqtt,
+        "mqtt": household.broker.now().said,
+        "broker": asdict(household.broker.now()),
+        "home_assistant": asdict(household.home_assistant.now()),
         "trouble": household.trouble,
     }
 
@@ -82,10 +83,11 @@ async def export(desk: Desk) -> Answer:
 async def health(desk: Desk) -> Answer:
     watches = desk.household.watches.values()
     healths = {each.source: each.vitals.health() for watch in watches for each in watch.receivers}
-    findings, line = await examine(desk.home, healths), desk.household.mqtt
-    if line != NO_BROKER:
-        remedy = "Check the broker's address and login under Set up."
-        findings.append(Finding.of("Home Assistant", desk.household.mqtt_connected, line, remedy))
+    findings = await examine(desk.home, healths)
+    for line in (desk.household.broker.now(), desk.household.home_assistant.now()):
+        if line.state != "off":
+            well = line.state == "connected" and not line.remedy
+            findings.append(Finding.of("Home Assistant", well, line.said, line.remedy))
     for broker in former_brokers(desk.home):
         left = f"The broker at {broker.host}, which this home used before, still holds its names."
         findings.append(Finding("Home Assistant", False, left, "Switch it on, and the agent removes them."))
