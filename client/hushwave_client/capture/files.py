@@ -139,7 +139,9 @@ def parsed_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> 
         parts.append(raw)
     tally.format, tally.records, tally.skipped = feed.format or "", feed.records, feed.skipped
     tally.notes += feed.notes
-    if any(isinstance(part, RawPackets) and part.family == "esp32" for part in (*full, *parts)):
+    if feed.format == "table" and any(
+        isinstance(part, RawPackets) and part.family == "esp32" for part in (*full, *parts)
+    ):
         tally.format = "esp32"
     if not feed.records:
         cause = feed.hint or (f"{feed.skipped} cut or damaged" if feed.skipped else "it is empty but for a header")

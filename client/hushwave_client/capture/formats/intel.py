@@ -64,14 +64,14 @@ def recognise(head: bytes) -> Parser | None:
     starts, sizes = find_records(head)
     if not len(starts):
         return None
-    first = int(starts[0])
-    exact = HEADER.itemsize + int.from_bytes(head[first + 19 : first + 21], "little")
-    swapped = sizes[0] != exact == 2 + int.from_bytes(head[first : first + 2], "little")
+    first = starts.item(0)
+    exact = HEADER.itemsize + head[first + 19] + 256 * head[first + 20]
+    swapped = sizes.item(0) != exact == 2 + head[first] + 256 * head[first + 1]
     return partial(parse, order="little") if swapped else parse
 
 
 def parse(data: bytes, order: ByteOrder = "big") -> Parsed:
-    filler = partial(other_entries, data, order)
+    filler = partial(other_entries, data, int(order == "little"))
     starts, used, skipped = framing.whole_records(len(data), *find_records(data, order), filler)
     head = framing.headers(data, starts, HEADER)
     level = np.empty(len(starts), np.float32)
@@ -85,11 +85,10 @@ def parse(data: bytes, order: ByteOrder = "big") -> Parsed:
     return Parsed(RawPackets.of("intel", head["clock"], level, batches, wrap=2**32), used, skipped)
 
 
-def other_entries(data: bytes, order: ByteOrder, start: int, stop: int) -> int:
-    """Steps over entries of other codes, such as the frames that monitor mode logs."""
-    high, low = (0, 1) if order == "big" else (1, 0)
+def other_entries(data: bytes, high: int, start: int, stop: int) -> int:
+    """Steps over entries of other codes, such as the frames that monitor mode logs. `high` is a size's high byte."""
     while start + 3 <= stop and data[start + 2] != CSI_CODE:
-        size = data[start + high] << 8 | data[start + low]
+        size = data[start + high] << 8 | data[start + 1 - high]
         if not size or start + 2 + size > stop:
             break
         start += 2 + size
