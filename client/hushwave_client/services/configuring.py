@@ -63,7 +63,7 @@ def set_broker(file: SettingsFile, host: str, port: int, username: str, password
 
 
 def set_home_assistant(file: SettingsFile, url: str, token: str) -> None:
-    """No address disconnects. A blank token means the saved one, but only ever for the address that it was given for."""
+    """No address disconnects. A blank token means the saved one, but only for the address that it was given for."""
     url, token = url.strip() and _origin(url.strip()), token.strip()
     with file.locked():
         for key in ("url", "token"):
