@@ -55,6 +55,18 @@ def test_residents_are_named_and_strangers_are_not_even_from_a_glimpse(residents
     assert {gallery.judge(each).kind for each in seen} == {"unknown"}
 
 
+def test_on_an_ordinary_board_a_residents_glimpse_is_at_least_a_near_miss_and_a_strangers_is_not():
+    room = replace(ROOM, noise=0.05)
+    gallery = RECIPE.enroll(enrollment(ADA, BEN, room=room), None)
+
+    def borne_out(body):
+        verdicts = [gallery.judge(each[:4]) for each in visits(body, room=room)]
+        return np.mean([each.best == "Ada" and bool(each.name or each.near) for each in verdicts])
+
+    assert share_named(gallery, [each[:4] for each in visits(ADA, room=room)], "Ada") < 0.8 <= borne_out(ADA)
+    assert borne_out(DEV) == 0
+
+
 def test_one_long_take_of_one_resident_is_enough():
     minute = np.concatenate([take.windows for take in enrollment(ADA).takes])
     gallery = RECIPE.enroll(made_up([Take("Ada", minute)]), None)
@@ -116,14 +128,14 @@ def test_where_days_differ_and_people_do_not_a_new_day_gets_about_chance(dated):
 
 def test_visits_from_several_days_allow_for_another_day():
     random, (ada, ben) = np.random.default_rng(0), 0.2 * np.eye(WIDTH)[:2]
-    days = random.normal(0, 0.004, (40, WIDTH))
+    days = random.normal(0, 0.005, (80, WIDTH))
     takes = [
         Take(name, around(random, body + day, 0.0003), session=str(number))
-        for number, day in enumerate(days[:8])
+        for number, day in enumerate(days[:30])
         for name, body in (("Ada", ada), ("Ben", ben))
         for _ in range(4)
     ]
-    later = [around(random, ada + day, 0.0003) for day in days[8:]]
+    later = [around(random, ada + day, 0.0003) for day in days[30:]]
 
     dated, undated = (RECIPE.enroll(made_up(each), None) for each in (takes, [replace(t, session="") for t in takes]))
 

@@ -14,7 +14,7 @@ from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave.v1.round_pb2 import Announcement
 from hushwave_client.privacy import audit
-from hushwave_client.recognition.default.encoder import SharedLayers, unit
+from hushwave_client.recognition.default.encoder import SharedLayers
 from hushwave_client.services import enrolling
 from hushwave_client.services.describing import describe_files
 from hushwave_client.services.overview import spending
@@ -28,25 +28,24 @@ from tests.privacy.cohort import credentials as foreign_credentials
 
 
 def test_the_model_improves_over_rounds(town, tmp_path):
-    """On takes that no home has seen, one person's windows end up closer together than two people's."""
+    """On takes that no home has seen, it has found their centre, and shrinks the directions in which they vary."""
     unseen = []
     for house in town.houses:
         for person in house.stage.residents:
             files = [recording(tmp_path, person, doing, 99, room=house.stage.radio.room) for doing in ACTIVITIES]
-            unseen.append(np.concatenate([r.windows for r in describe_files(house.home, ROOM, files).recordings]))
+            unseen += [each.windows.mean(0) for each in describe_files(house.home, ROOM, files).recordings]
+    mean = np.mean(unseen, axis=0)
 
-    def separation(weights):
-        layers = SharedLayers.of(np.frombuffer(weights, "<f4"), unseen[0].shape[1])
-        centres = [unit((windows - layers.centre) @ layers.weights).mean(0) for windows in unseen]
-        return np.mean([a @ a for a in centres]) - np.mean(
-            [a @ b for a, b in zip(centres[::2], centres[1::2], strict=True)]
-        )
+    def miss_and_gain(weights):
+        layers, apart = SharedLayers.of(np.frombuffer(weights, "<f4"), len(mean)), unseen - mean
+        usual_gain = np.linalg.norm(layers.weights) / len(mean) ** 0.5
+        gain = np.linalg.norm(apart @ layers.weights) / np.linalg.norm(apart) / usual_gain
+        return np.linalg.norm(layers.centre - mean) / np.linalg.norm(mean), gain
 
     announced = [Announcement.FromString(m.round.announcement) for m in town.tap.received if m.round.announcement]
-    models = {each.number: each.model for each in reversed(announced)}
     published = next(message.model.weights for message in town.tap.received if message.HasField("model"))
-    first, last = separation(models[0]), separation(published)
-    assert last > first + 0.1, (first, last)
+    assert miss_and_gain(announced[0].model) == pytest.approx((1, 1))
+    assert max(miss_and_gain(published)) < 0.8, miss_and_gain(published)
 
 
 def test_every_home_paid_its_share_and_rebuilt_its_gallery(town):

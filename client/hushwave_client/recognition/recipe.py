@@ -66,7 +66,7 @@ class Verdict:
     teaches: bool = False
     """Whether these windows are sure enough, and close enough to the enrollment, to be kept as a refreshed take."""
     near: bool = False
-    """Whether these windows only just missed being named `best`."""
+    """Whether these windows only just missed being named `best`, allowing for how few they are."""
     probability: float | None = None
     """That `best` is right, supposing that the person is a resident. None where a recipe is not calibrated."""
     scores: Mapping[str, float] = field(default_factory=dict)

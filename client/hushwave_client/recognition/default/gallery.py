@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
+from math import log
 from typing import Self
 
 import numpy as np
@@ -44,12 +45,13 @@ class DefaultGallery:
         emptier = bool((empty < residents.min() + CLOSE).any())
         nobody = bool((empty < min(residents.min(), self.empty_threshold)).any())
         named = not emptier and bool(self.calibration.named(residents).any())
+        glimpse = log(max(1, (self.exemplar_windows + 1) / (len(windows) + 1))) / 2  # the most that noise can add
         return Verdict(
             "resident" if named else "nobody" if nobody else "unknown",
             self.names[best],
             score,
             teaches=named and len(windows) > GLIMPSE and self._trusted_score(windows, best) > TEACHING_SCORE,
-            near=not named and not emptier and score > -CLOSE,
+            near=not named and not emptier and score > -CLOSE - glimpse,
             probability=float(self.calibration.probabilities(residents)[0, best]),
             scores=dict(zip(self.names, scores.tolist(), strict=True)),
         )
