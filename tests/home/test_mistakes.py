@@ -45,17 +45,17 @@ def test_a_housemates_files_are_not_added_to_a_resident(home, tmp_path):
     assert "5 new recordings" in hushwave("enroll", "Ada", *bens, "--anyway")
 
 
-def test_one_such_file_may_be_chance_so_it_is_added_with_a_doubt(home, tmp_path):
-    done = call(["enroll", "Ada", later(tmp_path, "Ben")[0]], None)
-    assert (done.returncode, "does not recognise Ada" in done.stderr) == (0, True)
+def test_one_such_file_is_enough_to_stop_a_script(home, tmp_path):
+    assert "does not recognise Ada" in refusal("enroll", "Ada", later(tmp_path, "Ben")[0])
 
 
-def test_a_script_adds_a_strangers_files_and_is_told_the_way_back(home, tmp_path):
-    hushwave("enroll", "Ada", *later(tmp_path, "Ada"))
+def test_a_script_adds_a_strangers_files_only_if_it_insists_and_is_told_the_way_back(home, tmp_path):
+    hushwave("enroll", "Ada", *later(tmp_path, "Ada"), "--anyway")
     before, gallery = kept(home), rooms(home)["main"].record
-    done = call(["enroll", "Ada", *later(tmp_path, "Cleo")], None)
+    assert "add --anyway" in refusal("enroll", "Ada", *later(tmp_path, "Cleo"))
+    assert kept(home) == before
+    done = call(["enroll", "Ada", *later(tmp_path, "Cleo"), "--anyway"], None)
     assert (done.returncode, len(kept(home))) == (0, len(before) + 5)
-    assert "does not recognise Ada" in done.stderr
     assert "`hushwave forget Ada --last`" in done.stderr
 
     visit = describe_files(home, "main", [recording(tmp_path, "Cleo", take=3)])

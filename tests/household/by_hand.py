@@ -4,14 +4,16 @@ from hushwave_client.agent.monitor import RoomMonitor
 from hushwave_client.agent.visit_log import VisitLog
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.presence.recordings import slices
+from hushwave_lab.simulator.room import Room
 from hushwave_lab.simulator.visits import Visit, side_by_side
 from tests.home.simulated import ROOM
 
 
 class Hall:
-    def __init__(self, home, *further):
+    def __init__(self, home, *further, rfid=False):
         """`further` are the room as other receivers hear it."""
         self.home, self._further, self._now = home, further, 0.0
+        self._write = Room.logged if rfid else Room.printed
         self.restart()
 
     def restart(self):
@@ -26,7 +28,9 @@ class Hall:
         ]
         self._now += seconds + 17
         for each in (room, *self._further):
-            (log := self.home.folder.with_name("signal.csv")).write_bytes(each.printed(visits, seconds + 17, start))
+            (log := self.home.folder.with_name("signal.csv")).write_bytes(
+                self._write(each, visits, seconds + 17, start)
+            )
             heard.append(list(slices(read_pieces(log))))
         return list(zip(*heard, strict=False))
 

@@ -92,7 +92,7 @@ def following_prompts(home, radio, who):
                 continue
             if guide and guide["state"] in ("waiting", "recording") and guide["activity"] != doing:
                 doing = guide["activity"]
-                radio.show([Body.of(who)] if doing else [], doing or "stand")
+                radio.show([Body.of(who)] if doing else [])
 
     thread = threading.Thread(target=follow)
     thread.start()

@@ -1,15 +1,21 @@
-"""Live enrollment and its checks, from the terminal with and without an agent."""
+"""Live enrollment and its checks: fed by hand, and from the terminal with and without an agent."""
 
+import asyncio
 import json
 import signal
 import subprocess
+import time
+from dataclasses import replace
 
 import pytest
 
-from hushwave_client.agent.guide import PROMPTS
+from hushwave_client.agent.guide import COME, GO, PASSES, Guide, last_outcome
 from hushwave_client.agent.page.client import ask
+from hushwave_client.capture.live.sources import Silence
 from hushwave_client.services.describing import describe_files
+from hushwave_client.services.enrolling import forget
 from hushwave_client.services.quality import check_empty, check_enrollment
+from hushwave_client.services.visits import wants_another_day
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import residents, rooms, takes
 from hushwave_common.errors import HushwaveError
@@ -17,7 +23,92 @@ from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from tests.command import HUSHWAVE, hushwave, refusal
 from tests.home.simulated import ROOM, enrolled_home, recording
+from tests.household.by_hand import Hall
 from tests.household.running import SPEED, agent, following_prompts, lived_in, room_of, until
+
+ADA, BEN, DEV = map(Body.of, ("Ada", "Ben", "Dev"))
+pytestmark = pytest.mark.slow
+
+
+async def guided(hall, name, bodies, *, passes=PASSES, anyway=False):
+    """These bodies make so many passes, after which the room stays empty."""
+    guide, empty = Guide(hall.monitor, "enroll", name, anyway=anyway), None
+    await asyncio.sleep(0)
+    for number in range(100):
+        if guide.progress.state not in ("waiting", "recording"):
+            break
+        coming = bodies and 0 < number <= passes
+        empty = empty or hall.slices([], 0)
+        for together in hall.slices(bodies, 7) if coming else empty:
+            if guide.progress.state in ("waiting", "recording"):
+                hall.hear([together])
+            await asyncio.sleep(0)
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+    return guide.progress
+
+
+@pytest.fixture
+def home(tmp_path):
+    with Home(tmp_path / "home") as home:
+        yield home
+
+
+async def test_passes_are_kept_as_visits_whose_windows_are_those_of_live_visits(home):
+    hall = Hall(home)
+    done = await guided(hall, "Ada", [ADA])
+    assert (done.state, done.passes, done.of, "another day" in done.advice) == ("done", 8, 8, True)
+    assert "of 8 passes that were left out" in done.say
+    assert (await hall.visit(ADA), await hall.visit(DEV)) == ({"Ada"}, set())
+    assert [each.labelled_by for each in Hall(home).log.of("main")].count("enrolled") == 8
+    assert [wants_another_day(home, "main", time.time() + hours * 3600) for hours in (1, 20)] == [[], ["Ada"]]
+
+    more = await guided(hall, "Ada", [ADA], anyway=True)
+    live, kept = hall.last.pool.heard[""], list(takes(home, "main").values())[-1].windows
+    assert (more.passes, more.advice, len(kept) > 12) == (4, "", True)
+    assert len(live) > 4
+    assert {row.tobytes() for row in live} <= {row.tobytes() for row in kept}
+
+    assert last_outcome(Home(home.folder)) == more
+    forget(home, "Ada")
+    assert last_outcome(home) is None
+
+
+@pytest.mark.parametrize(("passes", "said"), [(0, "nobody come"), (2, "only 2 whole passes"), (3, "Ada is enrolled")])
+async def test_whoever_stops_coming_keeps_three_passes_or_more(home, passes, said):
+    assert said in (await guided(Hall(home), "Ada", [ADA], passes=passes)).say
+    assert residents(home) == ["Ada"] * (passes == 3)
+
+
+async def test_a_radio_that_goes_away_ends_the_guide_and_a_restart_says_what_became_of_it(home):
+    hall = Hall(home)
+    guide = Guide(hall.monitor, "enroll", "Ada")
+    await asyncio.sleep(0)
+    hall.hear([*hall.slices([], 0)[:8], [Silence("The cable is out.")]])
+    await asyncio.sleep(0.01)
+    assert (guide.progress.say, last_outcome(home).state) == ("Waiting for the radio's signal.", "failed")
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+    assert "gave no signal, so nothing was kept. The cable is out." in last_outcome(home).say
+
+
+@pytest.mark.parametrize("body", [DEV, BEN])
+async def test_another_persons_passes_are_added_only_if_the_household_insists(tmp_path, body):
+    with enrolled_home(tmp_path / "home", "Ada", "Ben", takes=3) as home:
+        hall, before = Hall(home), rooms(home)["main"].record
+        refused = await guided(hall, "Ada", [body])
+        assert (refused.state, refused.may_insist, rooms(home)["main"].record) == ("failed", True, before)
+        assert (await guided(hall, "Ada", [], anyway=True)).state == "done"
+        assert rooms(home)["main"].takes["Ada"] == 15 + 4
+
+
+async def test_names_outlast_the_first_receiver(home):
+    hall = Hall(home, replace(ROOM, receiver=1))
+    for body in (ADA, BEN):
+        await guided(hall, body.name, [body])
+    assert await hall.visit(ADA) == {"Ada"}
+    assert (len(hall.last.pool.heard), len(rooms(home)["main"].recordings)) == (2, 16)
+    for body, names in ((ADA, {"Ada"}), (BEN, {"Ben"}), (DEV, set())):
+        assert hall.hear([(Silence("Unplugged."), second) for _, second in hall.slices([body], 12)]) == names
+    assert hall.monitor.trouble == ""
 
 
 def identified(home):
@@ -25,24 +116,21 @@ def identified(home):
     return found["name"] or found["verdict"]
 
 
-def test_the_terminal_alone(tmp_path):
-    with SimulatedRadio(ROOM, 2 * SPEED) as radio, Home(tmp_path / "home") as home:
+def test_the_terminal_alone(home):
+    with SimulatedRadio(ROOM, SPEED) as radio:
         assert "has no radio" in refusal("enroll", "Ada", "--home", home.folder)
         hushwave("room", "set", "Hall", radio.source, "--home", home.folder)
         hushwave("room", "empty", "--home", home.folder)
-        assert "looked empty" in refusal("enroll", "Ada", "--home", home.folder)
-        assert residents(home) == []
-
-        radio.show([Body.of("Ada")])
-        activities = {words: activity for activity, words in PROMPTS.items()}
-        command = [HUSHWAVE, "enroll", "Ada", "--home", home.folder]
+        command, lines = [HUSHWAVE, "enroll", "Ada", "--home", home.folder], []
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as enrolling:
             for line in enrolling.stdout:
-                radio.show([Body.of("Ada")], activities.get(line.strip(), "stand"))
-        assert enrolling.returncode == 0
-        assert [take.activity for take in takes(home, "Hall").values()] == list(PROMPTS)
+                lines.append(line.strip())
+                if COME in line or GO in line:
+                    radio.show([ADA] if COME in line else [])
+        assert (enrolling.returncode, len(takes(home, "Hall"))) == (0, 8)
+        assert f"Pass 3 of 8. {COME}" in lines
 
-        for bodies, expected in (([Body.of("Ada")], "Ada"), ([], "nobody"), ([Body.of("Dev")], "unknown")):
+        for bodies, expected in (([ADA], "Ada"), ([], "nobody")):
             radio.show(bodies)
             assert identified(home) == expected
 
@@ -60,11 +148,17 @@ def test_the_terminal_through_a_running_agent(tmp_path):
 
         radio.speed = SPEED
         with following_prompts(home, radio, "Ben"):
-            until(lambda: room_of(home)["verdict"] == "nobody")
             assert "Ben is enrolled" in hushwave("enroll", "Ben", "--home", home.folder)
-        radio.show([Body.of("Ben")])
+        radio.show([BEN])
         until(lambda: room_of(home)["name"] == "Ben")
         assert (residents(home), identified(home)) == (["Ada", "Ben"], "Ben")
+        before = rooms(home)["main"].has_empty and home.store.get("empty", "main")
+        assert "looked like Ben" in refusal("room", "empty", "--home", home.folder)
+        assert (ask(home, "guide")["guide"]["may_insist"], home.store.get("empty", "main")) == (True, before)
+        hushwave("room", "empty", "--anyway", "--home", home.folder)
+        assert home.store.get("empty", "main") != before
+        radio.show([])
+        until(lambda: room_of(home)["verdict"] == "nobody")
 
         with following_prompts(home, radio, "Ada"):
             ask(home, "start_guide", {"task": "test", "room": "main", "name": "ben"})
@@ -74,33 +168,19 @@ def test_the_terminal_through_a_running_agent(tmp_path):
         assert ask(home, "guide")["guide"] is None
 
 
-def test_the_wrong_person_at_the_spot_changes_nothing(tmp_path):
-    with lived_in(tmp_path / "home", "Ada", "Ben") as (home, radio), agent(home):
-        before = rooms(home)["main"].record
-        radio.show([Body.of("Ben")])
-        assert "for Ben, not Ada" in refusal("enroll", "Ada", "--home", home.folder)
-        assert "looked like Ben" in refusal("room", "empty", "--home", home.folder)
-        assert ask(home, "guide")["guide"]["may_insist"]
-        assert rooms(home)["main"].record == before
-        hushwave("room", "empty", "--anyway", "--home", home.folder)
-        assert rooms(home)["main"].record != before
-
-
 def test_what_the_checks_warn_of(tmp_path):
     def batch(who):
-        return describe_files(home, "main", [recording(tmp_path, who, activity, 9, 11) for activity in PROMPTS])
+        return describe_files(home, "main", [recording(tmp_path, who, take=take, seconds=8) for take in range(1, 13)])
 
     with enrolled_home(tmp_path / "home", "Ada", takes=3) as home:
         assert check_enrollment(home, "Ben", batch("Ben")).warnings == []
-        assert check_enrollment(home, "Ada", batch("Ada")).warnings == []
-        assert "Twin and Ada look too alike" in check_enrollment(home, "Twin", batch("Ada")).warnings[0]
+        assert check_enrollment(home, "Ada", adas := batch("Ada")).warnings == []
+        assert "Twin and Ada look too alike" in check_enrollment(home, "Twin", adas).warnings[0]
         assert check_empty(home, batch(None)).warnings == []
-        assert "looked like Ada" in check_empty(home, batch("Ada"), anyway=True).warnings[0]
+        assert "looked like Ada" in check_empty(home, adas, anyway=True).warnings[0]
 
 
-def test_an_rfid_room_is_guided_and_pictured_too(tmp_path):
-    (reads := tmp_path / "reads.csv").write_bytes(ROOM.tag_reads([Body.of("Ada")], seconds=120))
-    with Home(tmp_path / "home") as home, agent(home):
-        hushwave("room", "set", "Hall", f"replay:{reads}?speed=30&loop=yes", "--home", home.folder)
-        assert "Ada is enrolled" in hushwave("enroll", "Ada", "--home", home.folder)
-        until(lambda: (room := room_of(home))["name"] == "Ada" and room["picture"]["rows"] == 12)
+async def test_an_rfid_room_is_guided_and_pictured_too(home):
+    hall = Hall(home, rfid=True)
+    assert "Ada is enrolled" in (await guided(hall, "Ada", [ADA])).say
+    assert (await hall.visit(ADA), hall.monitor.waterfall.picture().shape[1]) == ({"Ada"}, 12)

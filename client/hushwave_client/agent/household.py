@@ -14,8 +14,9 @@ from hushwave_client.recognition.visits import Visit
 from hushwave_client.storage.folder import TICK_SECONDS, Home
 from hushwave_client.storage.identities import resident_ids
 from hushwave_client.storage.rooms import room_names, sources_of
-from hushwave_common.errors import HushwaveError
+from hushwave_common.errors import HushwaveError, explained
 
+RETRY_SECONDS = 5
 ALONE = "This home works alone."
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Household:
         self.link = ALONE
         """The state of the stream to the coordinator, as a sentence."""
         self.broker, self.home_assistant = broker_status(home), home_assistant_status(home)
+        self.link_state = "off"
         self.trouble = ""
         self._residents: Mapping[str, str] = {}
         self._tasks: dict[str, list[asyncio.Task[None]]] = {}
@@ -66,9 +68,9 @@ class Household:
                     await self.catch_up()
                     self.trouble = ""
                 except (HushwaveError, OSError) as error:
-                    if str(error) != self.trouble:
+                    if explained(error).plain != self.trouble:
                         log.error("%s The rooms go on as they were.", error)
-                    self.trouble = str(error)
+                    self.trouble = explained(error).plain
                 await asyncio.sleep(TICK_SECONDS)
         finally:
             keeping.cancel()
@@ -86,9 +88,11 @@ class Household:
             try:
                 await self.visits.catch_up()
             except (HushwaveError, OSError) as error:
-                log.warning("A visit was not kept. %s", error)
+                log.warning("A visit was not kept yet. %s", error)
+                await asyncio.sleep(RETRY_SECONDS)
             except Exception:
-                log.exception("A visit was not kept.")
+                log.exception("A visit was not kept yet.")
+                await asyncio.sleep(RETRY_SECONDS)
             await asyncio.sleep(TICK_SECONDS)
 
     def _follow_residents(self) -> None:
@@ -123,7 +127,7 @@ class Household:
             except Exception:
                 log.exception("%s: the receiver failed, and starts again.", monitor.name)
                 monitor.hear(Silence("The receiver failed, and starts again. See the agent's log."), receiver)
-            await asyncio.sleep(5)
+            await asyncio.sleep(RETRY_SECONDS)
 
     async def _stop(self, names: list[str]) -> None:
         """The rooms stay listed until their radios are let go, so that no answer misses one that is being replaced."""

@@ -22,6 +22,7 @@ from hushwave_client.recognition.correction import most_probable
 from hushwave_client.recognition.fusion import FIRST
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.visits import Visit, VisitTracker
+from hushwave_client.services.describing import Batch
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import Room, rooms
 from hushwave_common.chance import Chance, derive
@@ -50,6 +51,8 @@ class RoomMonitor:
         self.ended: deque[Visit] = deque(maxlen=KEPT_VISITS)
         """Visits that are not on disk yet."""
         self.away: Collection[str] = ()
+        self.refused: tuple[str, float, Batch] | None = None
+        """Whose passes a check turned down, and when, so that the household can insist without walking again."""
         self.seconds = 0.0
         """Of signal, so far."""
         self.last_occupied = -math.inf
@@ -144,6 +147,7 @@ class RoomMonitor:
         """Residents' new names, or None for those who were forgotten."""
         self.tracker.drop_evidence()
         self.history.rename(names)
+        self.refused = None
         self.ended = deque((each for each in self.ended if each in self.history.visits), KEPT_VISITS)
         if self.tracker.visit not in self.history.visits:
             self.tracker.visit = None

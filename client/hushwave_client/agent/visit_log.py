@@ -34,6 +34,8 @@ class VisitLog:
         for visit in monitor.history.latest:
             if visit.id not in found:
                 found[visit.id] = _summary(monitor, visit)
+            elif abs(found[visit.id].time - _began(visit)) > 1:  # the clock was set
+                found[visit.id] = replace(found[visit.id], time=_began(visit))
             if visit is monitor.tracker.visit:
                 found[visit.id] = replace(found[visit.id], here=True, seconds=visit.seconds, value=0.0)
         return sorted(found.values(), key=lambda each: (not each.here, -each.time))
@@ -74,7 +76,9 @@ class VisitLog:
         async with self._turn:
             for monitor in list(self._monitors.values()):
                 while monitor.ended:
-                    await self._keep(monitor, visit := monitor.ended.popleft())
+                    await self._keep(monitor, visit := monitor.ended[0])  # on a full disk, it waits for its next turn
+                    if visit in monitor.ended:
+                        monitor.ended.remove(visit)
                     if visit.name and not visit.private:
                         await asyncio.to_thread(visits.refresh, self._home, monitor.name, visit.id)
                 self._follow_labels(monitor)

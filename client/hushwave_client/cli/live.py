@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from hushwave_client.agent.guide import Task
+from hushwave_client.agent.guide import COME, GO, PAUSE, Task
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.page import client
 from hushwave_client.agent.page.actions import Desk, carry_out
 from hushwave_client.agent.page.views import VIEWS
-from hushwave_client.cli.options import warn
+from hushwave_client.cli.options import agrees, warn
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.visits import SETTLE_SECONDS
 from hushwave_client.storage.folder import Home
@@ -26,9 +26,9 @@ LOOK_SECONDS = 0.05
 PATIENCE_SECONDS = 10
 
 
-def enroll_live(home: Home, room: str, name: str) -> None:
-    click.echo(_guided(home, "enroll", room, name))
-    click.echo("To try it, walk away, come back to the spot, and run `hushwave identify`.")
+def enroll_live(home: Home, room: str, name: str, *, anyway: bool) -> None:
+    click.echo(_guided(home, "enroll", room, name, anyway=anyway))
+    click.echo("To try it, walk in once more and run `hushwave identify`.")
 
 
 def record_empty_live(home: Home, room: str, *, anyway: bool) -> None:
@@ -64,22 +64,28 @@ def identify_live(home: Home, room: str) -> Verdict:
 def _guided(home: Home, task: Task, room: str, name: str = "", *, anyway: bool = False) -> str:
     """After Ctrl-C it follows the guide to its end, since it may have been too late to stop it."""
 
-    async def follow() -> dict[str, Any]:
-        async with _agent(home, room) as ask:
-            started = await ask("start_guide", {"task": task, "room": room, "name": name, "anyway": anyway})
-            try:
-                return await _follow(ask, started["id"])
-            except asyncio.CancelledError:
-                await ask("end_guide", {})
-                return await _follow(ask, started["id"])
-            finally:
-                click.echo(nl=sys.stdout.isatty())
+    async def follow(ask: Ask, anyway: bool) -> dict[str, Any]:
+        started = await ask("start_guide", {"task": task, "room": room, "name": name, "anyway": anyway})
+        try:
+            return await _follow(ask, started["id"])
+        except asyncio.CancelledError:
+            await ask("end_guide", {})
+            return await _follow(ask, started["id"])
+        finally:
+            click.echo(nl=sys.stdout.isatty())
 
-    ended = asyncio.run(follow())
+    async def guide() -> dict[str, Any]:
+        async with _agent(home, room) as ask:
+            ended = await follow(ask, anyway)
+            if task == "enroll" and ended["may_insist"] and agrees(f"{ended['say']} Was it really {name}?"):
+                return await follow(ask, True)
+            return ended
+
+    ended = asyncio.run(guide())
     if ended["state"] == "failed":
-        raise HushwaveError(ended["say"])
+        raise HushwaveError(ended["say"] + " If you know better, add --anyway." * ended["may_insist"])
     warn(ended["warnings"])
-    return str(ended["say"])
+    return f"{ended['say']} {ended['advice']}".strip()
 
 
 async def _follow(ask: Ask, guide: str) -> dict[str, Any]:
@@ -95,11 +101,12 @@ async def _follow(ask: Ask, guide: str) -> dict[str, Any]:
 def _show(progress: dict[str, Any], shown: str) -> str:
     """A line for each prompt, with a bell for someone who is away from the screen, and its countdown."""
     say, terminal = progress["say"], sys.stdout.isatty()
+    if progress["say"] in (COME, PAUSE, GO):
+        say = f"Pass {min(progress['passes'] + 1, progress['of'])} of {progress['of']}. {say}"
     if say != shown:
         click.echo(("\n\a" if shown else "") if terminal else say, nl=not terminal)
     if terminal:
-        countdown = {"waiting": "Get ready: {left}", "recording": "Recording: {left}"}.get(progress["state"], "")
-        click.echo(f"\r{say} {countdown.format(**progress)}\033[K", nl=False)
+        click.echo(f"\r{say} {progress['left'] or ''}\033[K", nl=False)
     return str(say)
 
 

@@ -1,6 +1,7 @@
 """What a household's commands share."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -16,6 +17,11 @@ files_argument = click.argument("files", nargs=-1, type=click.Path(path_type=Pat
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)
+
+
+def agrees(question: str) -> bool:
+    """A script never does."""
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)) and click.confirm(question)
 
 
 def home_option(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from hushwave_client.cli.arrays import array_options
-from hushwave_client.cli.options import files_argument, home_option, json_option, room_option, warn
+from hushwave_client.cli.options import agrees, files_argument, home_option, json_option, room_option, warn
 from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 @click.argument("name")
 @files_argument
 @click.option("--activity", default="", help="What the person does in these files. Only the rfbp recipe needs it.")
-@click.option("--anyway", is_flag=True, help="Add the files to a resident even if they look like someone else.")
+@click.option("--anyway", is_flag=True, help="Add to a resident even what does not look like them.")
 @room_option
 @home_option
 @array_options
@@ -44,16 +43,15 @@ def enroll(
     if not files:
         from hushwave_client.cli.live import enroll_live
 
-        enroll_live(home, room, name)
+        enroll_live(home, room, name, anyway=anyway)
         return
     batch = describe_files(home, room, files, activity, arrays)
     report = check_enrollment(home, name, batch, anyway=anyway)
-    asks = report.doubt and not anyway and all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
-    if asks and not click.confirm(f"{report.doubt} Add them?"):
-        raise HushwaveError("Nothing was kept.")
+    if report.doubt and not (anyway or agrees(f"{report.doubt} Add them?")):
+        raise HushwaveError(f"{report.doubt} Nothing was kept. If they really are of {name}, add --anyway.")
     _keep(home, name, batch)
     if report.doubt:
-        warn([way_back(name) if asks else f"{report.doubt} {way_back(name)}"])
+        warn([way_back(name)])
     warn(report.warnings)
 
 
@@ -75,7 +73,7 @@ def _keep(home: Home, name: str, batch: Batch) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--last", is_flag=True, help="Remove only their latest enrollment, and what visits have taught since.")
+@click.option("--last", is_flag=True, help="Remove only their latest enrollment, and the visits learned since.")
 @home_option
 def forget(home: Home, name: str, last: bool) -> None:
     """Remove a resident and all that the home derived from them."""

@@ -104,8 +104,8 @@ def wilson(count: int, total: int) -> tuple[float, float]:
 
 
 def beyond_label_errors(false_names: int, names: int) -> bool:
-    """Whether wrong labels cannot explain so many names that disagree with them. One proves nothing."""
-    return false_names > 1 and wilson(false_names, names)[0] > LABEL_ERRORS
+    """Whether wrong labels cannot explain so many names that disagree with them. One is always forgiven."""
+    return false_names > 1 and wilson(false_names - 1, names)[0] > LABEL_ERRORS
 
 
 def _figures(own: Sequence[Outcome], others: Sequence[Outcome], now: float) -> Figures:

@@ -101,7 +101,7 @@ def _is_named(room: Room, draft: Draft, visit: LabelledVisit) -> bool:
 
 def _borne_out_by(draft: Draft, fit: Fit, visit: LabelledVisit) -> tuple[str, ...]:
     """Housemates' held visits are in the trial too, so that two of them which were mislabelled alike are outvoted."""
-    witnesses = [each for each in _held(draft) if _independent(each, visit)]
+    witnesses = [each for each in _held(draft) if _independent(each, visit) and not each.contradicted]
     if not (agreeing := tuple(each.id for each in witnesses if each.person == visit.person)):
         return ()
     offered = {found: draft.held[found] for each in witnesses for found in each.takes if found in draft.held}

@@ -3,12 +3,13 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from hushwave_client.recognition.fusion import FIRST
 from hushwave_client.recognition.recipe import Gallery, Take, Verdict, Windows
-from hushwave_client.services.describing import Batch
+from hushwave_client.services.describing import Batch, Described
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import empty_windows, enrollment, residents, rooms, takes
 from hushwave_common.errors import HushwaveError
@@ -19,6 +20,8 @@ ALIKE_SHARE = 0.2
 """Someone who is given another's name this often looks too much like them."""
 STRETCH = 10
 """Windows that are judged together, as those of a short visit are."""
+FOLDS = 4
+"""One in so many recordings is left out of a trial gallery."""
 MOST_TAKES = 40
 """Of one person, that a check judges."""
 FEWEST_MISTAKEN = 3
@@ -36,7 +39,7 @@ class Report:
     outcome: str
     warnings: list[str]
     doubt: str = ""
-    """Why the recordings may be someone else's. They may as well be of another day, so they are not refused."""
+    """Why the recordings may be someone else's. They may as well be of another day, so the household decides."""
 
 
 def check_empty(home: Home, batch: Batch, *, anyway: bool = False) -> Report:
@@ -44,8 +47,8 @@ def check_empty(home: Home, batch: Batch, *, anyway: bool = False) -> Report:
     seen = [name for name, share in _names_given(home, batch).items() if share >= ALIKE_SHARE]
     if seen and not anyway:
         raise Mistaken(
-            f"The room looked like {' and '.join(seen)}, so nothing was changed. Record it with nobody at the spot. "
-            "If it really was empty, use `hushwave room empty --anyway`."
+            f"The room looked like {' and '.join(seen)}, so nothing was changed. Record it with nobody at the spot."
+            + ("" if batch.live else " If it really was empty, add --anyway.")
         )
     warnings = [f"The room looked like {name}. If someone was at the spot, record it again." for name in seen]
     return Report("The empty room is recorded.", warnings)
@@ -54,19 +57,22 @@ def check_empty(home: Home, batch: Batch, *, anyway: bool = False) -> Report:
 def check_enrollment(home: Home, name: str, batch: Batch, *, anyway: bool = False) -> Report:
     """Raises if nobody was at the spot or, unless `anyway`, if a housemate was there in a resident's place.
 
-    A trial gallery then judges the last third of each take, which it never saw.
+    Trial galleries then judge whole recordings that they never saw: each pass in turn, or one file in FOLDS.
     """
     _require_someone(home, batch)
     verdicts = _judge_addition(home, name, batch)
     if not anyway:
         _require_no_housemate(name, verdicts, live=batch.live)
     doubt = _doubt(name, verdicts) if verdicts and name in rooms(home)[batch.setup.name].takes else ""
-    known = list(takes(home, batch.setup.name).values())
-    new = [Take(name, each.windows, each.activity) for each in batch.recordings]
-    early = [replace(take, windows=take.windows[: _cut(take)]) for take in new]
-    late = [take.windows[_cut(take) :] for take in new if _cut(take) < len(take.windows)]
-    trial = batch.setup.recipe.enroll(enrollment(home, batch.setup, [*known, *early]), None)
-    held_out, before = _shares(trial, late), _names_given(home, batch)
+    known = [take for take in takes(home, batch.setup.name).values() if take.receiver == FIRST]
+    new = [Take(name, each.windows, each.activity, time=each.time) for each in _at_first(batch)]
+    names: Counter[str | None] = Counter()
+    for fold in range(min(FOLDS, len(new)) if batch.live else 1):
+        late = new[fold::FOLDS] if len(new) > 1 else []
+        early = [take for place, take in enumerate(new) if place % FOLDS != fold or not late]
+        trial = batch.setup.recipe.enroll(enrollment(home, batch.setup, [*known, *early]), None)
+        names.update(trial.judge(take.windows).name for take in late[:: 1 + len(late) // MOST_TAKES])
+    held_out, before = {who: count / names.total() for who, count in names.items()}, _names_given(home, batch)
 
     warnings = []
     for other in dict.fromkeys(take.person for take in known if take.person != name):
@@ -75,11 +81,12 @@ def check_enrollment(home: Home, name: str, batch: Batch, *, anyway: bool = Fals
             warnings.append(_too_alike(name, other))
     if len(new) == 1 and not any(take.person == name for take in known):
         warnings.append(f"{name} may never be named from one recording. Enroll several more, of different movements.")
-    if not late:
-        return Report(f"{name} is enrolled. The recordings are too short for a check.", warnings, doubt)
-    if (recognised := held_out.get(name, 0)) < GOOD_SHARE and not warnings:
+    if not names:
+        return Report(f"{name} is enrolled. One recording is too few for a check.", warnings, doubt)
+    if held_out.get(name, 0) < GOOD_SHARE and not warnings:
         warnings.append(f"{name} may often be missed. Enroll once more, with nobody else moving nearby.")
-    return Report(f"{name} is enrolled, and was recognised in {recognised:.0%} of a check.", warnings, doubt)
+    checked = f"{names[name]} of {names.total()} {'passes' if batch.live else 'recordings'}"
+    return Report(f"{name} is enrolled, and was recognised in {checked} that were left out.", warnings, doubt)
 
 
 def way_back(name: str) -> str:
@@ -92,17 +99,17 @@ def _judge_addition(home: Home, name: str, batch: Batch) -> list[Verdict]:
     if room is None or name not in residents(home):
         return []
     enrolled = set(room.recordings)
-    new = {each.fingerprint: each.windows for each in batch.recordings if each.fingerprint not in enrolled}
+    new = {each.fingerprint: each.windows for each in _at_first(batch) if each.fingerprint not in enrolled}
     return [room.judge(windows) for windows in new.values()]
 
 
 def _require_no_housemate(name: str, verdicts: Sequence[Verdict], *, live: bool) -> None:
     others = Counter(verdict.name for verdict in verdicts if verdict.name and verdict.name != name)
     if others.total() >= FEWEST_MISTAKEN and 2 * others.total() > len(verdicts):
-        remedy = f"forget {name} and enroll afresh" if live else "add --anyway"
+        remedy = "" if live else f" If they really are of {name}, add --anyway."
         raise Mistaken(
             f"The home takes {others.total()} of {len(verdicts)} new recordings for {' or '.join(others)}, not {name}, "
-            f"so nothing was kept. Check the name. If they really are of {name}, {remedy}."
+            f"so nothing was kept. Check the name.{remedy}"
         )
 
 
@@ -120,9 +127,9 @@ def _require_someone(home: Home, batch: Batch) -> None:
     room, empty = rooms(home).get(batch.setup.name), empty_windows(home, batch.setup.name)
     if room is None or empty is None:
         return
-    for each in batch.recordings:
+    for each in _at_first(batch):
         if _looks_empty(each.windows, empty) or room.judge(each.windows).kind == "nobody":
-            when = f'during "{each.activity}"' if batch.live else f"in {each.label}"
+            when = f"in {each.label.lower() if batch.live else each.label}"
             raise HushwaveError(
                 f"The spot looked empty {when}, so nothing was kept. Stay on the spot throughout, and check that it "
                 "lies between the two radios."
@@ -131,7 +138,7 @@ def _require_someone(home: Home, batch: Batch) -> None:
 
 def _names_given(home: Home, batch: Batch) -> dict[str, float]:
     room = rooms(home).get(batch.setup.name)
-    return _shares(room.gallery, [each.windows for each in batch.recordings]) if room and room.gallery else {}
+    return _shares(room.gallery, [each.windows for each in _at_first(batch)]) if room and room.gallery else {}
 
 
 def _too_alike(name: str, other: str) -> str:
@@ -141,8 +148,8 @@ def _too_alike(name: str, other: str) -> str:
     )
 
 
-def _cut(take: Take) -> int:
-    return max(1, 2 * len(take.windows) // 3)
+def _at_first(batch: Batch) -> list[Described]:
+    return [each for each in batch.recordings if each.receiver == FIRST]
 
 
 def _looks_empty(windows: Windows, empty: Windows) -> bool:

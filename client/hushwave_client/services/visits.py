@@ -98,7 +98,7 @@ def label_visit(home: Home, room_name: str, visit_id: str, person: str | None, s
         room = _room(home, room_name)
         draft, unlabelled = Draft.read(home, room.setup), _recent(home, room_name).get(visit_id)
         before = draft.visits.get(visit_id)
-        if (visit := before or (unlabelled and _labelled(unlabelled))) is None:
+        if (visit := before or (_labelled(unlabelled) if unlabelled else None)) is None:
             raise HushwaveError(GONE)
         heard = heard_of(draft, visit) or recent.features_of(home.store, visit_id)
         if person is not None:

@@ -18,7 +18,18 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import keep_resident_ids, new_id, resident_ids, room_key
 from hushwave_client.storage.packing import arrays_in, pack, pack_take, read_take
 from hushwave_client.storage.people import keep_person_ids, person_ids
-from hushwave_client.storage.rooms import Room, Setup, empty_windows, fit, model_for, room_record, rooms, takes
+from hushwave_client.storage.rooms import (
+    GUESSING,
+    Room,
+    Setup,
+    empty_windows,
+    fit,
+    fit_guessing,
+    model_for,
+    room_record,
+    rooms,
+    takes,
+)
 from hushwave_client.storage.store import Store
 from hushwave_client.storage.visits import LabelledVisit, labelled_visits
 from hushwave_common.plan import Vector
@@ -57,7 +68,8 @@ class Draft:
         kept = cls(setup, takes(home, name), empty_windows(home, name), dict(labelled_visits(home.store, name)), held)
         draft = cls(setup, dict(kept.takes), kept.empty, dict(kept.visits), dict(held), stored=kept)
         if (room := rooms(home).get(name)) and not room.outdated:
-            draft.fitted = Fitted(draft.ingredients, (arrays_in(room.record), room.adopted))
+            arrays = {key: array for key, array in arrays_in(room.record).items() if not key.startswith(GUESSING)}
+            draft.fitted = Fitted(draft.ingredients, (arrays, room.adopted))
         return draft
 
     @property
@@ -67,6 +79,12 @@ class Draft:
     @property
     def residents(self) -> list[str]:
         return list(dict.fromkeys(take.person for take in self.takes.values() if take.receiver == FIRST))
+
+    @property
+    def plausible(self) -> list[Take]:
+        """The held takes, less those of visits that the home took for someone else."""
+        doubted = {found for visit in self.visits.values() if visit.contradicted for found in visit.takes}
+        return [take for found, take in self.held.items() if found not in doubted]
 
     def drop_takes(self, fingerprints: Collection[str]) -> None:
         """With the visits that they were kept of."""
@@ -103,7 +121,9 @@ def saving(
     untouched = [room for name, room in rooms(home).items() if name not in changed and name not in dropped]
     names = [name for room in untouched for name in room.takes] + [name for each in drafts for name in each.residents]
     ids = {name: known.get(name) or new_id() for name in names}
-    records = [_record(home, each, ids) if each.takes or each.empty is not None else None for each in drafts]
+    records = [
+        _record(home, each, ids, each.plausible) if each.takes or each.empty is not None else None for each in drafts
+    ]
     with home.store.transaction():
         for name in dropped:
             _drop_room(home.store, name)
@@ -130,19 +150,20 @@ def save(home: Home, drafts: Sequence[Draft]) -> None:
 
 def trial_room(home: Home, draft: Draft) -> Room:
     """The room as it would be with this draft, which must have takes. Nothing is written."""
-    return Room.read(_record(home, draft, resident_ids(home.store)), lambda _: None)
+    return Room.read(_record(home, draft, resident_ids(home.store), held=[]), lambda _: None)
 
 
-def _record(home: Home, draft: Draft, ids: Mapping[str, str]) -> bytes:
+def _record(home: Home, draft: Draft, ids: Mapping[str, str], held: Sequence[Take]) -> bytes:
     setup = draft.setup
     if enrolled := [take for take in draft.takes.values() if (take.origin, take.receiver) == ("enrolled", FIRST)]:
         setup = replace(setup, shape=max(enrolled, key=lambda take: take.version).windows.shape[1:])
+    material = Enrollment(setup.radio, list(draft.takes.values()), home.secret("recipe"), draft.empty, ids=ids)
+    model = model_for(home, setup) if draft.model is None else draft.model
     if draft.fitted is None or not draft.fitted.is_of(draft.ingredients):
-        material = Enrollment(setup.radio, list(draft.takes.values()), home.secret("recipe"), draft.empty, ids=ids)
-        model = model_for(home, setup) if draft.model is None else draft.model
         draft.fitted = Fitted(draft.ingredients, fit(setup, material, model))
-    visits, has_empty = draft.visits.values(), draft.empty is not None
-    return room_record(setup, draft.takes, visits, draft.fitted.galleries, has_empty=has_empty)
+    arrays, adopted = draft.fitted.galleries
+    galleries = {**arrays, **fit_guessing(setup, material, held, model)}, adopted
+    return room_record(setup, draft.takes, draft.visits.values(), galleries, has_empty=draft.empty is not None)
 
 
 def _write(store: Store, draft: Draft, record: bytes | None) -> None:

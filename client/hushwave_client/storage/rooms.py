@@ -8,7 +8,7 @@ from typing import Any, Self
 import msgspec
 
 from hushwave_client.capture.recording import Radio
-from hushwave_client.recognition.catalog import find_recipe
+from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_client.recognition.correction import Correction
 from hushwave_client.recognition.fusion import FIRST, Heard, fuse
 from hushwave_client.recognition.recipe import Arrays, Enrollment, Gallery, Recipe, Take, Verdict, Windows
@@ -23,8 +23,8 @@ from hushwave_common.plan import Vector
 
 DEFAULT_ROOM = "main"
 MAX_ROOMS = 32
-BETWEEN = "\n"
-"""A further receiver's source, and the name of one of its gallery's arrays."""
+BETWEEN, GUESSING = "\n", "\t"
+"""A gallery's arrays are named by its receiver, BETWEEN and their own name. GUESSING goes before a guessing one's."""
 
 
 @dataclass(frozen=True)
@@ -106,14 +106,13 @@ class Room:
 
     @cached_property
     def galleries(self) -> dict[str, Gallery]:
-        """By receiver. Those that another version of the recipe made are fitted again, and replaced on disk."""
+        """By receiver, and the guessing ones too. Those that another version of the recipe made are fitted again."""
         record = self.takes and (self.refit(self.setup.name) if self.outdated else self.record)
         parts: dict[str, dict[str, Any]] = {}
         for name, array in arrays_in(record).items() if record else ():
             receiver, _, own_name = name.rpartition(BETWEEN)
             parts.setdefault(receiver, {})[own_name] = array
-        receivers = facts_in(record)["known_to"] if record else ()
-        return {receiver: self.setup.recipe.restore(parts.get(receiver, {})) for receiver in receivers}
+        return {key: self.setup.recipe.restore(parts.get(key, {})) for key in [FIRST, *parts]} if record else {}
 
     @property
     def gallery(self) -> Gallery | None:
@@ -131,8 +130,18 @@ class Room:
         return self.correction.apply(self.match(heard), len(self.takes))
 
     def match(self, heard: Heard) -> Verdict:
-        """The galleries' verdict, before the scorecard corrects it."""
-        return fuse([judge(gallery, heard[key]) for key, gallery in self.galleries.items() if key in heard])
+        """The galleries' verdict, before the scorecard corrects it.
+
+        Guessing galleries also have the held visits. They give no name, only the closest resident where there is none.
+        """
+        verdict = self._fused(heard, "")
+        if verdict.kind != "unknown" or verdict.near or (guess := self._fused(heard, GUESSING)).probability is None:
+            return verdict
+        score = verdict.scores.get(guess.best or "")
+        return Verdict("unknown", guess.best, score, probability=guess.probability, scores=guess.scores)
+
+    def _fused(self, heard: Heard, tier: str) -> Verdict:
+        return fuse([judge(found, each) for key, each in heard.items() if (found := self.galleries.get(tier + key))])
 
 
 def rooms(home: Home) -> dict[str, Room]:
@@ -214,6 +223,14 @@ def fit(setup: Setup, material: Enrollment, model: Vector | None) -> tuple[Array
             gallery = setup.recipe.enroll(replace(material, radio=radio, takes=own, empty=None), None)
             arrays |= {receiver + BETWEEN + name: array for name, array in gallery.arrays().items()}
     return arrays, adopted
+
+
+def fit_guessing(setup: Setup, material: Enrollment, held: Collection[Take], model: Vector | None) -> Arrays:
+    """Only the default recipe is fitted quickly enough to do it twice, and gives a probability."""
+    if not held or setup.recipe_name != DEFAULT:
+        return {}
+    arrays, _ = fit(setup, replace(material, takes=[*material.takes, *held]), model)
+    return {GUESSING + (name if BETWEEN in name else BETWEEN + name): array for name, array in arrays.items()}
 
 
 def room_record(

@@ -11,6 +11,7 @@ from hushwave_client.storage.store import Store
 
 Source = Literal["confirmed", "arrival", "lock"]
 """The household's word, a phone that came home, or a lock's code."""
+SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class LabelledVisit:
     """Whether it has one of its resident's places in shared training."""
     paused: bool = False
     """Whether sharing was paused during any of it."""
+
+    @property
+    def contradicted(self) -> bool:
+        """Whether the home had been all but sure of another resident."""
+        judged = self.judgement or Judgement("unknown")
+        return judged.best not in (None, self.person) and (judged.name is not None or (judged.probability or 0) > SURE)
 
     def renamed(self, names: Mapping[str, str | None]) -> "LabelledVisit":
         person = self.person and names.get(self.person, self.person)
