@@ -3,21 +3,22 @@
 import json
 from contextlib import ExitStack
 
+import pytest
+
 from hushwave_client.agent.page.client import agent_status
-from hushwave_client.services.describing import describe_files
-from hushwave_client.services.enrolling import enroll, keep_empty
 from hushwave_client.storage.folder import Home
+from hushwave_lab.loopback.agents import ROOM, furnish
 from hushwave_lab.simulator.body import Body
 from hushwave_lab.simulator.radio import SimulatedRadio
-from hushwave_lab.simulator.room import Room
+from hushwave_lab.simulator.room import QUIET, Room
 from tests.command import call
-from tests.home.simulated import enrollment_files, recording
 from tests.household.running import agent, until
 
-ROOMS = {"hall": Room(1), "den": Room(5), "porch": Room(0)}
+ROOMS = {"hall": ROOM, "den": Room(401, QUIET), "porch": Room(164, QUIET)}
 ADA, BEN = Body.of("Ada"), Body.of("Ben")
 
 
+@pytest.mark.slow
 def test_with_one_of_three_rooms_unplugged_the_others_go_on_and_an_empty_room_is_nobody(tmp_path):
     def verdicts():
         return {room["room"]: room["name"] or room["verdict"] for room in agent_status(home)["rooms"]}
@@ -27,9 +28,7 @@ def test_with_one_of_three_rooms_unplugged_the_others_go_on_and_an_empty_room_is
 
     with Home(tmp_path / "home") as home, ExitStack() as running:
         for name, room in ROOMS.items():
-            for who in ("Ada", "Ben"):
-                enroll(home, who, describe_files(home, name, enrollment_files(tmp_path, who, 3, room)))
-            keep_empty(home, describe_files(home, name, [recording(tmp_path, None, seconds=6, room=room)]))
+            furnish(home, [ADA, BEN], 3, room, name)
         radios = {name: running.enter_context(SimulatedRadio(room, speed=2)) for name, room in ROOMS.items()}
         for name, radio in radios.items():
             home.change_setting("rooms", name, "source", to=radio.source)
