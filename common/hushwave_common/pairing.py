@@ -22,6 +22,7 @@ PURPOSE = "offer"
 MAX_OFFER_DAYS = 14
 CLOCK_SLACK_SECONDS = 3600
 MAX_PURPOSE = 200
+NOTICE_DAYS = 14
 HALF = 16
 """Letters in each half: 80 bits."""
 PUBLIC_HALF = re.compile(r"[A-Z2-7]{4}(-[A-Z2-7]{4}){3}")
@@ -92,6 +93,11 @@ def open_offer(signed: SignedOffer, authorities: bytes, now: float) -> tuple[str
     if len(offer.purpose) > MAX_PURPOSE or not offer.purpose.isprintable():
         raise HushwaveError(f"The offer's purpose must be one line of at most {MAX_PURPOSE} characters. Shorten it.")
     return provider.name, offer
+
+
+def notice_seconds(days: int) -> float:
+    """How long before the end of a grant of so many days both sides are told."""
+    return 86400 * min(NOTICE_DAYS, days / 4)
 
 
 def _has_secret(code: str) -> bool:

@@ -49,15 +49,18 @@ def grant(
 
 @click.command()
 @click.option("--keep", metavar="PROVIDER", help="Put a grant back in force that a restore has put on hold.")
+@click.option("--renew", metavar="PROVIDER", help="Give a grant as many days again, from now, on the same terms.")
 @json_option
 @home_option
-def grants(home: Home, keep: str | None, as_json: bool) -> None:
+def grants(home: Home, keep: str | None, renew: str | None, as_json: bool) -> None:
     """List what each provider may ask."""
     from hushwave_client.privacy import grants as kept
 
     home.require_existing()
     if keep is not None:
         kept.reinstate(home, keep)
+    if renew is not None:
+        kept.renew(home, renew, time.time())
     given, held = kept.grants(home), kept.held_grants(home)
     listed = (given | held).values()
     if as_json:
@@ -70,6 +73,9 @@ def grants(home: Home, keep: str | None, as_json: bool) -> None:
         click.echo("  about " + ", ".join(f"{n} ({kept.pseudonym(home, each.provider, n)})" for n in each.residents))
         if each.provider in held:
             click.echo(f"  This came back with a restore. Revoke it, or run: hushwave grants --keep {each.provider}")
+        elif each.ending(time.time()) or each.expires <= time.time():
+            state = "ends soon" if each.in_force(time.time()) else "has run out"
+            click.echo(f"  This {state}. To renew it, run: hushwave grants --renew {each.provider}")
     if not listed:
         click.echo("No provider may ask anything.")
 

@@ -68,11 +68,14 @@ class Allowance:
             if entry.kind in kinds:
                 self._asked[entry.to][int(entry.last // HOUR)] += entry.messages
 
-    def take(self, provider: str, per_day: int, now: float) -> bool:
+    def left(self, provider: str, per_day: int, now: float) -> int:
         asked, hour = self._asked[provider], int(now // HOUR)
         for other in [other for other in asked if abs(other - hour) > DAY_HOURS]:
             del asked[other]
-        if sum(asked.values()) >= per_day:
+        return max(0, per_day - sum(asked.values()))
+
+    def take(self, provider: str, per_day: int, now: float) -> bool:
+        if not self.left(provider, per_day, now):
             return False
-        asked[hour] += 1
+        self._asked[provider][int(now // HOUR)] += 1
         return True

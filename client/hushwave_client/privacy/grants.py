@@ -11,6 +11,7 @@ from hushwave_client.storage.identities import resident_key
 from hushwave_client.storage.names import known_name
 from hushwave_client.storage.rooms import residents
 from hushwave_common.errors import HushwaveError
+from hushwave_common.pairing import notice_seconds
 
 DAY = 24 * 3600
 MAX_DAYS = 3650
@@ -56,6 +57,10 @@ class Grant:
     def in_force(self, now: float) -> bool:
         """A clock that was set back to long before the approval cannot tell, so the answer is then no."""
         return self.starts - DAY <= now < self.expires
+
+    def ending(self, now: float) -> bool:
+        """Whether it is in force, and so near its end that the household should be asked about renewing it."""
+        return self.in_force(now) and now >= self.expires - notice_seconds(self.days)
 
     def in_words(self) -> list[str]:
         wording = KINDS | EXTRAS
@@ -123,6 +128,14 @@ def approve(home: Home, grant: Grant) -> Grant:
             home.stamp.note_withdrawal()
         _keep(home, grant)
         home.stamp.renew()
+    return grant
+
+
+def renew(home: Home, provider: str, now: float) -> Grant:
+    """The same terms and residents for as many days again, from now. It may have run out, but not be on hold."""
+    with home.store.transaction():
+        given = grants(home)
+        _keep(home, grant := replace(given[known_name(provider, given, "grant to a provider")], starts=now))
     return grant
 
 

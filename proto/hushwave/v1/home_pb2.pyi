@@ -464,6 +464,8 @@ class Query(_message.Message):
     NONCE_FIELD_NUMBER: _builtins.int
     PSEUDONYM_FIELD_NUMBER: _builtins.int
     PROVIDER_KEY_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique among this stream's open queries."""
     provider: _builtins.str
@@ -473,6 +475,9 @@ class Query(_message.Message):
     pseudonym: _builtins.str
     provider_key: _builtins.bytes
     """SHA-256 of the public key in the caller's certificate, so that a grant does not pass to a new holder of its name."""
+    session: _builtins.bool
+    """As in the provider's request."""
+    wait: _builtins.bool
     def __init__(
         self,
         *,
@@ -482,10 +487,12 @@ class Query(_message.Message):
         nonce: _builtins.bytes = ...,
         pseudonym: _builtins.str = ...,
         provider_key: _builtins.bytes = ...,
+        session: _builtins.bool = ...,
+        wait: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "nonce", b"nonce", "provider", b"provider", "provider_key", b"provider_key", "pseudonym", b"pseudonym"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "nonce", b"nonce", "provider", b"provider", "provider_key", b"provider_key", "pseudonym", b"pseudonym", "session", b"session", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

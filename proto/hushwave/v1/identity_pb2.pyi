@@ -91,7 +91,7 @@ class Terms(_message.Message):
     plain: _builtins.bool
     """Answers are not sealed, so the coordinator can read them."""
     per_day: _builtins.int
-    """The most queries in any 24 hours. Opening a Watch is one query, however many answers follow."""
+    """The most queries in any 24 hours. A Watch is one query, however many answers follow, or none with `wait`."""
     watch_seconds: _builtins.int
     """Seconds between the answers of a Watch."""
     days: _builtins.int
@@ -127,12 +127,15 @@ class Offer(_message.Message):
     SEALING_KEY_FIELD_NUMBER: _builtins.int
     PURPOSE_FIELD_NUMBER: _builtins.int
     EXPIRES_MS_FIELD_NUMBER: _builtins.int
+    SALT_FIELD_NUMBER: _builtins.int
     sealing_key: _builtins.bytes
     """The X25519 public key to which answers will be sealed."""
     purpose: _builtins.str
     """Shown to the household. At most 200 characters."""
     expires_ms: _builtins.int
     """Unix time in milliseconds, at most 14 days ahead."""
+    salt: _builtins.bytes
+    """Random, so that offers which are otherwise alike have different codes."""
     @_builtins.property
     def terms(self) -> Global___Terms: ...
     def __init__(
@@ -142,10 +145,11 @@ class Offer(_message.Message):
         sealing_key: _builtins.bytes = ...,
         purpose: _builtins.str = ...,
         expires_ms: _builtins.int = ...,
+        salt: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["terms", b"terms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_ms", b"expires_ms", "purpose", b"purpose", "sealing_key", b"sealing_key", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_ms", b"expires_ms", "purpose", b"purpose", "salt", b"salt", "sealing_key", b"sealing_key", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -186,7 +190,7 @@ Global___SignedOffer: _TypeAlias = SignedOffer  # noqa: Y015
 
 @_typing.final
 class PairRequest(_message.Message):
-    """The offer must carry the caller's own certificate."""
+    """The offer must carry a certificate of the caller's own that is still valid."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -227,6 +231,47 @@ class PairResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PairResponse: _TypeAlias = PairResponse  # noqa: Y015
+
+@_typing.final
+class ListOffersRequest(_message.Message):
+    """Asks for all at once."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOffersRequest: _TypeAlias = ListOffersRequest  # noqa: Y015
+
+@_typing.final
+class ListOffersResponse(_message.Message):
+    """Those that are in date, taken or not."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def codes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their public halves."""
+
+    def __init__(
+        self,
+        *,
+        codes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListOffersResponse: _TypeAlias = ListOffersResponse  # noqa: Y015
 
 @_typing.final
 class Resident(_message.Message):
@@ -336,6 +381,7 @@ class Findings(_message.Message):
     VERIFIED_FIELD_NUMBER: _builtins.int
     GRANT_FIELD_NUMBER: _builtins.int
     NO_SIGNAL_FIELD_NUMBER: _builtins.int
+    REMAINING_FIELD_NUMBER: _builtins.int
     verified: _builtins.bool
     """Only in answers to Verify."""
     no_signal: _builtins.bool
@@ -346,6 +392,10 @@ class Findings(_message.Message):
     def grant(self) -> Global___Grant:
         """Only in answers to ListGrants."""
 
+    @_builtins.property
+    def remaining(self) -> Global___Remaining:
+        """Absent from a home of release 0.1.0."""
+
     def __init__(
         self,
         *,
@@ -353,14 +403,67 @@ class Findings(_message.Message):
         verified: _builtins.bool = ...,
         grant: Global___Grant | None = ...,
         no_signal: _builtins.bool = ...,
+        remaining: Global___Remaining | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "remaining", b"remaining"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "no_signal", b"no_signal", "sightings", b"sightings", "verified", b"verified"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grant", b"grant", "no_signal", b"no_signal", "remaining", b"remaining", "sightings", b"sightings", "verified", b"verified"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Findings: _TypeAlias = Findings  # noqa: Y015
+
+@_typing.final
+class Remaining(_message.Message):
+    """What is left of a grant after this answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERIES_FIELD_NUMBER: _builtins.int
+    EXPIRES_MS_FIELD_NUMBER: _builtins.int
+    queries: _builtins.int
+    """Of `Terms.per_day`."""
+    expires_ms: _builtins.int
+    """As in Grant. It moves when the household renews the grant."""
+    def __init__(
+        self,
+        *,
+        queries: _builtins.int = ...,
+        expires_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_ms", b"expires_ms", "queries", b"queries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Remaining: _TypeAlias = Remaining  # noqa: Y015
+
+@_typing.final
+class InSession(_message.Message):
+    """Findings under a key that the home uses for many answers, which spares both ends a key agreement for each."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEALED_KEY_FIELD_NUMBER: _builtins.int
+    CIPHERTEXT_FIELD_NUMBER: _builtins.int
+    sealed_key: _builtins.bytes
+    """16 bytes, sealed with HPKE to the key that was pinned at pairing. The same for up to an hour."""
+    ciphertext: _builtins.bytes
+    """12 random bytes, then the padded Findings under AES-128-GCM."""
+    def __init__(
+        self,
+        *,
+        sealed_key: _builtins.bytes = ...,
+        ciphertext: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ciphertext", b"ciphertext", "sealed_key", b"sealed_key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___InSession: _TypeAlias = InSession  # noqa: Y015
 
 @_typing.final
 class Statement(_message.Message):
@@ -377,6 +480,8 @@ class Statement(_message.Message):
     SEQUENCE_FIELD_NUMBER: _builtins.int
     SEALED_FIELD_NUMBER: _builtins.int
     PLAIN_FIELD_NUMBER: _builtins.int
+    IN_SESSION_FIELD_NUMBER: _builtins.int
+    WAITING_FIELD_NUMBER: _builtins.int
     WATCHED_MS_FIELD_NUMBER: _builtins.int
     WATCH_SECONDS_FIELD_NUMBER: _builtins.int
     home: _builtins.str
@@ -391,6 +496,8 @@ class Statement(_message.Message):
     """Counts the answers to one query, from 1."""
     sealed: _builtins.bytes
     """Padded Findings, sealed with HPKE to the key that was pinned at pairing."""
+    waiting: _builtins.bool
+    """The first answer of a Watch with `wait`. It says only that the home has taken the query."""
     watched_ms: _builtins.int
     """Only in a Watch: milliseconds since the home took the query, on a clock that is never set."""
     watch_seconds: _builtins.int
@@ -398,6 +505,10 @@ class Statement(_message.Message):
     @_builtins.property
     def plain(self) -> Global___Findings:
         """Under `Terms.plain`."""
+
+    @_builtins.property
+    def in_session(self) -> Global___InSession:
+        """In place of `sealed`, if the query asked for it and the home knows how."""
 
     def __init__(
         self,
@@ -411,16 +522,18 @@ class Statement(_message.Message):
         sequence: _builtins.int = ...,
         sealed: _builtins.bytes = ...,
         plain: Global___Findings | None = ...,
+        in_session: Global___InSession | None = ...,
+        waiting: _builtins.bool = ...,
         watched_ms: _builtins.int | None = ...,
         watch_seconds: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms", "content", b"content", "plain", b"plain", "sealed", b"sealed", "watched_ms", b"watched_ms"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms", "content", b"content", "in_session", b"in_session", "plain", b"plain", "sealed", b"sealed", "waiting", b"waiting", "watched_ms", b"watched_ms"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms", "content", b"content", "home", b"home", "kind", b"kind", "nonce", b"nonce", "plain", b"plain", "provider", b"provider", "pseudonym", b"pseudonym", "sealed", b"sealed", "sequence", b"sequence", "time_ms", b"time_ms", "watch_seconds", b"watch_seconds", "watched_ms", b"watched_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms", "content", b"content", "home", b"home", "in_session", b"in_session", "kind", b"kind", "nonce", b"nonce", "plain", b"plain", "provider", b"provider", "pseudonym", b"pseudonym", "sealed", b"sealed", "sequence", b"sequence", "time_ms", b"time_ms", "waiting", b"waiting", "watch_seconds", b"watch_seconds", "watched_ms", b"watched_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__watched_ms: _TypeAlias = _typing.Literal["watched_ms"]  # noqa: Y015
     _WhichOneofArgType__watched_ms: _TypeAlias = _typing.Literal["_watched_ms", b"_watched_ms"]  # noqa: Y015
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["sealed", "plain"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["sealed", "plain", "in_session", "waiting"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__watched_ms) -> _WhichOneofReturnType__watched_ms | None: ...
@@ -504,21 +617,25 @@ class ListGrantsRequest(_message.Message):
     NONCE_FIELD_NUMBER: _builtins.int
     HOME_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    NAMES_ONLY_FIELD_NUMBER: _builtins.int
     nonce: _builtins.bytes
     """Up to 64 fresh random bytes, which the home signs. At least 16 rule out replays."""
     home: _builtins.str
     """Only this home, if set."""
     page_token: _builtins.str
+    names_only: _builtins.bool
+    """Lists the homes without asking them, so no entry has an answer."""
     def __init__(
         self,
         *,
         nonce: _builtins.bytes = ...,
         home: _builtins.str = ...,
         page_token: _builtins.str = ...,
+        names_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "names_only", b"names_only", "nonce", b"nonce", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -538,20 +655,24 @@ class ListGrantsResponse(_message.Message):
 
         HOME_FIELD_NUMBER: _builtins.int
         ANSWER_FIELD_NUMBER: _builtins.int
+        REASON_FIELD_NUMBER: _builtins.int
         home: _builtins.str
+        reason: _builtins.str
+        """Why the home did not answer, as in a status's `hushwave-reason`."""
         @_builtins.property
         def answer(self) -> Global___Answer:
-            """Absent while the home is offline."""
+            """Absent while the home is offline or paused."""
 
         def __init__(
             self,
             *,
             home: _builtins.str = ...,
             answer: Global___Answer | None = ...,
+            reason: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "home", b"home"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "home", b"home", "reason", b"reason"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -583,18 +704,22 @@ class IdentifyRequest(_message.Message):
 
     HOME_FIELD_NUMBER: _builtins.int
     NONCE_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     home: _builtins.str
     nonce: _builtins.bytes
     """As in ListGrantsRequest."""
+    session: _builtins.bool
+    """The caller can open `Statement.in_session`, which is quicker than `sealed`."""
     def __init__(
         self,
         *,
         home: _builtins.str = ...,
         nonce: _builtins.bytes = ...,
+        session: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -631,21 +756,25 @@ class VerifyRequest(_message.Message):
     HOME_FIELD_NUMBER: _builtins.int
     NONCE_FIELD_NUMBER: _builtins.int
     PSEUDONYM_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     home: _builtins.str
     nonce: _builtins.bytes
     """As in ListGrantsRequest."""
     pseudonym: _builtins.str
     """From ListGrants or an earlier answer."""
+    session: _builtins.bool
+    """As in IdentifyRequest."""
     def __init__(
         self,
         *,
         home: _builtins.str = ...,
         nonce: _builtins.bytes = ...,
         pseudonym: _builtins.str = ...,
+        session: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce", "pseudonym", b"pseudonym"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce", "pseudonym", b"pseudonym", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -681,18 +810,26 @@ class WatchRequest(_message.Message):
 
     HOME_FIELD_NUMBER: _builtins.int
     NONCE_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
     home: _builtins.str
     nonce: _builtins.bytes
     """As in ListGrantsRequest."""
+    session: _builtins.bool
+    """As in IdentifyRequest."""
+    wait: _builtins.bool
+    """Findings start at the next interval and not at once. Such a Watch costs no query."""
     def __init__(
         self,
         *,
         home: _builtins.str = ...,
         nonce: _builtins.bytes = ...,
+        session: _builtins.bool = ...,
+        wait: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce", "session", b"session", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -728,18 +865,22 @@ class FeaturesRequest(_message.Message):
 
     HOME_FIELD_NUMBER: _builtins.int
     NONCE_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     home: _builtins.str
     nonce: _builtins.bytes
     """As in ListGrantsRequest."""
+    session: _builtins.bool
+    """As in IdentifyRequest."""
     def __init__(
         self,
         *,
         home: _builtins.str = ...,
         nonce: _builtins.bytes = ...,
+        session: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["home", b"home", "nonce", b"nonce", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

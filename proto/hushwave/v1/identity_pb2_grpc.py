@@ -41,6 +41,11 @@ class IdentityServiceStub:
                 request_serializer=hushwave_dot_v1_dot_identity__pb2.PairRequest.SerializeToString,
                 response_deserializer=hushwave_dot_v1_dot_identity__pb2.PairResponse.FromString,
                 _registered_method=True)
+        self.ListOffers = channel.unary_unary(
+                '/hushwave.v1.IdentityService/ListOffers',
+                request_serializer=hushwave_dot_v1_dot_identity__pb2.ListOffersRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_identity__pb2.ListOffersResponse.FromString,
+                _registered_method=True)
         self.ListGrants = channel.unary_unary(
                 '/hushwave.v1.IdentityService/ListGrants',
                 request_serializer=hushwave_dot_v1_dot_identity__pb2.ListGrantsRequest.SerializeToString,
@@ -75,6 +80,13 @@ class IdentityServiceServicer:
 
     def Pair(self, request, context):
         """Leaves an offer for a household to approve, under a code that is derived from it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOffers(self, request, context):
+        """The caller's offers that the coordinator knows of. One that is missing was lost, and can be left again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -122,6 +134,11 @@ def add_IdentityServiceServicer_to_server(servicer, server):
                     servicer.Pair,
                     request_deserializer=hushwave_dot_v1_dot_identity__pb2.PairRequest.FromString,
                     response_serializer=hushwave_dot_v1_dot_identity__pb2.PairResponse.SerializeToString,
+            ),
+            'ListOffers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOffers,
+                    request_deserializer=hushwave_dot_v1_dot_identity__pb2.ListOffersRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_identity__pb2.ListOffersResponse.SerializeToString,
             ),
             'ListGrants': grpc.unary_unary_rpc_method_handler(
                     servicer.ListGrants,
@@ -178,6 +195,33 @@ class IdentityService:
             '/hushwave.v1.IdentityService/Pair',
             hushwave_dot_v1_dot_identity__pb2.PairRequest.SerializeToString,
             hushwave_dot_v1_dot_identity__pb2.PairResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOffers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.IdentityService/ListOffers',
+            hushwave_dot_v1_dot_identity__pb2.ListOffersRequest.SerializeToString,
+            hushwave_dot_v1_dot_identity__pb2.ListOffersResponse.FromString,
             options,
             channel_credentials,
             insecure,

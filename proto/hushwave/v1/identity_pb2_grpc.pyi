@@ -37,6 +37,8 @@ class IdentityServiceStub:
     def __new__(cls, channel: _aio.Channel) -> IdentityServiceAsyncStub: ...
     Pair: _grpc.UnaryUnaryMultiCallable[_identity_pb2.PairRequest, _identity_pb2.PairResponse]
     """Leaves an offer for a household to approve, under a code that is derived from it."""
+    ListOffers: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListOffersRequest, _identity_pb2.ListOffersResponse]
+    """The caller's offers that the coordinator knows of. One that is missing was lost, and can be left again."""
     ListGrants: _grpc.UnaryUnaryMultiCallable[_identity_pb2.ListGrantsRequest, _identity_pb2.ListGrantsResponse]
     """The homes that have granted something to the caller, each with its terms."""
     Identify: _grpc.UnaryUnaryMultiCallable[_identity_pb2.IdentifyRequest, _identity_pb2.IdentifyResponse]
@@ -57,6 +59,8 @@ class IdentityServiceAsyncStub(IdentityServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Pair: _aio.UnaryUnaryMultiCallable[_identity_pb2.PairRequest, _identity_pb2.PairResponse]  # type: ignore[assignment]
     """Leaves an offer for a household to approve, under a code that is derived from it."""
+    ListOffers: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListOffersRequest, _identity_pb2.ListOffersResponse]  # type: ignore[assignment]
+    """The caller's offers that the coordinator knows of. One that is missing was lost, and can be left again."""
     ListGrants: _aio.UnaryUnaryMultiCallable[_identity_pb2.ListGrantsRequest, _identity_pb2.ListGrantsResponse]  # type: ignore[assignment]
     """The homes that have granted something to the caller, each with its terms."""
     Identify: _aio.UnaryUnaryMultiCallable[_identity_pb2.IdentifyRequest, _identity_pb2.IdentifyResponse]  # type: ignore[assignment]
@@ -80,6 +84,14 @@ class IdentityServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_identity_pb2.PairResponse, _abc.Awaitable[_identity_pb2.PairResponse]]:
         """Leaves an offer for a household to approve, under a code that is derived from it."""
+
+    @_abc_1.abstractmethod
+    def ListOffers(
+        self,
+        request: _identity_pb2.ListOffersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_identity_pb2.ListOffersResponse, _abc.Awaitable[_identity_pb2.ListOffersResponse]]:
+        """The caller's offers that the coordinator knows of. One that is missing was lost, and can be left again."""
 
     @_abc_1.abstractmethod
     def ListGrants(

@@ -11,14 +11,15 @@ from hushwave.v1.home_pb2 import Query
 from hushwave.v1.identity_pb2_grpc import IdentityServiceServicer
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_common.invite import NAME
+from hushwave_common.invite import NAME, key_of
 from hushwave_common.pairing import code_of, open_offer
+from hushwave_common.protocol import Reason
 from hushwave_common.wire import MAX_NONCE_BYTES
 from hushwave_server.calls import Call, Denied
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Caller, Gate
 from hushwave_server.coordinator.records import Records
-from hushwave_server.coordinator.relay import NOT_GRANTED, OpenQuery, Relay
+from hushwave_server.coordinator.relay import OpenQuery, Relay, denied
 from hushwave_server.coordinator.store import Store
 from hushwave_server.limits import MAX_OFFER_BYTES, MAX_OFFERS, PAGE, Rate
 
@@ -30,22 +31,31 @@ ANSWER_TIME = Histogram("hushwave_answer_seconds", "From relaying a query to its
 class Identity(IdentityServiceServicer):
     def __init__(self, gate: Gate, store: Store, records: Records, roster: Roster, relay: Relay) -> None:
         self._gate, self._store, self._records, self._roster, self._relay = gate, store, records, roster, relay
-        self._offers = Rate(per_second=5, burst=200)
+        self._offers = Rate(per_second=50, burst=1000)
+        self._listings = Rate(per_second=1, burst=20)
 
     async def Pair(self, request: wire.PairRequest, context: Call) -> wire.PairResponse:
         async with self._gate.admitting("Pair", context, Role.PROVIDER) as caller:
-            if request.ByteSize() > MAX_OFFER_BYTES or request.offer.certificate != caller.certificate:
-                raise HushwaveError(f"An offer carries the caller's own certificate, within {MAX_OFFER_BYTES} bytes.")
+            if request.ByteSize() > MAX_OFFER_BYTES:
+                raise HushwaveError(f"The offer is over {MAX_OFFER_BYTES} bytes. Shorten it.")
             if not self._offers.allows(caller.name, time.monotonic()):
                 raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Too many offers. Slow down.")
             now, code = time.time(), code_of(request.offer)
-            _, offer = open_offer(request.offer, self._gate.credentials.authorities, now)
+            maker, offer = open_offer(request.offer, self._gate.credentials.authorities, now)
+            if (maker, key_of(request.offer.certificate)) != (caller.name, caller.issue.key):
+                raise HushwaveError("The offer carries another provider's certificate. Make one of your own.")
             if await self._store.count_offers(caller.name, now) >= MAX_OFFERS:
                 raise Denied(
                     StatusCode.RESOURCE_EXHAUSTED, f"{MAX_OFFERS} of your offers are in date. Let some expire."
                 )
             await self._store.leave_offer(caller.name, code, request.offer, now, offer.expires_ms / 1000)
             return wire.PairResponse(code=code)
+
+    async def ListOffers(self, request: wire.ListOffersRequest, context: Call) -> wire.ListOffersResponse:
+        async with self._gate.admitting("ListOffers", context, Role.PROVIDER) as caller:
+            if not self._listings.allows(caller.name, time.monotonic()):
+                raise Denied(StatusCode.RESOURCE_EXHAUSTED, "Offers were listed too often. Slow down.")
+            return wire.ListOffersResponse(codes=await self._store.offered(caller.name, time.time()))
 
     async def ListGrants(self, request: wire.ListGrantsRequest, context: Call) -> wire.ListGrantsResponse:
         async with self._gate.admitting("ListGrants", context, Role.PROVIDER) as caller:
@@ -54,27 +64,29 @@ class Identity(IdentityServiceServicer):
                 homes = [request.home] if await self._has_granted(request.home, caller.name) else []
             else:
                 homes = await self._records.granting(caller.name, request.page_token[:64], PAGE + 1)
-            entries = await asyncio.gather(*(self._entry(home, caller, request.nonce) for home in homes[:PAGE]))
             token = homes[PAGE - 1] if len(homes) > PAGE else ""
+            if request.names_only:
+                names = (wire.ListGrantsResponse.Entry(home=home) for home in homes[:PAGE])
+                return wire.ListGrantsResponse(homes=names, next_page_token=token)
+            entries = await asyncio.gather(*(self._entry(home, caller, request.nonce) for home in homes[:PAGE]))
             return wire.ListGrantsResponse(homes=filter(None, entries), next_page_token=token)
 
     async def Identify(self, request: wire.IdentifyRequest, context: Call) -> wire.IdentifyResponse:
-        query = Query(kind=wire.KIND_IDENTIFY, nonce=request.nonce)
+        query = Query(kind=wire.KIND_IDENTIFY, nonce=request.nonce, session=request.session)
         return wire.IdentifyResponse(answer=await self._ask("Identify", context, request.home, query))
 
     async def Verify(self, request: wire.VerifyRequest, context: Call) -> wire.VerifyResponse:
-        query = Query(kind=wire.KIND_VERIFY, nonce=request.nonce, pseudonym=request.pseudonym)
+        query = Query(kind=wire.KIND_VERIFY, nonce=request.nonce, pseudonym=request.pseudonym, session=request.session)
         return wire.VerifyResponse(answer=await self._ask("Verify", context, request.home, query))
 
     async def Features(self, request: wire.FeaturesRequest, context: Call) -> wire.FeaturesResponse:
-        query = Query(kind=wire.KIND_FEATURES, nonce=request.nonce)
+        query = Query(kind=wire.KIND_FEATURES, nonce=request.nonce, session=request.session)
         return wire.FeaturesResponse(answer=await self._ask("Features", context, request.home, query))
 
     async def Watch(self, request: wire.WatchRequest, context: Call) -> None:  # type: ignore[override]
         async with self._gate.admitting("Watch", context, Role.PROVIDER) as caller:
-            query = Query(
-                provider=caller.name, provider_key=caller.issue.key, kind=wire.KIND_WATCH, nonce=request.nonce
-            )
+            query = Query(kind=wire.KIND_WATCH, nonce=request.nonce, session=request.session, wait=request.wait)
+            query.provider, query.provider_key = caller.name, caller.issue.key
             await self._check(request.home, query)
             with self._relay.asking(request.home, query) as opened:
                 await context.write(wire.WatchResponse(answer=await opened.answer()))
@@ -95,7 +107,7 @@ class Identity(IdentityServiceServicer):
         if query.kind == wire.KIND_VERIFY and not 0 < len(query.pseudonym) <= 128:
             raise HushwaveError("Verify needs a resident's pseudonym. Take it from ListGrants.")
         if not await self._has_granted(home, query.provider):
-            raise Denied(*NOT_GRANTED)
+            raise denied(Reason.NOT_GRANTED)
 
     async def _has_granted(self, home: str, provider: str) -> bool:
         if (seat := self._roster.seats.get(home)) and provider in seat.providers:
@@ -113,8 +125,9 @@ class Identity(IdentityServiceServicer):
         try:
             with self._relay.asking(home, query) as opened:
                 return wire.ListGrantsResponse.Entry(home=home, answer=await opened.answer())
-        except Denied as denied:
-            return None if denied.status == StatusCode.PERMISSION_DENIED else wire.ListGrantsResponse.Entry(home=home)
+        except Denied as denial:
+            entry = wire.ListGrantsResponse.Entry(home=home, reason=denial.reason)
+            return None if denial.reason == Reason.NOT_GRANTED else entry
 
 
 def _check_nonce(nonce: bytes) -> None:

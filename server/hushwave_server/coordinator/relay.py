@@ -21,6 +21,7 @@ from hushwave.v1.home_pb2 import (
 )
 from hushwave.v1.identity_pb2 import Answer
 from hushwave.v1.replica_pb2 import Envelope, RelayedEnd
+from hushwave_common.protocol import UNANSWERED, Reason
 from hushwave_common.wire import MAX_BATCH
 from hushwave_server.calls import Denied
 from hushwave_server.cluster.bus import Bus
@@ -29,13 +30,11 @@ from hushwave_server.limits import ANSWER_SECONDS, MAX_OPEN_QUERIES, MAX_UNREAD_
 
 GATHER_SECONDS = 0.01
 """The longest that a query waits for others, which it does only while the home is busy with earlier ones."""
-OFFLINE = StatusCode.UNAVAILABLE, "The home is offline, or the coordinator lost its route there. Ask again shortly."
-NOT_GRANTED = StatusCode.PERMISSION_DENIED, "No grant of that home covers this query. Pair with the household."
 DENIALS = {
-    DENIAL_NOT_GRANTED: NOT_GRANTED,
-    DENIAL_RATE: (StatusCode.RESOURCE_EXHAUSTED, "The grant's rate is used up. Ask less often."),
-    DENIAL_WATCHES: (StatusCode.RESOURCE_EXHAUSTED, "Too many Watch streams to that home are open. End one."),
-    DENIAL_PAUSED: (StatusCode.UNAVAILABLE, "The household has paused sharing. Try again later."),
+    DENIAL_NOT_GRANTED: Reason.NOT_GRANTED,
+    DENIAL_RATE: Reason.DAILY_LIMIT,
+    DENIAL_WATCHES: Reason.WATCH_LIMIT,
+    DENIAL_PAUSED: Reason.PAUSED,
 }
 
 
@@ -72,9 +71,9 @@ class OpenQuery:
             self._news = asyncio.Future()
             await self._news
         if not self.unread:
-            raise Denied(StatusCode.DEADLINE_EXCEEDED, "The home did not answer in time. Try again shortly.")
+            raise denied(Reason.LATE)
         if not (reply := self.unread.popleft()).HasField("answer"):
-            raise Denied(*DENIALS.get(reply.denial, OFFLINE))
+            raise denied(DENIALS.get(reply.denial, Reason.OFFLINE))
         return reply.answer
 
 
@@ -94,7 +93,7 @@ class Relay:
     def asking(self, home: str, query: Query) -> Iterator[OpenQuery]:
         seat, pair = self._roster.seats.get(home), (query.provider, home)
         if seat is None:
-            raise Denied(*OFFLINE)
+            raise denied(Reason.OFFLINE)
         if self._counts[pair] >= MAX_OPEN_QUERIES:
             raise Denied(StatusCode.RESOURCE_EXHAUSTED, f"{MAX_OPEN_QUERIES} queries to that home are open. End some.")
         query.id = secrets.token_hex(8)
@@ -139,6 +138,10 @@ class Relay:
         for opened in self._queries.values():
             if opened.route.replica == replica:
                 opened.take(QueryReply())
+
+
+def denied(reason: Reason) -> Denied:
+    return Denied(*UNANSWERED[reason], reason)
 
 
 def _settle(future: asyncio.Future[None] | None) -> None:

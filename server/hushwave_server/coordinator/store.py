@@ -128,6 +128,9 @@ class Store:
     async def count_offers(self, provider: str, now: float) -> int:
         return int(await self._redis.zcount(_offered(provider), now, "+inf"))
 
+    async def offered(self, provider: str, now: float) -> list[str]:
+        return [code.decode() for code in await self._redis.zrangebyscore(_offered(provider), now, "+inf")]
+
     async def leave_offer(self, provider: str, code: str, offer: SignedOffer, now: float, expires: float) -> None:
         async with self._redis.pipeline() as change:
             change.set(_offer(code), offer.SerializeToString(), px=int((expires - now) * 1000) + 1)
