@@ -111,6 +111,7 @@ def test_takes_of_any_width_and_visits_are_kept_whole_also_in_a_backup(home, set
     recipe.version = 2
     heard = [Described("", key, windows(2, 6), "", 12.5, key) for key in (FIRST, "second")]
     enrolling.enroll(home, "Ada", Batch(replace(setup, receivers=(("second", setup.radio),)), heard, live=True))
+    assert rooms(home)["main"].naming == [FIRST]  # the second has not heard Ben
     visited(home, {FIRST: windows(3), "second": windows(3)}, "Ada", when=103.0)
     learn(home, 50, "Ben")
     kept = [(take.windows.shape[1], take.version, take.time, take.receiver) for take in takes(home, "main").values()]

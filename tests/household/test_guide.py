@@ -65,8 +65,7 @@ async def test_passes_are_kept_as_visits_whose_windows_are_those_of_live_visits(
     more = await guided(hall, "Ada", [ADA], anyway=True)
     live, kept = hall.last.pool.heard[""], list(takes(home, "main").values())[-1].windows
     assert (more.passes, more.advice, len(kept) > 12) == (4, "", True)
-    assert len(live) > 4
-    assert {row.tobytes() for row in live} <= {row.tobytes() for row in kept}
+    assert len({row.tobytes() for row in live} & {row.tobytes() for row in kept}) > 4
 
     assert last_outcome(Home(home.folder)) == more
     forget(home, "Ada")
@@ -100,14 +99,15 @@ async def test_another_persons_passes_are_added_only_if_the_household_insists(tm
         assert rooms(home)["main"].takes["Ada"] == 15 + 4
 
 
-async def test_names_outlast_the_first_receiver(home):
-    hall = Hall(home, replace(ROOM, receiver=1))
+async def test_names_outlast_the_first_receiver_but_a_faint_one_gives_none(home):
+    hall = Hall(home, replace(ROOM, receiver=1), ROOM.moved(0.05))
     for body in (ADA, BEN):
-        await guided(hall, body.name, [body])
+        done = await guided(hall, body.name, [body])
+    assert any("by hand 1 sees Ben too faintly" in warning for warning in done.warnings)
     assert await hall.visit(ADA) == {"Ada"}
-    assert (len(hall.last.pool.heard), len(rooms(home)["main"].recordings)) == (2, 16)
+    assert (set(hall.last.pool.heard), len(rooms(home)["main"].recordings)) == ({"", "by hand 2"}, 16)
     for body, names in ((ADA, {"Ada"}), (BEN, {"Ben"}), (DEV, set())):
-        assert hall.hear([(Silence("Unplugged."), second) for _, second in hall.slices([body], 12)]) == names
+        assert hall.hear([(Silence("Unplugged."), *others) for _, *others in hall.slices([body], 12)]) == names
     assert hall.monitor.trouble == ""
 
 

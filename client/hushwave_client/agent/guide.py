@@ -21,7 +21,7 @@ from hushwave_client.recognition.fusion import FIRST
 from hushwave_client.services.describing import Batch, describe_live
 from hushwave_client.services.enrolling import enroll, keep_empty
 from hushwave_client.services.passes import Pass, describe_passes
-from hushwave_client.services.quality import Mistaken, Report, check_empty, check_enrollment
+from hushwave_client.services.quality import Mistaken, Report, check_empty, check_enrollment, screen_receivers
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.names import known_name, resident_name
 from hushwave_client.storage.recent import OUTCOME, expired
@@ -37,6 +37,7 @@ COME, PAUSE, GO = "Walk in as you usually do.", "Pause where you usually would."
 WALK_SECONDS, PAUSE_SECONDS, EMPTY_SECONDS, TEST_SECONDS, COMING_SECONDS = 8, 8, 15, 30, 60
 CLEARING_SECONDS = STILL_SECONDS + 30
 """A door that was left open can keep the room occupied for nearly so long."""
+BETWEEN_SECONDS = 1.5
 SHORTEST_PASS, LONGEST_PASS = 4.0, 30.0
 OPENING_SECONDS, SILENCE_SECONDS = 15, 4
 """That a radio may take to give its first signal, and that it may stay silent for afterwards."""
@@ -158,10 +159,11 @@ class Guide:
         except Mistaken:
             self._monitor.refused = name, time.monotonic(), batch
             raise
+        batch, left_out = screen_receivers(self._home, name, batch)
         self.residents.append(enroll(self._home, name, batch)[0])
         if room is None or name not in room.takes:
             self._show(advice=f"People look different from day to day. Add a few passes of {name} on another day.")
-        return report
+        return replace(report, warnings=report.warnings + left_out)
 
     async def _passes(self) -> list[Pass]:
         passes: list[Pass] = []
@@ -187,7 +189,10 @@ class Guide:
             return None
         made.time = time.time()
         await self._prompt("recording", PAUSE, PAUSE_SECONDS, "stand")
-        return made if await self._until(lambda: not self._occupied, GO, "", CLEARING_SECONDS) else None
+        if not await self._until(lambda: not self._occupied, GO, "", CLEARING_SECONDS):
+            return None
+        await self._prompt("waiting", GO, BETWEEN_SECONDS)
+        return made
 
     async def _test(self) -> Report:
         name, monitor = self.progress.name, self._monitor
@@ -238,8 +243,8 @@ class Guide:
             raise HushwaveError(f"The room {self._monitor.name} gave no signal, so nothing was kept. {why}") from None
 
     def _record(self, heard: Slice) -> None:
-        if self._pass and heard.occupied:
-            slices = self._pass.slices.setdefault(heard.receiver, [])
+        if self._pass and (heard.occupied or self._pass.slices):
+            slices = (self._pass.slices if heard.occupied else self._pass.afterwards).setdefault(heard.receiver, [])
             if len(slices) * SLICE_SECONDS < LONGEST_PASS + HOLD_SECONDS:
                 slices.append((None, False) if isinstance(heard.signal, Silence) else (heard.signal, heard.evident))
 

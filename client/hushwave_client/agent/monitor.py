@@ -73,13 +73,11 @@ class RoomMonitor:
 
     @property
     def trouble(self) -> str:
-        """Why some resident cannot be named, or there is no verdict at all, as a sentence. Empty when all is well."""
+        """Why the room gives no names or no verdict at all, as a sentence. Empty when all is well."""
         if not self.receivers:
             return NO_RADIO
         trouble = self.receivers[0].trouble or self._evidence.troubles.get(FIRST, "")
-        room = self.room if trouble else None
-        covered = room and room.takes and all(self._can_name(room, name) for name in room.takes)
-        return "" if covered else trouble
+        return "" if trouble and self._can_name(self.room) else trouble
 
     @property
     def verdict(self) -> Verdict:
@@ -89,7 +87,7 @@ class RoomMonitor:
             return Verdict("no_signal")
         if name := verdict.name:
             room = self.room
-            if not (room and self._can_name(room, name) and visit and visit.who == name):
+            if not (room and name in room.takes and self._can_name(room) and visit and visit.who == name):
                 return Verdict("unknown")
         return verdict
 
@@ -98,7 +96,7 @@ class RoomMonitor:
         """The most probable resident, supposing that it is one. It stays in the home."""
         verdict, visit, room = self.verdict, self.tracker.visit, self.room
         found = most_probable(verdict, self.away) if visit and not visit.corrected else None
-        return found if found and room and self._can_name(room, found[0]) else None
+        return found if found and room and found[0] in room.takes and self._can_name(room) else None
 
     def scene(self) -> Scene:
         """A provider must not take a resident for absent because the receiver that knows them is out."""
@@ -161,14 +159,14 @@ class RoomMonitor:
     def _key(self, receiver: Receiver) -> str:
         return FIRST if receiver is self.receivers[0] else receiver.source
 
-    def _can_name(self, room: Room, name: str) -> bool:
+    def _can_name(self, room: Room | None) -> bool:
         working = {self._key(each) for each in self.receivers if each.live} - self._evidence.troubles.keys()
-        return any(name in room.known_to.get(key, ()) for key in working)
+        return room is not None and not working.isdisjoint(room.naming)
 
     def _recognise(self, key: str, heard: Recording | Silence, reading: Reading) -> None:
         if isinstance(heard, Silence) or not (self.tracker.visit or reading.wants_hint):
             self._evidence.interrupt(key)
-        elif (room := self.room) is None or key not in room.known_to:
+        elif (room := self.room) is None or key not in room.naming:
             self._evidence.troubles.pop(key, None)
             self._evidence.interrupt(key)
         else:

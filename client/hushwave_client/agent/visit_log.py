@@ -98,7 +98,7 @@ class VisitLog:
             return
         key, whole = room_key(self._home.store, monitor.name), visit.arrived and visit.left
         facts = recent.RecentVisit(visit.id, key, _began(visit), visit.seconds, whole=whole, paused=visit.paused)
-        heard = visit.pool.heard if visit.teachable else {}
+        heard = (visit.pool.heard if visit.name else visit.pool.stay) if visit.teachable else {}
         name = None if visit.private else visit.name
         await asyncio.to_thread(visits.keep_visit, self._home, monitor.name, facts, heard, name)
 

@@ -18,6 +18,8 @@ SETTLE_SECONDS = 8.0
 """Of windows, in which a resident would have been named."""
 EMPTY_SECONDS = 2.0
 """Of an empty room since the signal began. Whoever shows sooner may have been there all along."""
+GOING_SECONDS = 4.5
+"""At the end of a stay, in which the signal shows a walk out and then presence's own delay, not the person."""
 POOLED = 64
 """Windows of a pool, spread evenly over it."""
 
@@ -36,6 +38,12 @@ class Pool:
     @property
     def heard(self) -> Heard:
         return joined(self._pieces)
+
+    @property
+    def stay(self) -> Heard:
+        """Of a pool that has ended: without the going, but at least half of it."""
+        going = GOING_SECONDS / max(self.seconds, 2 * GOING_SECONDS)
+        return joined(self._pieces[: len(self) - int(going * len(self))])
 
     def add(self, windows: Heard, seconds: float) -> bool:
         """Whether these were kept."""

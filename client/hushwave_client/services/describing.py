@@ -3,14 +3,14 @@
 import hashlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hushwave_client.capture.files import ArrayOptions, radio_of, read_pieces
 from hushwave_client.capture.radio import settle_radio
 from hushwave_client.capture.recording import Packets, Radio, Recording
 from hushwave_client.recognition.catalog import find_recipe
-from hushwave_client.recognition.fusion import FIRST
+from hushwave_client.recognition.fusion import FIRST, Heard
 from hushwave_client.recognition.recipe import Recipe, Windows
 from hushwave_client.recognition.verdicts import describe_pieces
 from hushwave_client.storage.folder import Home
@@ -40,6 +40,8 @@ class Batch:
     recordings: list[Described]
     live: bool
     """Recorded just now, and so certainly never used in training."""
+    empty: Heard = field(default_factory=dict)
+    """The room between passes."""
 
 
 def describe_files(

@@ -46,6 +46,8 @@ def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str,
             name = resident_name(typed_name, [*known, *draft.residents])
             number = 1 + max(_latest_batches(home, name).values(), default=0)
             draft.takes |= (new := _new_takes(name, number, batch, owners))
+            if draft.empty is None:
+                draft.empty = batch.empty.get(FIRST)
             draft.visits |= _passes(name, batch, new)
             owners |= dict.fromkeys(new, (name, setup.name))
             live += list(new) if batch.live else []

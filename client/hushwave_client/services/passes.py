@@ -10,8 +10,8 @@ from hushwave_client.capture.recording import Radio, Recording
 from hushwave_client.capture.slices import in_a_row
 from hushwave_client.presence.detector import SLICE_SECONDS
 from hushwave_client.recognition.catalog import find_recipe
-from hushwave_client.recognition.fusion import FIRST
-from hushwave_client.recognition.recipe import Recipe, Windows
+from hushwave_client.recognition.fusion import FIRST, joined
+from hushwave_client.recognition.recipe import Recipe
 from hushwave_client.recognition.visits import Pool
 from hushwave_client.recognition.windowing import SlidingWindow
 from hushwave_client.services.describing import Batch, Described
@@ -29,6 +29,8 @@ class Pass:
     time: float
     slices: dict[str, list[tuple[Recording | None, bool]]] = field(default_factory=dict)
     """By receiver, each with whether it shows someone. None stands for a gap."""
+    afterwards: dict[str, list[tuple[Recording | None, bool]]] = field(default_factory=dict)
+    """Likewise, of the room once it was empty again."""
     id: str = field(default_factory=lambda: os.urandom(8).hex())
 
     @property
@@ -50,16 +52,22 @@ def describe_passes(home: Home, room: str, passes: Sequence[Pass]) -> Batch:
     described = []
     for number, each in enumerate(passes, 1):
         for receiver, radio in radios.items():
-            windows = _windows(recipe, radio, each.slices.get(receiver, ()))
+            windows = _pool(recipe, radio, each.slices.get(receiver, ())).stay.get(FIRST)
             if windows is not None:
                 fingerprint = hashlib.sha256(receiver.encode() + windows.tobytes()).hexdigest()[:24]
                 facts = ACTIVITY, each.time, receiver, each.id, each.seconds
                 described.append(Described(f"Pass {number}", fingerprint, windows, *facts))
             elif receiver == FIRST:
                 raise HushwaveError(f"Pass {number} has too little signal, so nothing was kept. Check the radio.")
+    empty = joined(
+        {receiver: windows}
+        for each in passes
+        for receiver, radio in radios.items()
+        for windows in _pool(recipe, radio, [(s, True) for s, _ in each.afterwards.get(receiver, ())]).heard.values()
+    )
     radio = radios.pop(FIRST)
     setup = Setup(room, radio, recipe_name, described[0].windows.shape[1:], tuple(radios.items()))
-    return Batch(setup, described, live=True)
+    return Batch(setup, described, live=True, empty=empty)
 
 
 def _radio(passes: Sequence[Pass], receiver: str) -> Radio:
@@ -67,11 +75,11 @@ def _radio(passes: Sequence[Pass], receiver: str) -> Radio:
     return settle_radio(piece for slices in signals for piece in in_a_row(slices, SLICE_SECONDS))
 
 
-def _windows(recipe: Recipe, radio: Radio, slices: Iterable[tuple[Recording | None, bool]]) -> Windows | None:
+def _pool(recipe: Recipe, radio: Radio, slices: Iterable[tuple[Recording | None, bool]]) -> Pool:
     sliding, pool = SlidingWindow(recipe, radio), Pool()
     for signal, evident in slices:
         if signal is None:
             sliding = SlidingWindow(recipe, radio)
         elif (windows := sliding.add(signal)) is not None and len(windows) and evident:
             pool.add({FIRST: windows}, sliding.step_seconds)
-    return pool.heard.get(FIRST)
+    return pool

@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,14 +64,8 @@ def check_enrollment(home: Home, name: str, batch: Batch, *, anyway: bool = Fals
     if not anyway:
         _require_no_housemate(name, verdicts, live=batch.live)
     doubt = _doubt(name, verdicts) if verdicts and name in rooms(home)[batch.setup.name].takes else ""
-    known = [take for take in takes(home, batch.setup.name).values() if take.receiver == FIRST]
-    new = [Take(name, each.windows, each.activity, time=each.time) for each in _at_first(batch)]
-    names: Counter[str | None] = Counter()
-    for fold in range(min(FOLDS, len(new)) if batch.live else 1):
-        late = new[fold::FOLDS] if len(new) > 1 else []
-        early = [take for place, take in enumerate(new) if place % FOLDS != fold or not late]
-        trial = batch.setup.recipe.enroll(enrollment(home, batch.setup, [*known, *early]), None)
-        names.update(trial.judge(take.windows).name for take in late[:: 1 + len(late) // MOST_TAKES])
+    known, new = _takes_at(home, name, batch, FIRST)
+    names, trial = _left_out(home, batch, FIRST, known, new)
     held_out, before = {who: count / names.total() for who, count in names.items()}, _names_given(home, batch)
 
     warnings = []
@@ -87,6 +81,52 @@ def check_enrollment(home: Home, name: str, batch: Batch, *, anyway: bool = Fals
         warnings.append(f"{name} may often be missed. Enroll once more, with nobody else moving nearby.")
     checked = f"{names[name]} of {names.total()} {'passes' if batch.live else 'recordings'}"
     return Report(f"{name} is enrolled, and was recognised in {checked} that were left out.", warnings, doubt)
+
+
+def screen_receivers(home: Home, name: str, batch: Batch) -> tuple[Batch, list[str]]:
+    """Leaves out a further receiver that sees the person too faintly, with a warning for each.
+
+    It would give their name to the empty room, and to whoever else it barely sees. For the first receiver, the room
+    between the passes is kept as the empty-room record then.
+    """
+    faint = []
+    for receiver in dict.fromkeys(each.receiver for each in batch.recordings):
+        names, trial = _left_out(home, batch, receiver, *_takes_at(home, name, batch, receiver))
+        unseen = receiver in batch.empty and name in _shares(trial, [batch.empty[receiver]])
+        if unseen or (receiver != FIRST and names.keys() - {name, None}):
+            faint.append(receiver)
+    kept = [each for each in batch.recordings if each.receiver == FIRST or each.receiver not in faint]
+    warnings = [
+        f"The receiver {receiver} sees {name} too faintly to help with names. Move it nearer to where people pause."
+        if receiver
+        else f"The radio can hardly tell {name} from the empty room. Move it nearer to where people pause."
+        for receiver in faint
+    ]
+    return replace(batch, recordings=kept, empty=batch.empty if FIRST in faint else {}), warnings
+
+
+def _takes_at(home: Home, name: str, batch: Batch, receiver: str) -> tuple[list[Take], list[Take]]:
+    """Those that the room has of that receiver, and the batch's."""
+    room = rooms(home).get(batch.setup.name)
+    same = room is not None and room.setup.radios.get(receiver) == batch.setup.radios[receiver]
+    known = [take for take in takes(home, batch.setup.name).values() if same and take.receiver == receiver]
+    own = (each for each in batch.recordings if each.receiver == receiver)
+    return known, [Take(name, each.windows, each.activity, time=each.time) for each in own]
+
+
+def _left_out(
+    home: Home, batch: Batch, receiver: str, known: Sequence[Take], new: Sequence[Take]
+) -> tuple[Counter[str | None], Gallery]:
+    """The names that new takes get from trial galleries without them, and the last of those galleries."""
+    names, material = Counter[str | None](), enrollment(home, batch.setup, [])
+    if receiver != FIRST:
+        material = replace(material, radio=batch.setup.radios[receiver], empty=None)
+    for fold in range(min(FOLDS, len(new)) if batch.live else 1):
+        late = new[fold::FOLDS] if len(new) > 1 else []
+        early = [take for place, take in enumerate(new) if place % FOLDS != fold or not late]
+        trial = batch.setup.recipe.enroll(replace(material, takes=[*known, *early]), None)
+        names.update(trial.judge(take.windows).name for take in late[:: 1 + len(late) // MOST_TAKES])
+    return names, trial
 
 
 def way_back(name: str) -> str:

@@ -13,7 +13,7 @@ def from_format_1(store: Store) -> None:
         line, _, gallery = record.partition(b"\n")
         facts = json.loads(line) | {"gallery_version": 1, "offered": {}, "correction": {}}
         facts["learned"] = facts.pop("lessons")
-        facts["known_to"] = {"": list(facts["enrolled"])} if facts["enrolled"] else {}
+        facts["naming"] = [""] if facts["enrolled"] else []
         store.put("room", facts["setup"]["name"], json.dumps(facts).encode() + b"\n" + gallery)
         ids |= {name: name for name in facts["enrolled"]}
     keep_resident_ids(store, ids)

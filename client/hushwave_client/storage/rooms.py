@@ -66,8 +66,8 @@ class Room:
     """Likewise, of the takes that were learned from their visits."""
     offered: dict[str, list[str]]
     """Those of the learned takes that have a place in shared training."""
-    known_to: dict[str, list[str]]
-    """The residents in each receiver's gallery."""
+    naming: list[str]
+    """The receivers that have a gallery."""
     correction: Correction
     has_empty: bool
     adopted: bool
@@ -82,7 +82,7 @@ class Room:
             facts["enrolled"],
             facts["learned"],
             facts["offered"],
-            facts["known_to"],
+            facts["naming"],
             correction=Correction(**facts["correction"]),
             has_empty=facts["has_empty"],
             adopted=facts["adopted"],
@@ -209,13 +209,20 @@ def model_for(home: Home, setup: Setup) -> Vector | None:
     return shared_model(home, setup.recipe_name, setup.shape, setup.recipe.plan(setup.shape))
 
 
+def _naming(setup: Setup, kept: Collection[Take]) -> list[str]:
+    """The receivers at which every resident is enrolled. Another could take one that it lacks for a housemate."""
+    everyone = {take.person for take in kept if take.receiver == FIRST}
+    enrolled = {(take.receiver, take.person) for take in kept if take.origin == "enrolled"}
+    further = [key for key, _ in setup.receivers if all((key, name) in enrolled for name in everyone)]
+    return [FIRST, *further] if everyone else []
+
+
 def fit(setup: Setup, material: Enrollment, model: Vector | None) -> tuple[Arrays, bool]:
     """Each receiver's gallery, and whether the first's adopts the model. It is slow, so call it in no transaction."""
     arrays: dict[str, Any] = {}
     adopted = False
-    for receiver, radio in setup.radios.items():
-        if not (own := [take for take in material.takes if take.receiver == receiver]):
-            continue
+    for receiver in _naming(setup, material.takes):
+        radio, own = setup.radios[receiver], [take for take in material.takes if take.receiver == receiver]
         if receiver == FIRST:
             gallery = setup.recipe.enroll(replace(material, takes=own), model)
             arrays, adopted = dict(gallery.arrays()), gallery.adopted
@@ -248,13 +255,12 @@ def room_record(
     for found, take in first.items():
         (enrolled if take.origin == "enrolled" else learned)[take.person].append(found)
     training = {found for visit in visits if visit.trains for found in visit.takes}
-    known_to = {key: sorted({take.person for take in kept.values() if take.receiver == key}) for key in setup.radios}
     facts = {
         "setup": asdict(setup),
         "enrolled": enrolled,
         "learned": learned,
         "offered": {name: [found for found in theirs if found in training] for name, theirs in learned.items()},
-        "known_to": {key: names for key, names in known_to.items() if names},
+        "naming": _naming(setup, kept.values()),
         "correction": asdict(Correction.fit(outcomes(visits), enrolled)),
         "has_empty": has_empty,
         "adopted": galleries[1],
