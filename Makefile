@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= proto
+PARALLEL ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 TORCH := $(shell grep '^torch==' constraints.txt)
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
@@ -18,10 +19,10 @@ demo: .venv/demo-installed
 	$(BIN)/hushwave demo
 
 test: .venv/installed
-	$(BIN)/pytest -m 'not slow'
+	$(BIN)/pytest $(PARALLEL) -m 'not slow'
 
 test-slow: .venv/installed
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-all: test test-slow
 

@@ -12,13 +12,15 @@ from hushwave_client.agent.household import Household
 from hushwave_client.agent.lock import only_agent
 from hushwave_client.agent.mqtt.announcer import announce
 from hushwave_client.agent.page.server import serve_page
-from hushwave_client.storage.folder import RESTORED, TICK_SECONDS, Home
+from hushwave_client.storage.folder import RESTORED, Home
 from hushwave_client.storage.rooms import room_names
 from hushwave_common.errors import HushwaveError
 from hushwave_common.heap import keep_memory_low
 
 RESTART_SECONDS = 5
 GOODBYE_SECONDS = 3
+JOINED_SECONDS = 1
+"""How soon a home that works alone notices that it has joined a federation."""
 QUIET_SECONDS = 600
 
 log = logging.getLogger(__name__)
@@ -75,7 +77,7 @@ async def _federate(household: Household) -> None:
             from hushwave_client.agent.link import Link  # a home that works alone never loads gRPC
 
             await Link(household).run()
-        await asyncio.sleep(TICK_SECONDS)
+        await asyncio.sleep(JOINED_SECONDS)
 
 
 class _Repeats(logging.Filter):
