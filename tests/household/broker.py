@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import signal
 import socket
 import subprocess
 import threading
@@ -30,6 +31,23 @@ class Broker:
         passwords = self._settings.with_name("passwords")
         subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, user, password], check=True)
         self._restart_with(f"password_file {passwords}")
+
+    def allow_only(self, *rules):
+        """Such as "read #". After the first time, connections stay."""
+        first = not (listed := self._settings.with_name("rules")).exists()
+        listed.write_text("".join(f"topic {rule}\n" for rule in rules))
+        if first:
+            self._restart_with(f"allow_anonymous true\nacl_file {listed}")
+        else:
+            self._process.send_signal(signal.SIGHUP)
+
+    @contextmanager
+    def suspended(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def keep_on_disk(self):
         self._restart_with(f"allow_anonymous true\npersistence true\npersistence_location {self._settings.parent}/")
@@ -88,11 +106,11 @@ class Assistant:
     def reads(self, device, name, expected):
         until(lambda: self.state(device, name) == expected, f"{name} of {device} as {expected}")
 
-    def events(self):
-        return [json.loads(payload) for topic, payload in self.log.copy() if topic.endswith("/event")]
+    def events(self, leaf="event"):
+        return [json.loads(payload) for topic, payload in self.log.copy() if topic.endswith(f"/{leaf}")]
 
     def visits(self):
-        return [json.loads(payload) for topic, payload in self.log.copy() if topic.endswith("/visit")]
+        return self.events("visit")
 
 
 @contextmanager
@@ -117,10 +135,18 @@ def retained(broker):
         return newcomer.topics
 
 
+def enroll_odd(home):
+    """Ada, under a name that is hard on topics and templates."""
+    enrolling.enroll(home, ODD, describe_files(home, "main", enrollment_files(home.folder.parent, "Ada", 3)))
+
+
+def connect(home, broker):
+    home.settings_file.change({("mqtt", "host"): "127.0.0.1", ("mqtt", "port"): broker.port})
+
+
 @contextmanager
 def connected(folder, broker):
     with lived_in(folder / "home", "Ben") as (home, radio):
-        enrolling.enroll(home, ODD, describe_files(home, "main", enrollment_files(folder, "Ada", 3)))
-        home.change_setting("mqtt", "port", to=broker.port)
-        home.change_setting("mqtt", "host", to="127.0.0.1")
+        enroll_odd(home)
+        connect(home, broker)
         yield home, radio

@@ -70,8 +70,8 @@ class Supervisor:
 
 
 @contextmanager
-def supervisor(source=ADDRESS):
-    mock = Supervisor(source)
+def supervisor(source=ADDRESS, kind=Supervisor):
+    mock = kind(source)
 
     async def start():
         runner = web.ServerRunner(web.Server(mock.respond), shutdown_timeout=0.1)
