@@ -84,7 +84,7 @@ class Assistant:
 
     def __init__(self):
         self.client, self.log = paho.Client(paho.CallbackAPIVersion.VERSION2), []
-        self.client.on_message = lambda _client, _data, said: self.log.append((said.topic, said.payload.decode()))
+        self.client.on_message = lambda _client, _data, said: self.log.append((said.topic, str(said.payload, "latin-1")))
 
     @property
     def topics(self):

@@ -5,7 +5,7 @@ import json
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 from urllib.request import ProxyHandler, Request, build_opener
@@ -177,7 +177,7 @@ def home_assistant(folder, broker):
                 assert process.poll() is None, (folder / "log").read_text()
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
-            yield (ha := HomeAssistant(folder, address))
-            ha.close()
+            with closing(HomeAssistant(folder, address)) as ha:
+                yield ha
         finally:
             process.kill()

@@ -31,9 +31,10 @@ from tests.household.supervisor import PREFIX, supervisor
 from tests.household.test_gate import JSON, fetch
 from tests.needs import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("home assistant")]
+pytestmark = pytest.mark.slow
 
 START = ROOT / "deploy/home-assistant/hushwave/start.py"
+MISSING_SPEEDUPS = "libturbojpeg|zlib_ng"
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,8 @@ def house(tmp_path_factory):
             used = set((ha.folder / "addresses").read_text().splitlines())
             assert f"127.0.0.1 {broker.port}" in used
             assert {each.split()[0] for each in used} <= {"127.0.0.1", "::1"}
-            assert not re.findall("^(?:ERROR|WARNING).*", (ha.folder / "log").read_text(), re.MULTILINE)
+            complaints = re.findall("^(?:ERROR|WARNING):.*", (ha.folder / "log").read_text(), re.MULTILINE)
+            assert [each for each in complaints if not re.search(MISSING_SPEEDUPS, each)] == []
     finally:
         broker.stop()
 

@@ -119,7 +119,8 @@ def test_discovery_states_and_strangers(home, broker):
         ha.reads("main", "Occupancy", "unavailable")
         assert ha.state("Ben", "Last room") == "main"
         assert all(re.fullmatch(r"[a-z0-9_/]+", topic) for topic, _ in ha.log)
-        until(lambda: counted(home) == sum(len(payload) for _, payload in ha.log), "a true count after reconnecting")
+        will = len("offline")  # which was counted with its connection
+        until(lambda: counted(home) + will == sum(len(payload) for _, payload in ha.log), "a true count")
 
 
 def test_either_side_may_restart(home, broker):

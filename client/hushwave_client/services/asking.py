@@ -26,8 +26,12 @@ def worth_asking(visits: Sequence[VisitSummary], asked: Sequence[Question], now:
     """
     done = {each.visit for each in asked}
     candidates = [each for each in visits if each.value >= LEAST_VALUE and not each.paused and each.id not in done]
-    best = sorted(candidates, key=lambda each: (-each.value, -each.time))[:PER_DAY]
-    return next((each for each in best if _fresh(each.time + each.seconds, now)), None) if may_ask(asked, now) else None
+    fresh = [each for each in candidates if _fresh(each.time + each.seconds, now)]
+    if not (fresh and may_ask(asked, now)):
+        return None
+    best = max(fresh, key=lambda each: each.value)
+    values = [each.value for each in candidates] + [each.value for each in asked if not expired(each.time, now)]
+    return best if sum(value > best.value for value in values) < PER_DAY else None
 
 
 def take_question(home: Home, now: float) -> VisitSummary | None:
@@ -39,7 +43,7 @@ def take_question(home: Home, now: float) -> VisitSummary | None:
         return None
     visits = [each for room in rooms(home) for each in list_visits(home, room, now)]
     if visit := worth_asking(visits, asked, now):
-        keep_question(home.store, Question(visit.id, now))
+        keep_question(home.store, Question(visit.id, now, visit.value))
     return visit
 
 

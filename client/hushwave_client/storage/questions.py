@@ -14,6 +14,8 @@ PER_DAY = 3
 class Question:
     visit: str
     time: float
+    value: float
+    """How much a label would teach, which the visit itself no longer says once it has one."""
 
 
 def questions(store: Store) -> list[Question]:

@@ -99,6 +99,7 @@ class Topics:
         heard = [{"topic": self.status}, {"topic": self._topic("room", room, "signal")}]
         shared = {"availability": heard, "availability_mode": "all", "state_topic": self._topic("room", room)}
         guess = dict.fromkeys(("state_topic", "json_attributes_topic"), self._topic("room", room, "guess"))
+        guess["json_attributes_template"] = "{{ value or '{}' }}"  # a cleared topic has no JSON
         event = {"event_types": [STRANGER], "state_topic": self.stranger(room)[0], "icon": "mdi:account-question"}
         visits = {"event_types": [VISIT], "state_topic": self._topic("room", room, VISIT), "icon": "mdi:walk"}
         return self._entities(
