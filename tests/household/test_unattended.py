@@ -13,17 +13,17 @@ from pathlib import Path
 import pytest
 
 from hushwave_client.agent.page.client import agent_status, ask
-from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import residents, takes
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench import crashes
-from hushwave_lab.bench.agent import furnish, measure
+from hushwave_lab.bench.agent import RESIDENTS, measure
 from hushwave_lab.simulator.body import Body
 from tests.command import hushwave, refusal
-from tests.home.simulated import enrollment_files
+from tests.home.simulated import enrolled_home, enrollment_files
 from tests.household.broker import assistant, connected
 from tests.household.running import agent, lived_in, room_of, sees, until, visit
 
+pytestmark = pytest.mark.slow
 SOAK = bool(os.environ.get("HUSHWAVE_SOAK"))
 YEAR = 365 * 24 * 3600
 JUMPING = """
@@ -49,8 +49,8 @@ main()
 
 @pytest.mark.timeout(7200)
 def test_kill_9_loses_nothing_that_was_acknowledged(tmp_path):
-    with Home(tmp_path / "home") as home:
-        furnish(home, tmp_path / "signal.csv")
+    with enrolled_home(tmp_path / "home", *RESIDENTS) as home:
+        pass
     earlier = shutil.copy(home.store.path, tmp_path / "earlier.db")
     done, lost = crashes.crash(home.folder, 100 if SOAK else 6)
     assert lost == []
