@@ -32,6 +32,8 @@ class PrivacySettings:
     """How many of each resident's labelled visits may ever join training, besides their enrollment."""
     train_unaccounted: bool = False
     """Whether to federate a recipe such as `rfbp`, whose updates are masked but have no privacy budget."""
+    share_health: bool = False
+    """Whether to tell the operator of dead radios, a wrong clock and grants on hold."""
 
 
 @dataclass(frozen=True)
