@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
@@ -14,7 +13,6 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from hushwave_client.agent.home_assistant import BLUEPRINTS
 from hushwave_lab.loopback.processes import free_addresses
 from tests.household.running import until
 from tests.household.supervisor import TOKEN, Supervisor
@@ -167,7 +165,6 @@ def home_assistant(folder, broker):
         pytest.skip("needs Home Assistant: run .ci/install-home-assistant")
     (folder / "configuration.yaml").write_text(CONFIGURATION)
     (folder / "automations.yaml").write_text("[]")
-    shutil.copytree(BLUEPRINTS, folder / "blueprints/automation/hushwave")
     [address] = free_addresses(1)
     command = [PYTHON, "-I", Path(__file__).with_name("core.py"), folder, address.rpartition(":")[2], str(broker.port)]
     with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, env={}) as process:

@@ -83,6 +83,7 @@ def label_of(home, visit_id):
 
 def learning(house):
     ask(house.home, "learn_from_broker", {"on": True})
+    ask(house.home, "install_blueprints", {})
     until(lambda: agent_status(house.home)["broker"]["state"] == "connected")
     until(lambda: house.ha.states().get("notify.hushwave_answer", {}).get("state", "unavailable") != "unavailable")
 

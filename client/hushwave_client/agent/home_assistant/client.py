@@ -16,6 +16,7 @@ from hushwave_client.agent.connection import Cause, Failure
 from hushwave_client.privacy import audit
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.settings import HomeAssistantSettings
+from hushwave_common.errors import HushwaveError
 
 PATIENCE_SECONDS = 10.0
 HEARTBEAT_SECONDS = 6.0
@@ -26,7 +27,7 @@ FAILURES: dict[Cause, tuple[str, str]] = {
     "unreachable": ("Home Assistant cannot be reached.", "Check that it is running, and its address under Set up."),
     "certificate": ("Home Assistant's certificate is not trusted.", "Use the address that the certificate is for."),
     "login": ("Home Assistant refuses Hushwave's token.", "Make a new one in your profile there, and enter it."),
-    "forbidden": ("Home Assistant refused what Hushwave asked.", "Check that the token's account may do this."),
+    "forbidden": ("Home Assistant refused what Hushwave asked.", "This needs an administrator's token."),
     "silent": ("Home Assistant has stopped answering.", "Check that it is running."),
     "unexpected": ("What answers at that address is not Home Assistant.", "Check its address under Set up."),
 }
@@ -78,6 +79,12 @@ class Client:
         if received.type is not aiohttp.WSMsgType.TEXT:
             raise _failure("silent")
         return msgspec.json.decode(received.data, type=Message)
+
+
+def settings_of(home: Home) -> HomeAssistantSettings:
+    if not (settings := home.settings_file.last_readable().home_assistant).url:
+        raise HushwaveError("Hushwave does not know where Home Assistant is.", "Enter its address under Set up.")
+    return settings
 
 
 @asynccontextmanager

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from hushwave_client.agent.home_assistant.client import connect
+from hushwave_client.agent.home_assistant.client import connect, settings_of
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import resident_ids
 from hushwave_client.storage.names import known_name
@@ -27,9 +27,7 @@ class _Listed:
 
 
 async def people(home: Home) -> list[Person]:
-    if not (settings := home.settings_file.last_readable().home_assistant).url:
-        raise HushwaveError("Hushwave does not know where Home Assistant is.", "Enter its address under Set up.")
-    async with connect(home, settings) as client:
+    async with connect(home, settings_of(home)) as client:
         listed = await client.call("person/list", dict[str, list[_Listed]])
     return [Person(each.id, each.name, bool(each.device_trackers)) for kind in listed.values() for each in kind]
 
