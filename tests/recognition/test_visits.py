@@ -30,8 +30,12 @@ def play(letters):
     return names, [visit for visit in visits if visit]
 
 
-def test_a_name_comes_with_the_second_window_and_outlasts_a_bad_one():
-    assert play("..AAAA?AAA..")[0] == "---AAAAAAA--"
+def test_a_name_comes_with_the_fourth_window_and_outlasts_a_bad_one():
+    assert play("..AAAA?AAA..")[0] == "-----AAAAA--"
+
+
+def test_a_walk_in_that_looks_like_a_housemate_gives_no_name():
+    assert set(play("..BBAAAAAA..")[0]) == {"-", "A"}
 
 
 def test_walking_in_delays_a_name_only_a_little():

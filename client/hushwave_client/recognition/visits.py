@@ -9,7 +9,7 @@ from hushwave_client.recognition.fusion import Heard, joined
 from hushwave_client.recognition.recipe import Verdict
 
 RECENT = 4
-"""Windows that say whether the pool's verdict still holds."""
+"""Windows that say whether the pool's verdict still holds. No name comes sooner, as the first show a walk."""
 DOUBTS = 4
 """Times in a row that they must fail to bear a name out before it is no longer shown."""
 OVERTURNING_SHARE, OVERTURNING_SECONDS = 0.25, 10.0
@@ -138,7 +138,8 @@ class VisitTracker:
             self._pool_in(windows, judge, seconds)
         self._doubts = 0 if self._bears_out(self._pooled.name) else self._doubts + 1
         contradicted = self.recent.name not in (None, self._pooled.name)
-        if self._pooled.name and not contradicted and self._doubts < (DOUBTS if self.verdict.name else 1):
+        ready = len(self._windows) == RECENT
+        if self._pooled.name and ready and not contradicted and self._doubts < (DOUBTS if self.verdict.name else 1):
             self.verdict = self._pooled
         else:
             self.verdict = Verdict("unknown") if self._pooled.name else replace(self._pooled, kind="unknown")

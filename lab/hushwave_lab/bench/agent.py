@@ -30,6 +30,8 @@ from hushwave_lab.simulator.visits import WALK_SECONDS, Visit
 
 RESIDENTS, STRANGER = ("Ada", "Ben", "Cleo"), "Dev"
 STAY_SECONDS, LEAST_PAUSE = 8, 8
+USUAL_DELAY = 2
+"""From reaching the spot. A name waits for four windows, since the first of a visit show the walk in."""
 FLAT_MEGABYTES = 5
 
 
@@ -71,8 +73,8 @@ def naming(shown: list[tuple[float, str | None]], arrivals: list[Arrival]) -> It
         if arrival.who in RESIDENTS:
             delays.append(delay := next((after for after, name in during if name == arrival.who), float("inf")))
             flickers += any(name is None for after, name in during if after > delay)
-    for what, delay in (("median", float(np.median(delays))), (f"slowest of {len(delays)}", max(delays))):
-        yield Figure(f"seconds of signal until a name, {what}", delay, most=1)
+    yield Figure("seconds of signal until a name, median", float(np.median(delays)), most=USUAL_DELAY)
+    yield Figure(f"seconds of signal until a name, slowest of {len(delays)}", max(delays), most=2 * USUAL_DELAY)
     yield Figure(f"of {len(arrivals)} visits, those with a wrong name", wrong, most=0)
     yield Figure(f"of {len(delays)} residents' visits, those that flickered", flickers, most=0)
 
