@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from hushwave_client.capture.recording import Packets, Recording, TagReads
 def between(recording: Recording, start: float, stop: float) -> Recording:
     """The records from `start` until before `stop`, with their times counted from `start`."""
     part = slice(*np.searchsorted(recording.time, [start, stop]))
-    columns = {name: column[part] for name, column in vars(recording).items() if isinstance(column, np.ndarray)}
+    arrays = ((name, column) for name, column in vars(recording).items() if isinstance(column, np.ndarray))
+    columns: dict[str, Any] = {name: column[part] for name, column in arrays}
     return replace(recording, **columns | {"time": recording.time[part] - start})
 
 
@@ -21,7 +23,8 @@ def joined(parts: Sequence[Recording], starts: Sequence[float]) -> Recording:
     time = np.concatenate([part.time + start for part, start in zip(parts, starts, strict=True)])
     reads = [part for part in parts if isinstance(part, TagReads)]
     if not reads:
-        return Packets(parts[0].radio, time, np.concatenate([each.csi for each in parts if isinstance(each, Packets)]))
+        csi: Any = np.concatenate([each.csi for each in parts if isinstance(each, Packets)])
+        return Packets(parts[0].radio, time, csi)
     tags = sorted({tag for part in reads for tag in part.radio.tags})
     tag = np.concatenate([np.searchsorted(tags, part.radio.tags)[part.tag] for part in reads])
     rssi, phase, doppler = (

@@ -32,7 +32,7 @@ class Samples:
         track, steps = self.track[order], steps[order]
         firsts = np.flatnonzero(np.concatenate([[True], (track[1:] != track[:-1]) | (steps[1:] != steps[:-1])]))
         counts = np.diff(firsts, append=len(order))
-        means = np.add.reduceat(self.values[order], firsts) / counts[:, None].astype(np.float32)
+        means = np.asarray(np.add.reduceat(self.values[order], firsts) / counts[:, None], np.float32)
         return Samples(track[firsts], start + step * steps[firsts], means, self.resolution)
 
 
