@@ -19,6 +19,16 @@ from tests.household.running import ODD, lived_in, until
 from tests.needs import program
 
 
+@contextmanager
+def suspended(process):
+    """Its connections stay open, and nothing answers on them."""
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
 class Broker:
     """It keeps nothing across a restart, unless told to."""
 
@@ -39,15 +49,7 @@ class Broker:
         if first:
             self._restart_with(f"allow_anonymous true\nacl_file {listed}")
         else:
-            self._process.send_signal(signal.SIGHUP)
-
-    @contextmanager
-    def suspended(self):
-        self._process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._process.send_signal(signal.SIGCONT)
+            self.process.send_signal(signal.SIGHUP)
 
     def keep_on_disk(self):
         self._restart_with(f"allow_anonymous true\npersistence true\npersistence_location {self._settings.parent}/")
@@ -67,12 +69,12 @@ class Broker:
         self.start()
 
     def start(self):
-        self._process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.DEVNULL)
         until(self._listens, "the broker")
 
     def stop(self):
-        self._process.terminate()
-        self._process.wait()
+        self.process.terminate()
+        self.process.wait()
 
     def _listens(self):
         with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):
@@ -84,7 +86,9 @@ class Assistant:
 
     def __init__(self):
         self.client, self.log = paho.Client(paho.CallbackAPIVersion.VERSION2), []
-        self.client.on_message = lambda _client, _data, said: self.log.append((said.topic, str(said.payload, "latin-1")))
+        self.client.on_message = lambda _client, _data, said: self.log.append(
+            (said.topic, str(said.payload, "latin-1"))
+        )
 
     @property
     def topics(self):

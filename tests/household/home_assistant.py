@@ -31,8 +31,8 @@ automation: !include automations.yaml
 
 
 class HomeAssistant:
-    def __init__(self, folder, address):
-        self.folder, self.url = folder, f"http://{address}"
+    def __init__(self, folder, address, process):
+        self.folder, self.url, self.process = folder, f"http://{address}", process
         self.tokens = json.loads((folder / "tokens.json").read_text())
         self._events, self._results, self._count = {}, {}, 0
         self._loop = asyncio.new_event_loop()
@@ -74,12 +74,12 @@ class HomeAssistant:
     def device(self, name):
         return next((each["id"] for each in self.call("config/device_registry/list") if each["name"] == name), None)
 
-    def automate(self, blueprint, **inputs):
+    def automate(self, name, blueprint, **inputs):
         """As the editor saves an automation that is made from a blueprint."""
-        use = {"alias": blueprint, "use_blueprint": {"path": f"hushwave/{blueprint}.yaml", "input": inputs}}
-        self.rest(f"config/automation/config/{blueprint}", use)
+        use = {"alias": name, "use_blueprint": {"path": f"hushwave/{blueprint}.yaml", "input": inputs}}
+        self.rest(f"config/automation/config/{name}", use)
         self.call("call_service", domain="automation", service="reload")
-        self.reads(f"automation.{blueprint}", "on")
+        self.reads(f"automation.{name}", "on")
 
     def _do(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
@@ -174,7 +174,7 @@ def home_assistant(folder, broker):
                 assert process.poll() is None, (folder / "log").read_text()
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
-            with closing(HomeAssistant(folder, address)) as ha:
+            with closing(HomeAssistant(folder, address, process)) as ha:
                 yield ha
         finally:
             process.kill()

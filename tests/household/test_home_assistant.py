@@ -23,7 +23,7 @@ from hushwave_client.storage.recent import arrivals, clear_recent
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator.body import Body
 from tests.home.simulated import enrolled_home
-from tests.household.broker import Broker, enroll_odd
+from tests.household.broker import Broker, enroll_odd, suspended
 from tests.household.home_assistant import GARDEN, HOME, ROAD, WORK, Phone, SupervisorOf, home_assistant
 from tests.household.in_process import in_process
 from tests.household.running import ODD, agent, lived_in, stays_empty, until, visit
@@ -132,7 +132,7 @@ def test_a_persons_arrival_labels_the_visit_that_fits(house):
 def test_one_tap_on_a_phone_labels_the_visit(house):
     ha, home, phone = house.ha, house.home, house.phone
     learning(house)
-    ha.automate("ask", phone=ha.device("Pocket"))
+    ha.automate("ask", "ask", phone=ha.device("Pocket"))
     came = visit(home, house.radio, "Dev", "unknown")["id"]
     [notification] = until(lambda: phone.notifications)
     assert re.fullmatch(r"Someone was in main at \d\d:\d\d\.", notification["message"])
@@ -153,16 +153,17 @@ def test_one_tap_on_a_phone_labels_the_visit(house):
 def test_a_locks_word_is_passed_on(house):
     ha, home = house.ha, house.home
     learning(house)
-    door = {"lock": "lock.door", "changed_by": "Slot 2", "other_triggers": [{"trigger": "event", "event_type": "tag"}]}
-    ha.automate("lock", resident=ha.device(ODD), room=ha.device("main"), **door)
+    room, tag = ha.device("main"), {"trigger": "event", "event_type": "tag"}
+    ha.automate("code", "lock", resident=ha.device(ODD), room=room, lock="lock.door", changed_by="Slot 2")
+    ha.automate("tag", "lock", resident=ha.device("Ben"), room=room, other_triggers=[tag])
     others = [("locked", "Slot 1"), ("unlocked", "Slot 1"), ("unavailable", None), ("unlocked", "Slot 2")]
     for state, by in (*others, ("locked", "Slot 2"), ("unlocked", "slot 2")):
         ha.rest("states/lock.door", {"state": state, "attributes": {"changed_by": by}})
     until(lambda: arrivals(home.store))
-    tagged = time.time()
     ha.rest("events/tag", {})
-    until(lambda: arrivals(home.store)[-1].time > tagged)
-    assert [(each.person, each.source, each.room) for each in arrivals(home.store)] == [(ODD, "lock", "main")] * 2
+    until(lambda: arrivals(home.store)[-1].person == "Ben")
+    told = [(each.person, each.source, each.room) for each in arrivals(home.store)]
+    assert told == [(ODD, "lock", "main"), ("Ben", "lock", "main")]
 
 
 def test_only_its_administrators_change_things(house):
@@ -187,6 +188,10 @@ def test_a_home_without_the_add_on_needs_only_a_read_only_token(house, tmp_path)
         until(lambda: not household.away)
         assert not arrivals(home.store)  # so short an absence may be a phone that dozed
         phone.go_to(ROAD)
+        until(lambda: household.away)
+        with suspended(ha.process):
+            until(lambda: household.home_assistant.now().state == "failed")
+            assert not household.away
         until(lambda: household.away)
         set_home_assistant(home.settings_file, page, "a wrong token")
         assert household.home_assistant.now().state != "connected"

@@ -24,7 +24,7 @@ from hushwave_lab.simulator.body import WALK, Body
 from hushwave_lab.simulator.radio import SimulatedRadio
 from tests.command import hushwave
 from tests.home.simulated import ROOM, enrolled_home
-from tests.household.broker import assistant, connect, enroll_odd, retained
+from tests.household.broker import assistant, connect, enroll_odd, retained, suspended
 from tests.household.in_process import in_process
 from tests.household.running import ODD, SPEED, agent, room_of, stays_empty, until
 
@@ -221,7 +221,7 @@ def test_the_state_is_of_the_broker_that_is_set_now(home, broker, monkeypatch):
 
     with in_process(home) as running:
         stands(running, "connected")
-        with broker.suspended():
+        with suspended(broker.process):
             failures = [stands(running, "failed", "silent")]
         stands(running, "connected")
 

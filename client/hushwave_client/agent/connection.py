@@ -80,6 +80,9 @@ class Status(Generic[Target]):
                 assert isinstance(error, HushwaveError)
                 found = error if isinstance(error, Failure) else Failure("home", error.cause, error.remedy)
                 self.report(target, found.connection, detail=error.detail)
+            except* Exception:
+                self._of = None
+                raise
             lasted = time.monotonic() - began > LONGEST_WAIT
             wait = SHORTEST_WAIT if lasted else min(2 * wait + SHORTEST_WAIT, LONGEST_WAIT)
             for _ in range(round(wait * random.uniform(0.5, 1) / TICK_SECONDS)):

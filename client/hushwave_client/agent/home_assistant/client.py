@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
-from yarl import URL
 
 from hushwave_client.agent.connection import Cause, Failure
 from hushwave_client.privacy import audit
@@ -91,11 +91,11 @@ def settings_of(home: Home) -> HomeAssistantSettings:
 async def connect(home: Home, settings: HomeAssistantSettings) -> AsyncIterator[Client]:
     """Whatever goes wrong with Home Assistant, there or inside the block, is a Failure."""
     try:
-        url = URL(f"{settings.url.rstrip('/')}/api/websocket")
+        url = f"{settings.url.rstrip('/')}/api/websocket"
         async with aiohttp.ClientSession() as session:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 socket = await session.ws_connect(url, heartbeat=HEARTBEAT_SECONDS, max_msg_size=MAX_BYTES)
-                await (client := Client(home, socket, url.host)).sign_in(settings.token)
+                await (client := Client(home, socket, urlsplit(url).hostname)).sign_in(settings.token)
             async with socket:
                 yield client
     except (aiohttp.ClientError, OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
