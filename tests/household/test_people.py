@@ -1,5 +1,7 @@
 """Which of Home Assistant's changes are arrivals, which visits are asked about, and what is kept of a match."""
 
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,7 +60,7 @@ def test_few_questions_are_asked_and_none_twice(visits):
     asked = asked_about(visits)
     assert len({each.visit for each in asked}) == len(asked)
     assert all(later.time - each.time > DAY for each, later in zip(asked, asked[3:], strict=False))
-    assert all(later.time - each.time >= APART_SECONDS for each, later in zip(asked, asked[1:], strict=False))
+    assert all(later.time - each.time >= APART_SECONDS for each, later in pairwise(asked))
 
 
 def test_the_visits_that_teach_most_are_asked_about():
@@ -86,7 +88,8 @@ def test_the_address_as_people_type_it(tmp_path, typed, url):
             set_home_assistant(home.settings_file, typed, "token")
     else:
         set_home_assistant(home.settings_file, typed, " token\n")
-    assert (home.settings().home_assistant.url, home.settings().home_assistant.token) == (url or "", "token" * bool(url))
+    saved = home.settings().home_assistant
+    assert (saved.url, saved.token) == ((url, "token") if url else ("", ""))
 
 
 def test_a_saved_token_never_goes_to_another_address(tmp_path):
