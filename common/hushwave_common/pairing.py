@@ -95,9 +95,9 @@ def open_offer(signed: SignedOffer, authorities: bytes, now: float) -> tuple[str
     return provider.name, offer
 
 
-def notice_seconds(days: int) -> float:
-    """How long before the end of a grant of so many days both sides are told."""
-    return 86400 * min(NOTICE_DAYS, days / 4)
+def ends_soon(expires: float, days: int, now: float) -> bool:
+    """Whether a grant of so many days is near enough to its end for both sides to be told."""
+    return expires - now <= 86400 * min(NOTICE_DAYS, days / 4)
 
 
 def _has_secret(code: str) -> bool:

@@ -1,4 +1,4 @@
-// The first five steps of "Checking an answer" in docs/api.md.
+// The first five steps of "Checking an answer" in docs/protocol.md.
 import { createHash, createPublicKey, verify, X509Certificate } from "node:crypto";
 
 import { fromBinary } from "@bufbuild/protobuf";

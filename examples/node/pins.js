@@ -1,4 +1,4 @@
-// The last step of "Checking an answer" in docs/api.md, on the same files as `hushwave query`.
+// The last step of "Checking an answer" in docs/protocol.md, on the same files as `hushwave query`.
 import { createHmac, randomUUID, timingSafeEqual } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -25,7 +25,7 @@ def join(folder: Path, invite: str) -> Credentials:
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
         write_atomically(folder / SEALING_KEY, pem)
-    open_pins(folder, list)
+    open_pins(folder, [])
     return membership.join_into(folder, invite, Role.PROVIDER)
 
 

@@ -6,7 +6,7 @@ The operator can certify any key under a home's name, so a certificate alone doe
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
@@ -30,6 +30,9 @@ class Pins(Protocol):
     def claim(self, code: str, holder: str) -> bool:
         """Whether this holder is the first to prove the code."""
 
+    def taker(self, code: str) -> str | None:
+        """The home that first proved the code."""
+
 
 class PinsInMemory:
     """For keys that are in no folder. It knows of no earlier pairing, so it trusts the first key that it sees."""
@@ -50,6 +53,9 @@ class PinsInMemory:
     def claim(self, code: str, holder: str) -> bool:
         return self._holders.setdefault(code, holder) == holder
 
+    def taker(self, code: str) -> str | None:
+        return _home_in(self._holders.get(code))
+
 
 class PinsOnDisk:
     """A small file for each fact, of which the first to be written stands, so that programs can share the folder."""
@@ -66,11 +72,14 @@ class PinsOnDisk:
         return self._settle("homes", home, key)
 
     def replace(self, home: str, key: str) -> None:
-        with _writing(self._root):
+        with writing(self._root):
             write_atomically(self._root / "homes" / home, key.encode())
 
     def claim(self, code: str, holder: str) -> bool:
         return self._settle("codes", code, holder) == holder
+
+    def taker(self, code: str) -> str | None:
+        return _home_in(self._read("codes", code))
 
     def _read(self, *parts: str) -> str | None:
         try:
@@ -81,7 +90,7 @@ class PinsOnDisk:
     def _settle(self, kind: str, name: str, content: str) -> str:
         if (path := self._root / kind / name).exists():
             return self._read(kind, name) or ""
-        with _writing(self._root):
+        with writing(self._root):
             write_atomically(draft := self._root / f".draft-{os.urandom(8).hex()}", content.encode())
             with suppress(FileExistsError):
                 path.hardlink_to(draft)
@@ -90,15 +99,22 @@ class PinsOnDisk:
         return self._read(kind, name) or ""
 
 
-def open_pins(folder: Path, earlier_homes: Callable[[], Iterable[str]]) -> PinsOnDisk:
+def _home_in(holder: str | None) -> str | None:
+    return holder and holder.partition(" ")[0]
+
+
+def pins_exist(folder: Path) -> bool:
+    return (folder / PINS).exists()
+
+
+def open_pins(folder: Path, earlier_homes: Iterable[str]) -> PinsOnDisk:
     """A folder of format 1 has no pins. The homes that have granted by now had no secret to prove, and are noted."""
-    if not (folder / PINS).exists():
-        homes = list(earlier_homes())
-        with _writing(folder):
+    if not pins_exist(folder):
+        with writing(folder):
             draft = Path(tempfile.mkdtemp(prefix=f".{PINS}-", dir=folder))
             for kind in ("homes", "codes", "earlier"):
                 (draft / kind).mkdir()
-            for home in homes:
+            for home in earlier_homes:
                 (draft / "earlier" / home).touch()
             write_atomically(draft / "format", FORMAT.encode())
             sync(draft / "earlier")
@@ -110,10 +126,8 @@ def open_pins(folder: Path, earlier_homes: Callable[[], Iterable[str]]) -> PinsO
 
 
 @contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise HushwaveError(
-            f"Homes' keys cannot be pinned in {folder} ({error.strerror}). Let this user write there."
-        ) from None
+        raise HushwaveError(f"Nothing can be kept in {folder} ({error.strerror}). Let this user write there.") from None

@@ -1,19 +1,23 @@
-"""Reading a Watch as fast as it comes, so that a slow caller gets the newest answer and its true age."""
+"""The answers of a Watch, kept so that a slow caller gets the newest one and its true age. Time is passed in."""
 
 import math
-import threading
-import time
-from collections.abc import Iterable, Iterator
+from collections import deque
+
+from grpc import StatusCode
 
 from hushwave_common.answers import Opened
+from hushwave_common.protocol import Reason
+from hushwave_provider.replies import NotAnswered
 
 MAX_DELAY_SECONDS = 15
 DRIFT = 1e-4
 """How much slower than ours a home's clock may run."""
 
 
-class FellBehind(Exception):
-    """An answer came too late, or none came."""
+class FellBehind(NotAnswered):
+    def __init__(self) -> None:
+        why = "The Watch fell behind: an answer came late, or not at all."
+        super().__init__(StatusCode.DEADLINE_EXCEEDED, why, Reason.LATE)
 
 
 class Timeline:
@@ -30,44 +34,38 @@ class Timeline:
 
 
 class Newest:
-    """Reads `answers` in a thread until they end. Iterating gives the newest one not yet seen, and its age."""
+    """One thread or task puts answers in as they come, and another takes them out."""
 
-    def __init__(self, answers: Iterable[Opened], asked: float, patience: float) -> None:
-        self._news = threading.Condition()
-        self._unread: tuple[Opened, float] | None = None
+    def __init__(self, asked: float, patience: float) -> None:
+        self.due = asked + patience
+        """When the next answer is too late."""
+        self._timeline, self._first_ms = Timeline(asked), 0
+        self._unread: deque[tuple[Opened, float]] = deque(maxlen=1)
         self._ending: Exception | None = None
-        self._due = asked + patience
-        threading.Thread(target=self._read, args=(answers, Timeline(asked)), daemon=True).start()
 
-    def __iter__(self) -> Iterator[tuple[Opened, float]]:
-        while True:
-            with self._news:
-                patience = min(self._due - time.monotonic(), threading.TIMEOUT_MAX)
-                self._news.wait_for(lambda: self._unread or self._ending, patience)
-                if self._ending:
-                    raise self._ending
-                if self._unread is None or time.monotonic() > self._due:
-                    raise FellBehind
-                (opened, signed), self._unread = self._unread, None
-            yield opened, time.monotonic() - signed
-
-    def _read(self, answers: Iterable[Opened], timeline: Timeline) -> None:
-        try:
-            first_ms = None
-            for opened in answers:
-                said, arrived = opened.statement, time.monotonic()
-                first_ms = first_ms or said.time_ms
-                watched_ms = said.watched_ms if said.HasField("watched_ms") else said.time_ms - first_ms
-                self._take(opened, timeline.signed_at(watched_ms / 1000, arrived), arrived)
-        except Exception as error:
-            with self._news:
-                self._ending = error
-                self._news.notify()
-
-    def _take(self, opened: Opened, signed: float, arrived: float) -> None:
-        if arrived - signed > MAX_DELAY_SECONDS:
+    def put(self, opened: Opened, now: float) -> None:
+        said = opened.statement
+        self._first_ms = self._first_ms or said.time_ms
+        watched_ms = said.watched_ms if said.HasField("watched_ms") else said.time_ms - self._first_ms
+        signed = self._timeline.signed_at(watched_ms / 1000, now)
+        if now - signed > MAX_DELAY_SECONDS:
             raise FellBehind
-        with self._news:
-            self._unread = opened, signed
-            self._due = signed + (opened.statement.watch_seconds or math.inf) + MAX_DELAY_SECONDS
-            self._news.notify()
+        self.due = signed + (said.watch_seconds or math.inf) + MAX_DELAY_SECONDS
+        self._unread.append((opened, signed))
+
+    def end(self, error: Exception) -> None:
+        """The first reason stands."""
+        self._ending = self._ending or error
+
+    def take(self, now: float) -> Opened | None:
+        """The newest answer not yet taken, with the time since its signing added to its ages."""
+        if self._ending:
+            raise self._ending
+        if now > self.due:
+            raise FellBehind
+        if not self._unread:
+            return None
+        opened, signed = self._unread.pop()
+        for sighting in opened.findings.sightings:
+            sighting.age_ms = min(sighting.age_ms + max(0, round(1000 * (now - signed))), 2**32 - 1)
+        return opened

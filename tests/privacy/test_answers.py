@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwave.v1 import identity_pb2 as api
-from hushwave_common.answers import SUITE, make_answer, open_answer
+from hushwave_common.answers import SESSION_SECONDS, SUITE, make_answer, open_answer, session_at, sign_statement
 from hushwave_common.certificates import Role, Untrusted
 from hushwave_common.errors import HushwaveError
 from hushwave_common.pairing import code_of, open_offer, prove_code, secret_check, sign_offer, tidy_code, whole_code
@@ -122,7 +122,7 @@ def test_a_code_is_forgiven_as_people_type_it():
 
 
 def test_the_documented_vectors():
-    vectors = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1])
+    vectors = json.loads(re.search(r"```json\n(.*?)```", (ROOT / "docs/protocol.md").read_text(), re.DOTALL)[1])
     raw = base64.b64decode
     documented = api.Answer(**{field: raw(value) for field, value in vectors["answer"].items()})
     expected = api.Statement(**QUERY | {"provider": "door-lock", "nonce": raw(vectors["nonce"])})
@@ -141,3 +141,33 @@ def test_the_documented_vectors():
     code = whole_code(pairing["code"], key)
     assert (code, secret_check(code)) == (pairing["whole_code"], raw(pairing["secret_check"]))
     assert (identity, prove_code(code, "home-1", identity).mac) == (raw(vectors["identity"]), raw(pairing["mac"]))
+
+
+def in_session(home="home-1", now=0):
+    header = api.Statement(**QUERY | {"home": home})
+    return make_answer(header, FINDINGS, credentials(home), session_at(now, home, PUBLIC), 100)
+
+
+def test_a_session_key_opens_for_the_provider_alone_and_lasts_an_hour():
+    first, second, later = (api.Statement.FromString(in_session(now=now).statement) for now in (0, 1, SESSION_SECONDS))
+    assert first.in_session.sealed_key == second.in_session.sealed_key != later.in_session.sealed_key
+    assert first.in_session.ciphertext != second.in_session.ciphertext
+    assert opened(in_session()) == FINDINGS
+    with pytest.raises(Untrusted, match="another key"):
+        opened(in_session(), X25519PrivateKey.generate())
+
+
+@pytest.mark.parametrize("change", [{"home": "home-2"}, {"nonce": b"another"}])
+def test_findings_of_a_session_cannot_be_moved_to_another_home_or_query(change):
+    statement, signer = api.Statement.FromString(in_session().statement), credentials(change.get("home", "home-1"))
+    statement.MergeFrom(api.Statement(**change))
+    with pytest.raises(Untrusted, match="another key"):
+        open_answer(sign_statement(statement, signer), statement, signer.authorities, KEY, time.time())
+
+
+def test_a_statement_without_findings_is_not_taken_for_an_empty_home():
+    signer, waiting = credentials("home-1"), api.Statement(**QUERY, waiting=True)
+    for statement in (waiting, api.Statement(**QUERY)):
+        with pytest.raises(Untrusted, match="no findings"):
+            opened(sign_statement(statement, signer))
+    assert open_answer(sign_statement(waiting, signer), waiting, signer.authorities, KEY, time.time()).statement.waiting

@@ -5,10 +5,12 @@ import pytest
 import redis
 
 from hushwave.v1.identity_pb2 import IdentifyRequest
+from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.privacy.grants import revoke
 from hushwave_client.storage.rooms import rooms, takes
 from hushwave_lab.demo.stages import ROOM
+from tests.federation import channel
 
 RUN = 8
 """So many numbers in a row cannot match by chance."""
@@ -61,7 +63,8 @@ def test_a_home_sends_no_sample_description_template_or_name(town):
 def test_control_a_planted_secret_is_found(town, kind):
     """The home echoes a query's nonce, so a provider who knew a secret could make it pass through the stream."""
     secrets, provider, since = secrets_of(town, town.houses[0]), town.granted(), len(town.tap.sent)
-    provider._stub.Identify(IdentifyRequest(home="alder", nonce=secrets[kind][0]), timeout=30)
+    with channel(provider.credentials) as line:
+        IdentityServiceStub(line).Identify(IdentifyRequest(home="alder", nonce=secrets[kind][0]), timeout=30)
     assert found(secrets, sent(town, since)) == {kind}
     del town.tap.sent[since:]
 

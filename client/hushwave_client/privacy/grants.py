@@ -11,7 +11,7 @@ from hushwave_client.storage.identities import resident_key
 from hushwave_client.storage.names import known_name
 from hushwave_client.storage.rooms import residents
 from hushwave_common.errors import HushwaveError
-from hushwave_common.pairing import notice_seconds
+from hushwave_common.pairing import ends_soon
 
 DAY = 24 * 3600
 MAX_DAYS = 3650
@@ -60,7 +60,7 @@ class Grant:
 
     def ending(self, now: float) -> bool:
         """Whether it is in force, and so near its end that the household should be asked about renewing it."""
-        return self.in_force(now) and now >= self.expires - notice_seconds(self.days)
+        return self.in_force(now) and ends_soon(self.expires, self.days, now)
 
     def in_words(self) -> list[str]:
         wording = KINDS | EXTRAS

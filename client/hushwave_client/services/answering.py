@@ -14,13 +14,14 @@ from hushwave_client.privacy import audit
 from hushwave_client.privacy.disclosure import Scene, covers, disclose
 from hushwave_client.privacy.grants import KINDS, Grant, grants, kind_of
 from hushwave_client.storage.folder import TICK_SECONDS, Home
-from hushwave_common.answers import make_answer
+from hushwave_common.answers import Session, make_answer, session_at, sign_statement
 from hushwave_common.certificates import Credentials
 from hushwave_common.pairing import prove_code
 from hushwave_common.wire import MAX_NONCE_BYTES
 
 MAX_WATCHES = 4
 """Open at once, for one provider. They tick together, so more would tell it nothing more."""
+REMAINING_BYTES = 16
 UNGRANTED = "someone without a grant"
 RATIONED = {kind_of(word): f"{word} answer" for word in KINDS}
 """The queries that count against a grant's daily allowance, and what the audit log calls their answers."""
@@ -36,6 +37,7 @@ class Moment:
     scenes: Sequence[Scene]
     grants: Mapping[str, Grant]
     paused: bool
+    allowance: audit.Allowance
 
     def refusal(self, query: wire.Query) -> Outgoing | None:
         grant = self.grants.get(query.provider)
@@ -54,24 +56,30 @@ class Moment:
         return Outgoing(wire.QueryReply(id=query.id, denial=why), "denial", asker)
 
     def answer(self, query: wire.Query, sequence: int = 1, watched: float = 0) -> Outgoing:
-        grant, holder = self.grants[query.provider], self.credentials.holder
+        grant, holder, now = self.grants[query.provider], self.credentials.holder, time.time()
         header = Statement(
             home=holder.name,
             provider=query.provider,
             kind=query.kind,
             nonce=query.nonce,
             pseudonym=query.pseudonym,
-            time_ms=round(1000 * time.time()),
+            time_ms=round(1000 * now),
             sequence=sequence,
         )
         if query.kind == KIND_WATCH:
             header.watched_ms, header.watch_seconds = round(1000 * watched), grant.watch_seconds
-        findings, size = disclose(self.home, grant, query.kind, query.pseudonym, self.scenes)
-        sealing_key = None if "plain" in grant.allows else bytes.fromhex(grant.sealing_key)
-        answer = make_answer(header, findings, self.credentials, sealing_key, size)
+        if _waits(query) and sequence == 1:
+            header.waiting = True
+            answer, kind = sign_statement(header, self.credentials), "watch confirmation"
+        else:
+            findings, size = disclose(self.home, grant, query.kind, query.pseudonym, self.scenes)
+            findings.remaining.queries = self.allowance.left(grant.provider, grant.per_day, now)
+            findings.remaining.expires_ms = round(1000 * grant.expires)
+            sealing = _sealing(grant, holder.name, query.session)
+            answer = make_answer(header, findings, self.credentials, sealing, size + REMAINING_BYTES)
+            kind = "watch update" if sequence > 1 else RATIONED.get(query.kind, "list grants answer")
         if proof := _proof(grant.code, holder.name, holder.identity):
             answer.pairing.CopyFrom(proof)
-        kind = "watch update" if sequence > 1 else RATIONED.get(query.kind, "list grants answer")
         return Outgoing(wire.QueryReply(id=query.id, answer=answer), kind, query.provider)
 
 
@@ -118,13 +126,14 @@ class Answering:
             self._watched.clear()
 
     def _moment(self) -> Moment:
-        return Moment(self._home, self._credentials, self._scenes(), *self._consent.now())
+        return Moment(self._home, self._credentials, self._scenes(), *self._consent.now(), self._allowance)
 
     def _reply(self, moment: Moment, query: wire.Query) -> Outgoing:
         grant = moment.grants[query.provider]
         if query.kind == KIND_WATCH and not self._may_watch(query):
             return moment.denial(query, wire.DENIAL_WATCHES)
-        if query.kind != KIND_LIST_GRANTS and not self._allowance.take(query.provider, grant.per_day, time.time()):
+        free = query.kind == KIND_LIST_GRANTS or _waits(query)
+        if not free and not self._allowance.take(query.provider, grant.per_day, time.time()):
             return moment.denial(query, wire.DENIAL_RATE)
         if query.kind == KIND_WATCH:
             now = time.monotonic()
@@ -145,6 +154,18 @@ class Answering:
         watch.due = _next_multiple(moment.grants[watch.query.provider].watch_seconds, now)
         watch.sequence += 1
         return moment.answer(watch.query, watch.sequence, now - watch.began)
+
+
+def _waits(query: wire.Query) -> bool:
+    """Such a Watch tells only what one that had stayed open would, so opening it costs nothing."""
+    return query.wait and query.kind == KIND_WATCH
+
+
+def _sealing(grant: Grant, home: str, in_session: bool) -> bytes | Session | None:
+    if "plain" in grant.allows:
+        return None
+    key = bytes.fromhex(grant.sealing_key)
+    return session_at(time.monotonic(), home, key) if in_session else key
 
 
 def _next_multiple(seconds: int, now: float) -> float:
