@@ -18,7 +18,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 BASE = [Requirement(line).name for line in PROJECT["dependencies"]]
 OWNERS = {module: set(map(canonicalize_name, names)) for module, names in packages_distributions().items()}
 WORK = {
-    "provider": ["hushwave_provider.client"],
+    "provider": ["hushwave_provider.client", "hushwave_provider.gateway.serving"],
     "coordinator": ["hushwave_server.coordinator.replica", "hushwave_server.registrar.service", "aiohttp.web"],
     "home": [
         f"hushwave_client.{name}"
