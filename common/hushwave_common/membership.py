@@ -5,7 +5,7 @@ import json
 import os
 import ssl
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,7 +97,9 @@ def proof_statement(proof: wire.Proof, kind: str, server_key: bytes) -> bytes:
     return f"{kind}\0{server_key.hex()}\0{proof.time_ms}\0{proof.nonce.hex()}\0".encode() + proof.request
 
 
-def join(invite: str, role: Role, secret: bytes | None = None) -> Credentials:
+def join(
+    invite: str, role: Role, secret: bytes | None = None, before_sending: Callable[[], None] = lambda: None
+) -> Credentials:
     """Uses up the invite. Nothing is sent to a server that the invite's CA has not certified as its registrar.
 
     The identity key follows from `secret` and the invite, so whoever keeps the secret can ask again after a lost reply.
@@ -112,6 +114,7 @@ def join(invite: str, role: Role, secret: bytes | None = None) -> Credentials:
     key, signing_request = _working_key(identity, role, terms.name)
     request = wire.JoinRequest(token=terms.token, role=role, name=terms.name, signing_request=signing_request)
     with _registrar(terms.registrar, terms.fingerprints) as registrar:
+        before_sending()
         return _credentials(key, identity, registrar.stub.Join(request, timeout=CALL_SECONDS).membership)
 
 
@@ -126,12 +129,13 @@ def join_into(folder: Path, invite: str, role: Role) -> Credentials:
     return credentials
 
 
-def renew(credentials: Credentials) -> Credentials:
+def renew(credentials: Credentials, before_sending: Callable[[], None] = lambda: None) -> Credentials:
     """A new working key and certificate, with today's CAs and addresses. The old ones may have expired."""
     identity = _identity(credentials)
     key, signing_request = _working_key(identity, credentials.holder.role, credentials.holder.name)
     with registrar_of(credentials) as registrar:
         request = registrar.signed(wire.RenewRequest(signing_request=signing_request), credentials)
+        before_sending()
         return _credentials(key, identity, registrar.stub.Renew(request, timeout=CALL_SECONDS).membership)
 
 
@@ -199,8 +203,14 @@ def plain_errors(server: str) -> Iterator[None]:
         yield
     except grpc.RpcError as error:
         if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
-            raise Unreachable(f"{server} is not available ({error.details()}). Check it, and try again.") from None
-        raise HushwaveError(error.details()) from None
+            raise Unreachable(
+                f"{server} is not available.", "Check it, and try again.", detail=error.details()
+            ) from None
+        if error.code() in (grpc.StatusCode.UNKNOWN, grpc.StatusCode.INTERNAL, grpc.StatusCode.CANCELLED):
+            raise HushwaveError(
+                f"{server} failed.", "Try again, or tell the operator.", detail=error.details()
+            ) from None
+        raise HushwaveError(str(error.details())) from None
 
 
 @contextmanager
@@ -210,7 +220,7 @@ def _registrar(address: str, trusted: Collection[bytes]) -> Iterator[RegistrarCh
     try:
         shown = ssl.get_server_certificate(host_and_port(address), timeout=CALL_SECONDS).encode()
     except OSError as error:
-        raise Unreachable(f"{server} does not answer ({error}). Check the network, and try again.") from None
+        raise Unreachable(f"{server} does not answer.", "Check the network, and try again.", detail=error) from None
     holder = _registrar_in(shown, trusted)
     if holder is None:
         raise Untrusted(

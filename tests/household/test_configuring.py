@@ -97,15 +97,16 @@ def test_commands_take_things_back_despite_a_slip(sharing):
 def test_the_page_takes_things_back_despite_a_slip(sharing, tab):
     with agent(sharing):
         sharing.settings_path.write_text("[privacy]\nepsilom = 2\n")
-        until(lambda: "epsilom" in agent_status(sharing)["trouble"])
+        until(lambda: "A setting is wrong" in agent_status(sharing)["trouble"])
         assert all(ask(sharing, view) for view in VIEWS)
         tab.goto(page_url(sharing) + "#privacy")
         tab.get_by_role("switch", name="Pause sharing").click()
         tab.get_by_role("button", name="Revoke").click()
+        tab.locator("#question").get_by_role("button", name="Revoke").click()
         expect(tab.get_by_text("No provider may ask anything.")).to_be_visible()
-        tab.locator("li", has_text="Ben").get_by_role("button", name="Forget").click()
+        tab.get_by_label("Forget someone").locator("li", has_text="Ben").get_by_role("button", name="Forget").click()
         tab.locator("#question").get_by_role("button", name="Forget").click()
-        expect(tab.locator("#toast")).to_contain_text("Forgot Ben")
+        expect(tab.locator("#question")).to_contain_text("Forgot Ben")
         assert (sharing.switches().paused, grants(sharing), residents(sharing)) == (True, {}, ["Ada"])
 
 
@@ -129,10 +130,11 @@ def test_the_forms_rename_and_replace_nothing_unasked(sharing, tab, broker, tmp_
         adding.get_by_role("button", name="Add room").click()
         expect(tab.locator("#toast")).to_contain_text("already a room called main")
 
-        for place, name in ((tab.locator("ul.list li", has_text="Ada"), "Adele"), (tab.get_by_label("main"), "Hall")):
+        tab.get_by_role("button", name="Options for Ada").click()
+        for place, name in ((tab.locator("#question"), "Adele"), (tab.get_by_label("main"), "Hall")):
             place.get_by_role("button", name="Rename").first.click()
             tab.get_by_label("New name").fill(name)
             tab.locator("#question").get_by_role("button", name="Rename").click()
-            expect(tab.locator("main").get_by_text(name, exact=True)).to_be_visible()
+            expect(tab.locator("main").get_by_text(name, exact=True).first).to_be_visible()
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert (source_of(sharing, "Hall"), grants(sharing)["lock"].residents) == (first, ["Adele"])

@@ -91,10 +91,10 @@ def test_verdicts_go_on_while_the_disk_is_full(tmp_path):
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
         first = visit(home, radio, "Ada")
         with pytest.raises(HushwaveError, match="disk has room"):
-            ask(home, "correct", {"room": "main", "visit": first["id"], "name": "Ada"})
+            ask(home, "label", {"room": "main", "visit": first["id"], "name": "Ada"})
         assert visit(home, radio, "Ada")["name"] == "Ada"
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-        ask(home, "correct", {"room": "main", "visit": first["id"], "name": "Ada"})
+        ask(home, "label", {"room": "main", "visit": first["id"], "name": "Ada"})
         assert [take.origin for take in takes(home, "main").values()].count("confirmed") == 1
 
 

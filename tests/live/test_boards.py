@@ -133,7 +133,7 @@ async def test_the_doctor_notices_that_a_real_node_mixes_transmitters(tmp_path):
         found = await problems(tmp_path, f"{mixed.source}?node=1", steady.source)
     (problem,) = (finding for finding in found if finding.check == "transmitters")
     assert problem.message.startswith(mixed.source)
-    assert "--filter-mac" in problem.remedy
+    assert "--filter-mac" in problem.terminal
 
 
 async def test_a_search_finds_boards_by_mdns_and_by_their_packets_also_on_a_port_that_a_room_holds():

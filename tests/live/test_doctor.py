@@ -48,7 +48,7 @@ def credentials_issued(at):
 
 @pytest.mark.slow
 def test_a_new_home_is_told_how_to_start_and_a_healthy_one_has_no_problem(tmp_path):
-    assert "hushwave room set" in problems()[None, "radio"]["remedy"]
+    assert "hushwave room set" in problems()[None, "radio"]["terminal"]
     assert not (tmp_path / "default-home").exists()
     with SimulatedRadio(Room("hall"), speed=2) as radio:
         set_up_room("hall", radio.source, tmp_path)
@@ -99,7 +99,7 @@ def test_an_interface_without_an_address_is_found_to_drop_nexmons_packets(tmp_pa
     for name in ("wlan9", "lo"):
         (tmp_path / "sys/class/net" / name / "phy80211").mkdir(parents=True)
     findings = check_filter("hall", filtering_interfaces(tmp_path))
-    assert [finding.remedy.strip("`.").split()[-1] for finding in findings] == dropped
+    assert [finding.terminal.strip("`.").split()[-1] for finding in findings] == dropped
 
 
 def test_a_room_whose_tags_are_mostly_gone_does_not_match():

@@ -27,15 +27,15 @@ class Household:
         """A command that needs one room's radio names that room as `only`."""
         self.home, self._only = home, only
         self.monitors: dict[str, RoomMonitor] = {}
-        self.watches = self.monitors
         self.visits = VisitLog(home, self.monitors)
         self.away: frozenset[str] = frozenset()
         self.listeners: list[Callable[[], None]] = []
         """Called when a room's verdict, visit or trouble changes."""
         self.link = ALONE
         """The state of the stream to the coordinator, as a sentence."""
-        self.broker, self.home_assistant = broker_status(home), home_assistant_status(home)
         self.link_state = "off"
+        """Or "connecting", "connected", "failed" or "revoked"."""
+        self.broker, self.home_assistant = broker_status(home), home_assistant_status(home)
         self.trouble = ""
         self._residents: Mapping[str, str] = {}
         self._tasks: dict[str, list[asyncio.Task[None]]] = {}

@@ -14,7 +14,7 @@ from hushwave_client.agent.household import ALONE, Household
 from hushwave_client.federation.families import declarations
 from hushwave_client.federation.remembering import Remembered
 from hushwave_client.federation.trainer import Trainer
-from hushwave_client.federation.uplink import FINAL, LinkLost, Stream, open_stream, renew_if_due
+from hushwave_client.federation.uplink import FINAL, LinkLost, Revoked, Stream, open_stream, renew_if_due
 from hushwave_client.privacy.grants import grants, hold_grants
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger
 from hushwave_client.privacy.receipts import Receipts
@@ -42,6 +42,7 @@ class Link:
 
     async def run(self) -> None:
         """Until the home leaves the federation."""
+        self._show("connecting", "Connecting to the federation.")
         async with asyncio.TaskGroup() as tasks:
             chores = [tasks.create_task(self._trainer.run()), tasks.create_task(self._keep_certificate())]
             while credentials := self._home.credentials():
@@ -52,14 +53,16 @@ class Link:
                 await self._back_off(credentials)
             for chore in chores:
                 chore.cancel()
-        self._report(None, ALONE)
+        self._report(None, "off", ALONE)
 
     async def _converse(self, credentials: Credentials) -> None:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
             tasks.create_task(stream.keep_alive())
             receipts, welcome = Receipts.of(self._home, credentials), await _welcome(stream)
             await asyncio.to_thread(notice_restore, self._home, welcome, receipts)
-            self._report(StatusCode.OK, f"Connected to {credentials.coordinator} as {credentials.holder.name}.")
+            self._report(
+                StatusCode.OK, "connected", f"Connected to {credentials.coordinator} as {credentials.holder.name}."
+            )
             tasks.create_task(self._keep_informed(stream, credentials, receipts, welcome.protocol))
 
             def take_turn(reply: RoundReply) -> None:
@@ -108,7 +111,12 @@ class Link:
             log.error("The link failed.", exc_info=error)
         status = error.status if isinstance(error, LinkLost) else StatusCode.UNAVAILABLE
         self._failures = max(self._failures + 1, QUICK_RETRIES * (status in FINAL))
-        self._report(status, f"Not connected to {credentials.coordinator}, and trying again. {error}")
+        lost = error if isinstance(error, HushwaveError) else HushwaveError("The link failed.", detail=error)
+        if isinstance(lost, Revoked):
+            self._report(status, "revoked", lost.plain)
+        else:
+            words = f"Not connected to {credentials.coordinator}, and trying again. {lost.plain}"
+            self._report(status, "failed", words, lost.detail)
 
     async def _back_off(self, credentials: Credentials) -> None:
         longest = min(0.125 * 2**self._failures, 4) if self._failures < QUICK_RETRIES else 60
@@ -118,12 +126,16 @@ class Link:
                 return
             await asyncio.sleep(TICK_SECONDS)
 
-    def _report(self, status: StatusCode | None, state: str) -> None:
+    def _report(self, status: StatusCode | None, state: str, words: str, detail: str = "") -> None:
         """Logs only when the status changes, so that a long outage is one line. A home that is alone has none."""
         if status != self._status:
             level = logging.INFO if status in (None, StatusCode.OK) else logging.WARNING
-            log.log(level, "%s", state, extra={"recovered": status == StatusCode.OK})
-        self._status, self._household.link = status, state
+            log.log(level, "%s", f"{words} {detail}".strip(), extra={"recovered": status == StatusCode.OK})
+        self._status = status
+        self._show(state, words)
+
+    def _show(self, state: str, words: str) -> None:
+        self._household.link_state, self._household.link = state, words
 
 
 async def _welcome(stream: Stream) -> wire.Welcome:

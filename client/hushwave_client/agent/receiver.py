@@ -42,7 +42,7 @@ class Receiver:
     def hear(self, heard: Recording | Silence, *, hint: bool) -> None:
         if isinstance(heard, Silence):
             if heard.reason != self.trouble:
-                log.info("%s: %s", self.room, heard.reason)
+                log.info("%s: %s", self.room, HushwaveError(heard.reason, detail=heard.detail))
             self.trouble = heard.reason
             return
         if self.trouble and time.monotonic() - self.heard > STALE_SECONDS:

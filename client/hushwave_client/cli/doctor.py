@@ -38,8 +38,8 @@ def doctor(home: Home, as_json: bool) -> None:
         for finding in findings:
             mark = click.style("ok     ", fg="green") if finding.ok else click.style("PROBLEM", fg="red", bold=True)
             click.echo(f"{mark}  {f'{finding.room}, ' if finding.room else ''}{finding.check}: {finding.message}")
-            if finding.remedy:
-                click.echo(f"         {finding.remedy}")
+            for line in filter(None, (finding.detail, finding.terminal or finding.remedy)):
+                click.echo(f"         {line}")
         click.echo(f"\n{problems or 'No'} problem{'s' * (problems != 1)}.")
     if problems:
         raise SystemExit(1)

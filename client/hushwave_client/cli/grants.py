@@ -30,7 +30,7 @@ def grant(
 ) -> None:
     """See what a provider's pairing code asks for, and approve it."""
     from hushwave_client.federation.uplink import fetch_offer
-    from hushwave_client.privacy.grants import approve, narrowed, proposed, pseudonym
+    from hushwave_client.privacy.grants import approve, grants, narrowed, proposed, pseudonym
     from hushwave_client.storage.rooms import residents
     from hushwave_common.pairing import tidy_code
 
@@ -39,6 +39,8 @@ def grant(
     tidy = tidy_code("".join(code))
     asked = narrowed(proposed(*fetch_offer(home, tidy), tidy, time.time()), without, days, per_day)
     click.echo(_in_words(asked, "asks to"))
+    if earlier := grants(home).get(asked.provider):
+        click.echo(f"This replaces its present grant, which is about {', '.join(earlier.residents)}.")
     chosen = chosen or [name for name in residents(home) if click.confirm(f"About {name}?")]
     if not yes:
         click.confirm("Approve?", abort=True)

@@ -12,7 +12,8 @@ import click
 from hushwave_client.agent.guide import COME, GO, PAUSE, Task
 from hushwave_client.agent.household import Household
 from hushwave_client.agent.page import client
-from hushwave_client.agent.page.actions import Desk, carry_out
+from hushwave_client.agent.page.actions import carry_out
+from hushwave_client.agent.page.desk import Desk
 from hushwave_client.agent.page.views import VIEWS
 from hushwave_client.cli.options import agrees, warn
 from hushwave_client.recognition.recipe import Verdict

@@ -54,7 +54,7 @@ def reluctance(home: Home, plan: Plan, now: float) -> str | None:
     if not privacy.train:
         return "privacy.train is off"
     if not find_spec("flwr"):
-        return "this install leaves training out, which `pip install .` in Hushwave's checkout adds"
+        return "this install of Hushwave leaves training out"
     if not plan.private and not privacy.train_unaccounted:
         return "the recipe has no privacy budget, and privacy.train_unaccounted is off"
     if seconds := read_ledger(home).pause_left(now):

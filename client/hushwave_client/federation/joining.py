@@ -12,7 +12,9 @@ from hushwave_common.errors import HushwaveError
 def join(home: Home, invite: str) -> Credentials:
     if joined := home.credentials():
         raise HushwaveError(
-            f"This home is already {joined.holder.name} at {joined.coordinator}. Run `hushwave leave` first."
+            f"This home is already {joined.holder.name} at {joined.coordinator}.",
+            "Leave that federation first.",
+            terminal="Run `hushwave leave` first.",
         )
     credentials = request_certificate(home, invite)
     with editing_ledger(home) as ledger:

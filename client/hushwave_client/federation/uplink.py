@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -42,9 +43,16 @@ ROUND_KINDS = {
 
 
 class LinkLost(HushwaveError):
-    def __init__(self, why: str, status: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE) -> None:
-        super().__init__(why)
+    def __init__(self, why: str, status: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE, detail: str = "") -> None:
+        super().__init__(why, detail=detail)
         self.status = status
+
+
+class Revoked(LinkLost):
+    def __init__(self) -> None:
+        super().__init__("The operator has revoked this home.", grpc.StatusCode.UNAUTHENTICATED)
+        self.remedy = "Leave the federation, join with a new invite, and pair with your providers again."
+        self.terminal = "Run `hushwave leave`, join with a new invite, and pair with your providers again."
 
 
 class Outgoing(NamedTuple):
@@ -71,11 +79,14 @@ class Stream:
             request.replies.replies.extend(each.reply for each in batch)
             self._send(request, [(each.kind, each.to, each.reply.ByteSize()) for each in batch])
 
+    async def connect(self) -> None:
+        """Before anything is sent, so that the audit log counts no attempt that never left."""
+        with _losing_link():
+            await self._call.wait_for_connection()
+
     async def receive(self) -> wire.ConnectResponse:
-        try:
+        with _losing_link():
             response = await self._call.read()
-        except grpc.aio.AioRpcError as error:
-            raise LinkLost(f"{error.code().name}: {error.details()}", error.code()) from None
         if not isinstance(response, wire.ConnectResponse):
             raise LinkLost("The coordinator ended the stream.")
         if len(response.queries.queries) > MAX_BATCH:
@@ -109,6 +120,17 @@ class Stream:
             yield request
 
 
+@contextmanager
+def _losing_link() -> Iterator[None]:
+    try:
+        yield
+    except grpc.aio.AioRpcError as error:
+        if reason_of(error) == Reason.REVOKED:
+            raise Revoked from None
+        why = "It does not accept this home. Ask the operator why." if error.code() in FINAL else "It does not answer."
+        raise LinkLost(why, error.code(), f"{error.code().name}: {error.details()}") from None
+
+
 @asynccontextmanager
 async def open_stream(home: Home, credentials: Credentials, agent: bytes = AGENT) -> AsyncIterator[Stream]:
     """With no `agent`, it takes the place of any other stream of this home."""
@@ -117,6 +139,7 @@ async def open_stream(home: Home, credentials: Credentials, agent: bytes = AGENT
         credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS
     ) as channel:
         with closing(Stream(home, channel)) as stream:
+            await stream.connect()
             stream.send(wire.ConnectRequest(hello=hello))
             yield stream
 
@@ -134,9 +157,9 @@ async def say_goodbye(home: Home, credentials: Credentials) -> None:
 def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:
     """The certified name and key of the provider that made this code, and what it asks. The secret half stays here."""
     credentials, request = _credentials(home), wire.GetOfferRequest(code=public_half(code))
-    audit.note(home, "pairing code", COORDINATOR, request.ByteSize(), time.time())
+    logged = _logged(home, "pairing code", request.ByteSize())
     with _coordinator(credentials) as coordinator:
-        signed = coordinator.GetOffer(request, timeout=CALL_SECONDS).offer
+        signed = coordinator.GetOffer(request, timeout=CALL_SECONDS, credentials=logged).offer
     if code_of(signed) != request.code:
         raise Untrusted("The coordinator sent another offer than the code stands for. Tell the provider.")
     if signed.secret_check != secret_check(code):
@@ -147,16 +170,30 @@ def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:
 
 def reach(home: Home) -> float:
     """Seconds by which this clock is ahead of the coordinator's, at least. Raises unless that accepts this home."""
-    credentials = _credentials(home)
-    audit.note(home, "connection check", COORDINATOR, 0, before := time.time())
+    credentials, logged, before = _credentials(home), _logged(home, "connection check", 0), time.time()
     with _coordinator(credentials) as coordinator:
-        theirs = coordinator.Check(wire.CheckRequest(), timeout=CALL_SECONDS).time_ms / 1000
+        theirs = coordinator.Check(wire.CheckRequest(), timeout=CALL_SECONDS, credentials=logged).time_ms / 1000
     return min(max(theirs, before), time.time()) - theirs
+
+
+def _logged(home: Home, kind: str, size: int) -> grpc.CallCredentials:
+    """gRPC asks for a call's credentials once it is connected and before it sends, which is the moment to log."""
+
+    class Logging(grpc.AuthMetadataPlugin):
+        def __call__(self, _context: grpc.AuthMetadataContext, go_on: grpc.AuthMetadataPluginCallback) -> None:
+            audit.note(home, kind, COORDINATOR, size, time.time())
+            go_on((), None)
+
+    return grpc.metadata_call_credentials(Logging())
 
 
 def _credentials(home: Home) -> Credentials:
     if (credentials := home.credentials()) is None:
-        raise HushwaveError("This home is in no federation, so no provider can reach it. Run `hushwave join` first.")
+        raise HushwaveError(
+            "This home is in no federation, so no provider can reach it.",
+            "Join one first.",
+            terminal="Run `hushwave join` first.",
+        )
     return credentials
 
 
@@ -166,37 +203,37 @@ def _coordinator(credentials: Credentials) -> Iterator[HomeServiceStub]:
         try:
             yield HomeServiceStub(line)
         except grpc.RpcError as error:
-            raise HushwaveError(_explain(error, credentials.coordinator)) from None
+            raise _explain(error, credentials.coordinator) from None
 
 
-def _explain(error: grpc.RpcError, address: str) -> str:
+def _explain(error: grpc.RpcError, address: str) -> HushwaveError:
     if error.code() == grpc.StatusCode.NOT_FOUND:
-        return (
+        return HushwaveError(
             "No offer waits under that code: it is mistyped, out of date or used. "
             "Check the typing, or ask the provider for a new code."
         )
     if error.code() == grpc.StatusCode.UNIMPLEMENTED:
-        return f"The coordinator at {address} is of an older release than this home. Ask the operator to upgrade it."
-    if reason_of(error) == Reason.REVOKED:
-        return (
-            "The operator has revoked this home. "
-            "Run `hushwave leave`, join with a new invite, and pair with your providers again."
+        return HushwaveError(
+            f"The coordinator at {address} is of an older release than this home.", "Ask the operator to upgrade it."
         )
-    return (
-        f"The coordinator at {address} did not answer ({error.code().name}: {error.details()}). "
-        "Check the network, or ask the operator."
+    if reason_of(error) == Reason.REVOKED:
+        return Revoked()
+    return HushwaveError(
+        f"The coordinator at {address} did not answer.",
+        "Check the network, or ask the operator.",
+        detail=f"{error.code().name}: {error.details()}",
     )
 
 
 def request_certificate(home: Home, invite: str) -> Credentials:
-    audit.note(home, "certificate request", REGISTRAR, len(invite), time.time())
-    return membership.join(invite, Role.HOME, home.secret("joining"))
+    note = partial(audit.note, home, "certificate request", REGISTRAR, len(invite), time.time())
+    return membership.join(invite, Role.HOME, home.secret("joining"), note)
 
 
 def renew_if_due(home: Home, credentials: Credentials) -> None:
     if membership.renewal_due(credentials, time.time()):
-        audit.note(home, "certificate renewal", REGISTRAR, len(credentials.der), time.time())
-        renewed = membership.renew(credentials)
+        note = partial(audit.note, home, "certificate renewal", REGISTRAR, len(credentials.der), time.time())
+        renewed = membership.renew(credentials, note)
         with home.store.transaction():
             if home.credentials() == credentials:  # the household may have left meanwhile
                 home.keep_credentials(renewed)

@@ -84,6 +84,16 @@ def _origin(typed: str) -> str:
     raise HushwaveError(f"{typed[:80]!r} is no address.", "Give one such as http://homeassistant.local:8123.")
 
 
+def set_training(file: SettingsFile, train: bool | None, visits: int | None) -> None:
+    """Whether to take part in training, and with how many of each resident's visits. None leaves it as it is."""
+    wanted: dict[Keys, Value] = {("privacy", "train"): train, ("privacy", "train_visits"): visits}
+    changes = {keys: value for keys, value in wanted.items() if value is not None}
+    with file.locked():
+        for keys in changes:
+            file.require_changeable(*keys)
+        file.change(changes)
+
+
 def allow_account(file: SettingsFile, account: str, allowed: bool) -> None:
     """Whether a Home Assistant account that is no administrator may change things on the page."""
     with file.locked():

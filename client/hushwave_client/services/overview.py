@@ -57,7 +57,7 @@ def in_words(home: Home, now: float) -> list[str]:
     except HushwaveError as error:
         lines.append(f"This home takes no part in training for now. {error}")
     if home.switches().restored:
-        lines.append(RESTORED)
+        lines.append(str(RESTORED))
     elif home.switches().paused:
         lines.append("Sharing is paused: no provider gets an answer.")
     if read_ledger(home).restored:
@@ -68,13 +68,19 @@ def in_words(home: Home, now: float) -> list[str]:
     return lines
 
 
+def why_not_training(home: Home, now: float) -> list[str]:
+    try:
+        return sorted({why for family in families(home).values() if (why := reluctance(home, family.plan, now))})
+    except HushwaveError:
+        return ["its settings cannot be read"]
+
+
 def _about_training(home: Home, now: float) -> list[str]:
     unaccounted, plans = home.settings().privacy.train_unaccounted, [each.plan for each in families(home).values()]
     if home.credentials() is None:
         lines = ["This home works alone: it is in no federation."]
     else:
-        reasons = {reluctance(home, plan, now) for plan in plans}
-        lines = [f"This home takes no part in training for now: {why}." for why in reasons if why]
+        lines = [f"This home takes no part in training for now: {why}." for why in why_not_training(home, now)]
     if unaccounted and not all(plan.private for plan in plans):
         lines.append("This home has chosen to train a recipe with no budget. Its updates are masked, but not noised.")
     return lines

@@ -22,9 +22,11 @@ if TYPE_CHECKING:
 
 TICK_SECONDS = 0.2
 """How soon a change made by a command is noticed. Grants and galleries are also read afresh at each use."""
-RESTORED = (
+RESTORED = HushwaveError(
     "This home was restored or copied, so sharing is paused and its grants are on hold. Forget again whoever had been "
-    "forgotten. Then resume under Privacy, or with `hushwave privacy --resume`."
+    "forgotten.",
+    "Then resume under Privacy.",
+    terminal="Then resume under Privacy, or with `hushwave privacy --resume`.",
 )
 
 

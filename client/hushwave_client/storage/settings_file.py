@@ -111,7 +111,7 @@ def _document(path: Path) -> tomlkit.TOMLDocument:
         raise HushwaveError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except (TOMLKitError, RecursionError) as error:
         raise HushwaveError(
-            f'{path} is not valid TOML: {error}. A setting looks like: source = "serial:/dev/ttyUSB0"'
+            f"{path} is not valid TOML.", 'A setting looks like: source = "serial:/dev/ttyUSB0"', detail=error
         ) from None
 
 
@@ -187,4 +187,4 @@ def _address(_kind: type, typed: Any) -> IPv4Address:
 
 
 def _wrong(problem: str, path: Path) -> HushwaveError:
-    return HushwaveError(f"A setting is wrong ({problem}). Correct it in {path} or in its {PREFIX} variable.")
+    return HushwaveError("A setting is wrong.", f"Correct it in {path} or in its {PREFIX} variable.", detail=problem)

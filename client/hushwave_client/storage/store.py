@@ -199,7 +199,10 @@ class Store:
     def _explained(self, error: Exception) -> HushwaveError:
         if isinstance(error, sqlite3.OperationalError):
             return HushwaveError(
-                f"{self.path} cannot be used: {error}. Nothing was changed. Check that the disk has room and that "
-                "the folder is yours."
+                f"{self.path} cannot be used.",
+                "Nothing was changed. Check that the disk has room and that the folder is yours.",
+                detail=error,
             )
-        return Damaged(f"{self.path} is damaged. Restore a backup with `hushwave restore`.")
+        return Damaged(
+            f"{self.path} is damaged.", "Restore a backup.", terminal="Restore a backup with `hushwave restore`."
+        )

@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -28,10 +28,18 @@ from hushwave_client.storage.switches import Switches
 from hushwave_common.errors import HushwaveError
 
 _WINDOW, _WINDOWS = 1.0, 3
+_SET_ROOM = "Run `hushwave room set NAME SOURCE`."
 
 
-async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> list[Finding]:
-    """`healths` are by source. It listens for a few seconds to each receiver that is not among them."""
+async def examine(
+    home: Home,
+    healths: Mapping[str, Health] | None = None,
+    standing: Callable[[], Awaitable[list[Finding]]] | None = None,
+) -> list[Finding]:
+    """`healths` are by source. It listens for a few seconds to each receiver that is not among them.
+
+    `standing` stands in for `check_standing`, for a caller that asks too often to call the coordinator each time.
+    """
     findings = _check_folder(home.folder)
     kept: dict[str, Room] | None = None
     sources: dict[str, list[str]] | None = None
@@ -47,7 +55,9 @@ async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> li
     except (HushwaveError, OSError) as error:
         findings.append(Finding.problem("settings", error))
     if kept == {} and sources == {}:
-        findings.append(Finding("radio", False, "This home has no room yet.", "Run `hushwave room set NAME SOURCE`."))
+        findings.append(
+            Finding("radio", False, "This home has no room yet.", "Add one under Set up.", terminal=_SET_ROOM)
+        )
 
     async def check_room(name: str) -> list[Finding]:
         room, found = (kept or {}).get(name), []
@@ -60,7 +70,7 @@ async def examine(home: Home, healths: Mapping[str, Health] | None = None) -> li
 
     *of_rooms, of_federation = await asyncio.gather(
         *map(check_room, {**(kept or {}), **(sources or {})}),
-        asyncio.to_thread(_check_standing, home, kept is not None),
+        standing() if standing and kept is not None else asyncio.to_thread(check_standing, home, kept is not None),
     )
     return [*findings, *of_federation, *(finding for found in of_rooms for finding in found)]
 
@@ -72,7 +82,8 @@ def _check_folder(folder: Path) -> list[Finding]:
     elif nearest != folder:
         finding = Finding("folder", True, f"{folder} will be made when it is first needed.")
     elif folder.stat().st_mode & 0o077:
-        finding = Finding("folder", False, f"Other users can look into {folder}.", "Close it with `chmod 700`.")
+        message = f"Other users can look into {folder}."
+        finding = Finding("folder", False, message, "Make it private.", terminal="Close it with `chmod 700`.")
     else:
         finding = Finding("folder", True, f"{folder} is private.")
     return [finding, check_disk(shutil.disk_usage(nearest).free)]
@@ -82,8 +93,12 @@ def _check_sharing(switches: Switches) -> list[Finding]:
     """A pause that the household chose is no problem, but it explains why nobody gets an answer."""
     if switches.restored:
         return [Finding.problem("restore", RESTORED)]
-    paused = "Sharing is paused, so no provider gets an answer. `hushwave privacy --resume` ends the pause."
-    return [Finding("sharing", True, paused)] if switches.paused else []
+    paused = "Sharing is paused, so no provider gets an answer."
+    return (
+        [Finding("sharing", True, paused, terminal="`hushwave privacy --resume` ends the pause.")]
+        if switches.paused
+        else []
+    )
 
 
 async def _check_receivers(
@@ -100,7 +115,11 @@ async def _check_receivers(
 
 async def _check_receiver(room: str, text: str, health: Health | None, enrolled: Radio | None) -> list[Finding]:
     if not text:
-        return [Finding("radio", False, "No radio is set for this room.", "Run `hushwave room set NAME SOURCE`.", room)]
+        return [
+            Finding(
+                "radio", False, "No radio is set for this room.", "Choose one under Set up.", room, terminal=_SET_ROOM
+            )
+        ]
     try:
         source = parse_source(text)
     except HushwaveError as error:
@@ -124,7 +143,7 @@ async def _sound_out(source: Source) -> Health:
     return vitals.health()
 
 
-def _check_standing(home: Home, store_opens: bool) -> list[Finding]:
+def check_standing(home: Home, store_opens: bool = True) -> list[Finding]:
     """The clock, and the home's place in a federation."""
     now, past = time.time(), {"Hushwave was installed": Path(__file__).stat().st_mtime}
     credentials = home.credentials() if store_opens else None

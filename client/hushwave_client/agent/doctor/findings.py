@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from hushwave_client.capture.live.health import Health
 from hushwave_client.capture.radio import differences
 from hushwave_client.capture.recording import Radio
+from hushwave_common.errors import HushwaveError, explained
 
 if TYPE_CHECKING:
     from hushwave_common.certificates import Credentials
@@ -31,6 +32,9 @@ class Finding:
     message: str
     remedy: str = ""
     room: str | None = None
+    detail: str = ""
+    terminal: str = ""
+    """As in a `HushwaveError`: the page shows neither."""
 
     @classmethod
     def of(cls, check: str, ok: bool, message: str, remedy: str, room: str | None = None) -> Self:
@@ -38,15 +42,19 @@ class Finding:
         return cls(check, ok, message, "" if ok else remedy, room)
 
     @classmethod
-    def problem(cls, check: str, sentences: object, room: str | None = None) -> Self:
-        """From an error's message or a silence's reason, whose last sentence is the remedy."""
-        cause, _, remedy = str(sentences).rpartition(". ")
-        return cls(check, False, f"{cause}.", remedy, room) if cause else cls(check, False, remedy, room=room)
+    def problem(cls, check: str, error: HushwaveError | OSError, room: str | None = None) -> Self:
+        """Of an error that does not give its remedy apart, the last sentence is taken for it."""
+        error = explained(error)
+        cause, remedy = error.cause, error.remedy
+        if not remedy and ". " in cause:
+            cause, remedy = cause.rsplit(". ", 1)
+            cause += "."
+        return cls(check, False, cause, remedy, room, error.detail, error.terminal)
 
 
 def check_radio(room: str, health: Health, enrolled: Radio | None) -> list[Finding]:
     if health.radio is None:
-        return [Finding.problem("radio", health.silence, room)]
+        return [Finding.problem("radio", HushwaveError(health.silence, detail=health.detail), room)]
     radio, rfid = health.radio, health.radio.family == "rfid"
     findings = [
         Finding("radio", True, f"It delivers {_outline(radio)}.", room=room),
@@ -106,14 +114,17 @@ def _check_switching(room: str, share: float) -> Finding:
         f"It seems to mix several transmitters: {share:.0%} of its packets jump from one shape to another. "
         "Motion and names cannot be trusted."
     )
-    remedy = "Let the board hear one alone: provision a RuView node with --filter-mac and your router's Wi-Fi address."
-    return Finding("transmitters", False, message, remedy, room)
+    remedy = "Set the board up to hear your router alone."
+    terminal = (
+        "Let the board hear one alone: provision a RuView node with --filter-mac and your router's Wi-Fi address."
+    )
+    return Finding("transmitters", False, message, remedy, room, terminal=terminal)
 
 
 def _check_match(room: str, radio: Radio, enrolled: Radio) -> Finding:
     if found := differences(radio, enrolled):
         message = f"It is not the radio that the room enrolled with: {'; '.join(found)}."
-        remedy = "Set the radio up as it was, or remove the room with `hushwave room remove` and enroll again."
+        remedy = "Set the radio up as it was, or remove the room and enroll again."
         return Finding("match", False, message, remedy, room)
     if 2 * len(missing := set(enrolled.tags) - set(radio.tags)) > len(enrolled.tags):
         message = f"{len(missing)} of the room's {len(enrolled.tags)} tags do not answer."
@@ -127,9 +138,11 @@ def check_filter(room: str, interfaces: Sequence[str]) -> list[Finding]:
         Finding(
             "rp_filter",
             False,
-            f"Linux drops Nexmon's packets on {name}, which has no address, although tcpdump shows them.",
-            f"Give it one with `sudo ip address add 10.10.10.1/24 dev {name}`.",
+            f"Linux drops Nexmon's packets on {name}, which has no address.",
+            "Give that network interface an address.",
             room,
+            detail="tcpdump still shows them",
+            terminal=f"Give it one with `sudo ip address add 10.10.10.1/24 dev {name}`.",
         )
         for name in interfaces
     ]
@@ -147,14 +160,15 @@ def check_clock(now: float, past: Mapping[str, float], ahead: float = 0) -> Find
 
     `ahead` is in seconds, against the coordinator's clock.
     """
-    remedy = "Set the time, for example with `timedatectl set-ntp true`."
+    remedy, terminal = "Set the machine's time.", "Set the time, for example with `timedatectl set-ntp true`."
     if abs(ahead) > MAX_CLOCK_ERROR:
         message = f"The clock is {abs(ahead):,.0f} s {'ahead of' if ahead > 0 else 'behind'} the coordinator's."
-        return Finding("clock", False, message, f"{remedy} If it is right, tell the operator.")
+        or_else = "If it is right, tell the operator."
+        return Finding("clock", False, message, f"{remedy} {or_else}", terminal=f"{terminal} {or_else}")
     for event, moment in past.items():
         if now < moment - CLOCK_SLACK:
             message = f"The clock says {_date(now)}, which is before {event} ({_date(moment)})."
-            return Finding("clock", False, message, remedy)
+            return Finding("clock", False, message, remedy, terminal=terminal)
     return Finding("clock", True, f"It is {_date(now)}.")
 
 
@@ -172,7 +186,7 @@ def check_certificate(credentials: "Credentials", now: float) -> Finding:
     try:
         certified(credentials.der, Role.HOME, credentials.authorities, start)
     except Untrusted as error:
-        return Finding("certificate", False, str(error), "Run `hushwave leave`, and join with a new invite.")
+        return Finding("certificate", False, str(error), "Leave the federation, and join with a new invite.")
     message = f"It names this home {credentials.holder.name}, from {_date(start)} to {_date(end)}."
     if now > end:
         message = f"It expired on {_date(end)}."

@@ -46,5 +46,6 @@ def ask(home: Home, route: str, order: dict[str, Any] | None = None) -> dict[str
     except (OSError, http.client.HTTPException) as error:
         raise HushwaveError(f"The agent does not answer ({error}). Look at its log, or restart it.") from error
     if response.status != 200:
-        raise HushwaveError(answer)
+        refusal = response.headers.get_content_type() == "application/json"
+        raise HushwaveError(json.loads(answer)["terminal"] if refusal else answer)
     return dict(json.loads(answer))

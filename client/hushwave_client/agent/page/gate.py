@@ -31,7 +31,7 @@ def admit(peer: str, path: str, headers: Mapping[str, str], settings: Settings, 
     _check_origin(headers, host)
     given, slash, rest = path.removeprefix("/").partition("/")
     if not hmac.compare_digest(given.encode(errors="replace"), token.encode()):
-        raise TurnedAway("This link lacks the page's token, or has an old one. Run `hushwave page` for the link.")
+        raise TurnedAway("This link lacks the page's token, or has an old one. Ask whoever runs Hushwave for it.")
     return slash + rest
 
 

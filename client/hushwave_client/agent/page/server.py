@@ -11,13 +11,15 @@ import msgspec
 from aiohttp import web
 
 from hushwave_client.agent.household import Household
-from hushwave_client.agent.page.actions import ADMINISTERING, Desk, carry_out
+from hushwave_client.agent.page.actions import ADMINISTERING, carry_out
 from hushwave_client.agent.page.address import EVERYWHERE, LOOPBACK, Address, published
+from hushwave_client.agent.page.desk import Desk
 from hushwave_client.agent.page.gate import TurnedAway, admit, proxied, require_right
+from hushwave_client.agent.page.orders import arguments
 from hushwave_client.agent.page.views import VIEWS
 from hushwave_client.storage.folder import TICK_SECONDS
 from hushwave_client.storage.page_token import token
-from hushwave_common.errors import HushwaveError
+from hushwave_common.errors import HushwaveError, explained
 
 MAX_ORDER_BYTES = 2**16
 RETRY_TICKS = 25
@@ -106,10 +108,9 @@ class Page:
             response = await self._route(request, path)
         except TurnedAway as refusal:
             response = web.Response(status=403, text=str(refusal))
-        except HushwaveError as error:
-            response = web.Response(status=400, text=str(error))
-        except OSError as error:
-            response = web.Response(status=500, text=f"{error.strerror or error}. Put that right and try again.")
+        except (HushwaveError, OSError) as error:
+            words = {"plain": explained(error).plain, "terminal": str(explained(error))}
+            response = web.json_response(words, status=500 if isinstance(error, OSError) else 400)
         response.headers.update(HEADERS)
         return response
 
@@ -119,8 +120,8 @@ class Page:
             return web.json_response(await carry_out(self._desk, name, await _order(request)))
         if not path:
             return web.Response(status=308, headers={"Location": f"{request.path}/"})
-        if name in VIEWS:
-            return web.json_response(await VIEWS[name](self._desk))
+        if view := VIEWS.get(name):
+            return web.json_response(await view(self._desk, **arguments(view, dict(request.query), strict=False)))
         if file := self._files.get("/index.html" if path == "/" else path):
             return web.Response(text=file.read_text("utf-8"), content_type=TYPES[PurePath(file.name).suffix])
         return web.Response(status=404, text="There is no such page.")

@@ -67,11 +67,11 @@ def receive_datagrams(source: Source, inbox: Inbox) -> None:
         return origin == sender
 
     with shared_port(address, post) as port:
-        inbox.trouble = ""
+        inbox.trouble = None
         while inbox.worth_waiting(_PATIENCE):
             inbox.closed.wait(0.5)
             if port.stranger and not inbox.worth_waiting(0.5):
-                inbox.trouble = (
+                inbox.trouble = HushwaveError(
                     f"Nothing arrives on UDP port {source.port} from {source.place}, but {port.stranger} has sent to "
                     "it. If that is the radio, put its address in the room's source."
                 )

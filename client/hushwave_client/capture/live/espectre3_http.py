@@ -122,7 +122,7 @@ class _Board:
             case HTTPStatus.CONFLICT:
                 trouble = (
                     "is busy (409): it gives its stream to one reader at a time. Close the other one, such as a "
-                    "browser tab of ESPectre's, `espectre collect` or another room with this board."
+                    "browser tab of ESPectre's, its collecting program or another room with this board."
                 )
             case HTTPStatus.NOT_FOUND:
                 trouble = "has no raw stream (404). Flash ESPectre 3's Native, ESPHome or Matter build."
@@ -133,7 +133,7 @@ class _Board:
     def _why_silent(self, sensing: _Sensing) -> str:
         if sensing.traffic_generator_mode == "external":
             return (
-                f"{self._name} sends no traffic of its own to measure, which is how `espectre collect` leaves it. "
+                f"{self._name} sends no traffic of its own to measure, which is how its collecting program leaves it. "
                 "Set its traffic source to ping in the board's own settings."
             )
         return (

@@ -30,6 +30,8 @@ class Health:
     """Each one's share of the packets, largest first."""
     switching: float | None = None
     """For an ESP32 whose packets name no transmitter: the share of them that look like a change of transmitter."""
+    detail: str = ""
+    """Of the silence, in a driver's or a library's own words."""
 
 
 class Vitals:
@@ -37,6 +39,7 @@ class Vitals:
 
     def __init__(self) -> None:
         self._silence = "Nothing has been heard yet. Wait a few seconds."
+        self._detail = ""
         self._windows: deque[tuple[Recording, float, Counter[str]]] = deque(maxlen=_WINDOWS)
         self._records: deque[tuple[int, int]] = deque(maxlen=_WINDOWS)
 
@@ -47,15 +50,15 @@ class Vitals:
         self._silence = ""
         self._windows.append((window, seconds, senders))
 
-    def note_silence(self, reason: str) -> None:
-        self._silence = reason
+    def note_silence(self, reason: str, detail: str = "") -> None:
+        self._silence, self._detail = reason, detail
         self._windows.clear()
 
     def health(self) -> Health:
         whole, damaged = np.sum([(0, 0), *self._records], axis=0).tolist()
         skipped = damaged / max(1, whole + damaged)
         if not self._windows:
-            return Health(self._silence, skipped=skipped)
+            return Health(self._silence, skipped=skipped, detail=self._detail)
         windows, seconds, senders = zip(*self._windows, strict=True)
         heard: Counter[str] = sum(senders, Counter())
         steps = np.concatenate([np.diff(window.time) for window in windows])

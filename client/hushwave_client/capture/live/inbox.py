@@ -31,7 +31,7 @@ class Inbox:
     """`connect` posts what the radio sends until the inbox is closed. If it fails or returns, it is called again."""
 
     def __init__(self, name: str, connect: Callable[["Inbox"], None]) -> None:
-        self.trouble = ""
+        self.trouble: HushwaveError | None = None
         """Why nothing arrives, where that is known."""
         self.heading = b""
         """What the stream itself leaves out: the start of a file that was joined at its end, or a transmitter."""
@@ -47,7 +47,7 @@ class Inbox:
 
     def post(self, data: bytes) -> None:
         with self._lock:
-            self._heard, self._wait, self.trouble = time.monotonic(), _FIRST_WAIT, ""
+            self._heard, self._wait, self.trouble = time.monotonic(), _FIRST_WAIT, None
             self._forget_stale()
             self._arrivals.append(Arrival(self._heard, self._stretch, data, self.heading))
             self._bytes += len(data)
@@ -92,9 +92,9 @@ class Inbox:
             try:
                 connect(self)
             except HushwaveError as error:
-                self.trouble = str(error)
+                self.trouble = error
             except Exception as error:  # whatever a driver or a library raises, the radio must be tried again
-                self.trouble = f"{self._thread.name} failed ({error}). Check the room's source."
+                self.trouble = HushwaveError(f"{self._thread.name} failed.", "Check the room's source.", detail=error)
             with self._lock:
                 self._stretch += 1
             self.closed.wait(self._wait)

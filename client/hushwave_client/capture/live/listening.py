@@ -27,7 +27,7 @@ _IF_NOTHING = {
         "router was off, and add ?radar=yes for esp-csi's radar firmware."
     ),
     "espectre3": "Check that the board is on and in range of its router.",
-    "ruview": "Check that the node is on and has this machine as its --target-ip, and that no firewall is in the way.",
+    "ruview": "Check that the node is on and has this machine as its target, and that no firewall is in the way.",
     "espectre": "Check that the board is streaming to this machine, and that no firewall is in the way.",
     "nexmon": "Check that the extractor is set up with nexutil, and that there is traffic on its channel.",
     "llrp": "Check that an antenna is connected and that tags are in front of it.",
@@ -40,7 +40,7 @@ _IF_UNREADABLE = {
     "espectre": "Run Micro-ESPectre's streamer in a version that docs/radios.md lists, or ESPectre 3 as espectre3://.",
     "nexmon": "Check that nexmon_csi sends them, on a chip that docs/formats.md lists.",
     "llrp": "Check that the reader reports signal strength.",
-    "log": "Check with hushwave inspect that it is a capture.",
+    "log": "Check that it is a capture in a format that docs/formats.md lists.",
 }
 
 
@@ -149,7 +149,7 @@ class _Ear:
 
     def _why(self) -> Silence:
         if trouble := self._inbox.trouble:
-            return Silence(trouble, connected=False)
+            return Silence(trouble.plain, connected=False, detail=trouble.detail)
         nothing = f"Nothing arrives from {self._source}. {_IF_NOTHING[self._source.kind]}"
         unreadable = self._unreadable if self._without_bytes < _UNREADABLE_SECONDS else ""
         return Silence(self._fault or unreadable or nothing)

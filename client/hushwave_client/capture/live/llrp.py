@@ -22,8 +22,9 @@ def read_tags(source: Source, inbox: Inbox) -> None:
         inbox.run(_inventory(source, inbox), _PATIENCE)
     except LLRPError as error:
         raise HushwaveError(
-            f"The RFID reader at {source.place}:{source.port} cannot be read ({error}). Check its power, cable and "
-            "address, and that no other program is connected to it."
+            f"The RFID reader at {source.place}:{source.port} cannot be read.",
+            "Check its power, cable and address, and that no other program is connected to it.",
+            detail=error,
         ) from error
 
 
@@ -37,7 +38,7 @@ async def _inventory(source: Source, inbox: Inbox) -> None:
         reader.client.send(messages.ENABLE_EVENTS_AND_REPORTS())
         search = ImpinjInventorySearchType.Dual_Target if reader.impinj_extensions_enabled else None
         reports = reader.inventory(session=0, search_mode=search, include_phase=True, include_doppler=True)
-        inbox.trouble = ""
+        inbox.trouble = None
         async with aclosing(reports):
             async for report in reports:
                 inbox.post(_row(report))

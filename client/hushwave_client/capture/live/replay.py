@@ -27,8 +27,8 @@ async def replay(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerat
                     yield heard
         except HushwaveError as error:
             trouble = f"{source.place}: {error}"
-        except OSError as error:
-            trouble = f"{source.place} cannot be replayed: {error.strerror}. Check the path."
+        except OSError:
+            trouble = f"{source.place} cannot be replayed. Check the path, and who may read it."
         if trouble:
             yield Silence(trouble, connected=False)
             await asyncio.sleep(1)

@@ -36,7 +36,7 @@ async def listen(
     async with aclosing((replay if source.kind == "replay" else hear)(source, cutter, vitals)) as events:
         async for heard in events:
             if isinstance(heard, Silence):
-                vitals.note_silence(heard.reason)
+                vitals.note_silence(heard.reason, heard.detail)
                 if last_told and time.monotonic() - last_told < 0.9:
                     continue
             last_told = time.monotonic() if isinstance(heard, Silence) else None
@@ -52,5 +52,5 @@ async def capture(source: Source, seconds: float) -> Recording:
         while isinstance(heard := await anext(events), Silence):
             silences += 1
             if silences >= PATIENCE or not heard.connected:
-                raise HushwaveError(heard.reason)
+                raise HushwaveError(heard.reason, detail=heard.detail)
     return heard

@@ -28,10 +28,10 @@ _RADAR_PATIENCE = 2.0
 def read_serial(source: Source, inbox: Inbox) -> None:
     try:
         with serial.Serial(source.place, source.baud, timeout=0, write_timeout=1, exclusive=True) as port:
-            inbox.trouble = ""
+            inbox.trouble = None
             _relay(port, inbox, source.radar)
     except (OSError, ValueError, termios.error) as error:
-        raise HushwaveError(_serial_trouble(source.place, error)) from error
+        raise HushwaveError(_serial_trouble(source.place, error), detail=error) from error
 
 
 def _relay(port: serial.Serial, inbox: Inbox, radar: bool) -> None:
@@ -62,7 +62,7 @@ def _serial_trouble(path: str, error: Exception) -> str:
         )
     if not Path(path).exists():
         return f"There is no serial port {path}. Plug the board in with a cable that carries data."
-    return f"{path} does not work as a serial port ({error}). Check the path, or unplug the board and plug it in again."
+    return f"{path} does not work as a serial port. Check the path, or unplug the board and plug it in again."
 
 
 def _busy(path: str) -> str:
@@ -86,7 +86,7 @@ def follow_log(source: Source, inbox: Inbox) -> None:
                 fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError as error:
                 raise HushwaveError(_busy(source.place)) from error
-        inbox.trouble = ""
+        inbox.trouble = None
         while not inbox.closed.is_set():
             if data := log.read(_CHUNK):
                 inbox.post(data)

@@ -31,6 +31,8 @@ class Silence:
     """Whole sentences: the cause, then the remedy."""
     connected: bool = True
     """False if the source could not even be opened, so that waiting a moment is unlikely to help."""
+    detail: str = ""
+    """A driver's or a library's own words."""
 
 
 STARVED = Silence(

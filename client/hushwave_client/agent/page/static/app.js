@@ -1,68 +1,85 @@
-// Which tab is shown, and keeping it fresh.
+// Which tab is shown, and keeping it fresh. What has not been heard lately is not shown at all.
 
-import { ask, changes } from "./agent.js";
-import { h, prose, show } from "./dom.js";
-import { showGuide } from "./guide.js";
+import { changes, Feed } from "./agent.js";
+import "./clicks.js";
+import { h, hint, show } from "./dom.js";
+import { showGuide, unreadOutcome } from "./guide.js";
 import { health } from "./health.js";
 import { now } from "./now.js";
 import { privacy } from "./privacy.js";
 import { setup } from "./setup.js";
+import { visits, visitsRoute } from "./visits.js";
 
-const TABS = { now, setup, privacy, health };
-const SECONDS = { now: 0.3, setup: 2, privacy: 5, health: 600 };
-const views = {};
-let trouble = "";
-let asked = -Infinity;
+const TABS = { now, visits, setup, privacy, health };
+const FEEDS = {
+  now: new Feed(() => "now", 0.4, 4),
+  visits: new Feed(visitsRoute, 3, 15),
+  setup: new Feed(() => "setup", 2, 15),
+  privacy: new Feed(() => "privacy", 5, 20),
+  health: new Feed(() => "health", 2, 10),
+};
+const TICK_MILLISECONDS = 200;
+let looking = Date.now();
 
 const tab = () => (Object.hasOwn(TABS, location.hash.slice(1)) ? location.hash.slice(1) : "now");
+const needed = () => [...new Set([FEEDS.now, FEEDS[tab()]])];
+const missing = () => needed().find((feed) => !feed.current);
 
+/** A tab that is out of date is hidden and not removed, so that what was typed in it outlasts a hiccup. */
 function draw() {
-  const home = views.now;
-  const notices = [
-    trouble,
-    home?.trouble,
-    home?.restored || (home?.switches.paused && "Sharing is paused. Providers and Home Assistant are told nothing."),
-    home?.switches.guest && "Guest mode is on. Visits teach nothing.",
-  ];
+  const [home, facts, lost] = [FEEDS.now.facts, FEEDS[tab()].facts, missing()];
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${tab()}` ? "page" : null;
+  document.title = `${document.querySelector("nav [aria-current]").textContent} · Hushwave`;
   show(
     document.querySelector("main"),
-    notices.map((words) => words && h("p.notice", { role: "status" }, prose(words))),
-    home && (views[tab()] ? h(`.${tab()}`, TABS[tab()](views[tab()], home)) : h("p.hint", "One moment…")),
+    FEEDS.now.current && [notices(home), unreadOutcome(home.guide)],
+    lost && absence(lost),
+    home && facts && h(`.${tab()}`, { hidden: Boolean(lost) }, TABS[tab()](facts, home)),
   );
-  showGuide(home?.guide);
+  showGuide(home, FEEDS.now.current);
 }
 
-/** An agent that is lost shows no old name, and a tab's own trouble leaves the others alone. */
-async function load(name) {
-  try {
-    views[name] = await ask(name);
-    if (name === tab()) trouble = "";
-  } catch (error) {
-    delete views[name];
-    trouble = error.message;
-  }
+function notices({ trouble, restored, switches, link, link_state: linkState }) {
+  return [
+    trouble,
+    restored || (switches.paused && "Sharing is paused. Providers and Home Assistant are told nothing."),
+    switches.guest && "Guest mode is on. Visits teach nothing.",
+    linkState === "revoked" && link,
+  ].map((words) => words && h("p.notice", { role: "status", key: words }, words));
+}
+
+function absence({ refusal, lifetime }) {
+  if (refusal) return h("p.notice", { role: "status" }, refusal);
+  if (Date.now() - looking < 1000 * lifetime) return hint("One moment…");
+  return h(
+    "section.lost.card",
+    { role: "status" },
+    h("h1", "No contact with Hushwave"),
+    h("p", "What is going on at home is not known just now. This page keeps trying."),
+    hint("Check that this device is on the home's network, and that the machine that runs Hushwave is on."),
+  );
+}
+
+const load = (feed) => feed.load().then(draw);
+
+function tick() {
+  if (document.hidden) return;
+  needed().filter((feed) => feed.due).forEach(load);
+  if (missing()) draw();
+}
+
+function lookAgain() {
+  looking = Date.now();
   draw();
+  needed().forEach(load);
 }
 
-async function poll() {
-  if (!document.hidden) {
-    if (tab() !== "now" && performance.now() - asked > 1000 * SECONDS[tab()]) {
-      asked = performance.now();
-      load(tab());
-    }
-    await load("now");
-  }
-  if (!views.now) asked = -Infinity;
-  setTimeout(poll, views.now ? 1000 * SECONDS.now : 2000);
-}
-
-const refresh = () => new Set(["now", tab()]).forEach(load);
-changes.addEventListener("change", refresh);
+changes.addEventListener("change", () => needed().forEach(load));
+document.addEventListener("visibilitychange", lookAgain);
 addEventListener("hashchange", () => {
-  if (tab() !== "now") delete views[tab()];
+  if (tab() !== "now") FEEDS[tab()].expire();
   scrollTo(0, 0);
-  draw();
-  refresh();
+  lookAgain();
 });
-poll();
+setInterval(tick, TICK_MILLISECONDS);
+lookAgain();

@@ -21,7 +21,7 @@ const present = (children) => children.flat(Infinity).filter((child) => child ||
 /** Makes `parent` hold these children. Nodes of the same tag and `key` stay, and with them focus and typed text. */
 export function show(parent, ...children) {
   patch(parent, present(children));
-  for (const canvas of parent.querySelectorAll("canvas")) canvas.paint(canvas);
+  for (const node of parent.querySelectorAll("[data-painted]")) node.paint(node);
 }
 
 function patch(parent, wanted) {
@@ -44,7 +44,7 @@ function update(old, node) {
     return old;
   }
   for (const { name } of [...old.attributes]) {
-    if (!node.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+    if (!node.hasAttribute(name) && !["open", "style"].includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of node.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -55,14 +55,32 @@ function update(old, node) {
   return old;
 }
 
-export const card = (title, ...children) => h("section.card", { key: title }, h("h2", title), children);
+export const card = (title, ...children) => h("section.card", { key: title, "aria-label": title }, h("h2", title), children);
 export const hint = (...words) => h("p.hint", words);
-export const button = (words, onclick, look = "quiet") => h(`button.${look}`, { type: "button", onclick }, words);
+export const button = (words, onclick, look = "quiet") => h(`button.${look}`, { type: "button", key: typeof words === "string" && words, onclick }, words);
 export const submit = (words) => h("button.main", words);
 export const field = (label, attributes) => h("label.field", h("span", label), h("input", { autocomplete: "off", ...attributes }));
-export const prose = (words) => words.split("`").map((part, place) => (place % 2 ? h("code", part) : part));
+export const actions = (...buttons) => h(".actions", buttons);
+export const fold = (summary, ...children) => h("details", { key: summary }, h("summary", summary), children);
+export const spot = () => document.getElementById("spot").content.cloneNode(true);
 export const row = (key, ...children) => h("li", { key }, children);
 export const two = (title, detail) => h(".two", h("strong", h("bdi", title)), detail && h("span", detail));
+export const check = (attributes, title, detail) => h("label.check", h("input", { type: "checkbox", ...attributes }), two(title, detail));
+
+/** It moves only once the agent says so. */
+export function toggle(title, detail, checked, send) {
+  const onclick = (event) => {
+    event.preventDefault();
+    send(!checked);
+  };
+  return row(title, h("label.spread", two(title, detail), h("input", { type: "checkbox", role: "switch", checked, onclick })));
+}
+
+const STATES = { connecting: "Connecting", connected: "Connected", failed: "Not connected", revoked: "Revoked" };
+
+/** For a line to something outside the home. */
+export const linkCard = (title, state, ...children) =>
+  h("section.card", { key: title, "aria-label": title }, h(".spread", h("h2", title), STATES[state] && h(`span.state.${state}`, STATES[state])), children);
 
 /** `send` gets the form's data, and says whether it was taken. */
 export function form(send, ...children) {
@@ -79,6 +97,8 @@ export function avatar(name) {
   return h(`.avatar.tint${tint}`, { "aria-hidden": "true" }, (name.match(/[\p{L}\p{N}]/u) ?? [...name])[0].toUpperCase());
 }
 
+export const nameless = () => h(".avatar.nameless", { "aria-hidden": "true" }, "?");
+
 const relative = new Intl.RelativeTimeFormat("en");
 
 export function ago(seconds) {
@@ -86,5 +106,6 @@ export function ago(seconds) {
   return unit ? relative.format(-Math.floor(seconds / length), unit) : "just now";
 }
 
+export const lasting = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
 export const count = (number, thing) => `${number.toLocaleString()} ${thing}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;

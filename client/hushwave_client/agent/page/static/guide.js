@@ -1,63 +1,97 @@
-// Showing what the agent's guide says, large enough to read from the spot.
+// Showing what the agent's guide says, large enough to read from across the room.
 
 import { act } from "./agent.js";
-import { button, h, show } from "./dom.js";
+import { allowSound, announce, keepAwake, letSleep, soundAllowed } from "./attention.js";
+import { actions, button, h, show } from "./dom.js";
 
 const TITLES = { empty: () => "The empty room", enroll: (name) => `Enrolling ${name}`, test: (name) => `Testing ${name}` };
-const STATES = { waiting: "Get ready", recording: "Recording", keeping: "Checking" };
+const INSISTING = { empty: "It is empty: record anyway", enroll: "It was them: keep anyway" };
+const SIGNS = { come: "In", leave: "Out", keeping: "…", done: "✓", failed: "!" };
+const NOTES = { come: [523, 784], stay: [659], leave: [784, 523], keeping: [659], done: [523, 659, 784], failed: [330, 262] };
 const dialog = document.getElementById("guide");
-let followed, said, sound;
+let followed, said, closed;
 
-dialog.oncancel = (event) => event.preventDefault();
+dialog.oncancel = (event) => {
+  event.preventDefault();
+  dialog.querySelector("[key=Close]")?.click();
+};
 
-export function startGuide(task, room, name = "", anyway = false) {
-  sound ??= new AudioContext();
-  return act("start_guide", { task, room, name, anyway }).then((started) => (followed = started?.id ?? followed, started));
+export async function startGuide(task, room, name = "", anyway = false) {
+  allowSound();
+  const started = await act("start_guide", { task, room, name, anyway });
+  followed = started?.id ?? followed;
+  return started;
 }
 
-/** A recording that is under way shows in every browser. Its outcome shows only in those that followed it. */
-export function showGuide(guide) {
-  const over = ["done", "failed"].includes(guide?.state);
-  if (guide && !over) followed = guide.id;
-  if (!guide || guide.id !== followed) {
-    dialog.close();
-    dialog.replaceChildren();
-    return;
-  }
-  if (guide.say !== said) chime();
-  said = guide.say;
-  dialog.className = guide.state;
-  show(dialog, h("h2", TITLES[guide.task](guide.name)), over ? outcome(guide) : prompt(guide));
+const isOver = (guide) => ["done", "failed"].includes(guide.state);
+
+/** A recording that is under way fills every browser's screen, and so does its outcome in those that followed it. */
+export function showGuide(home, current) {
+  const guide = home?.guide;
+  if (guide && !isOver(guide)) followed = guide.id;
+  if (!guide || guide.id !== followed || guide.id === closed) return hide();
+  const shown = isOver(guide) ? { phase: guide.state, say: guide.say } : instruction(guide, home, current);
+  if (shown.say !== said) announce(NOTES[shown.phase], shown.say);
+  said = shown.say;
+  dialog.className = shown.phase;
+  show(
+    dialog.querySelector(".sheet"),
+    h("h2", TITLES[guide.task](guide.name)),
+    h(".count", { "aria-hidden": "true" }, shown.left || (SIGNS[shown.phase] ?? "…")),
+    h(".words", isOver(guide) ? outcome(guide) : prompt(guide, shown.say)),
+    isOver(guide) ? afterwards(guide) : meanwhile(guide),
+  );
   if (!dialog.open) dialog.showModal();
+  (isOver(guide) ? letSleep : keepAwake)();
 }
 
-const prompt = (guide) => [
-  h(".count", h("strong", guide.state === "keeping" ? "…" : guide.left), h("span", guide.task === "test" ? "Waiting" : STATES[guide.state])),
-  h("p.say", { "aria-live": "assertive" }, guide.say),
-  h("progress", { value: guide.part }),
-  h(".actions", { key: "stop" }, guide.state !== "keeping" && button("Stop", () => act("end_guide"))),
+/** An outcome that this browser did not see come about, as after a reload. */
+export function unreadOutcome(guide) {
+  if (!guide || !isOver(guide) || [followed, closed].includes(guide.id)) return null;
+  const title = `${TITLES[guide.task](guide.name)}: ${guide.state === "done" ? "done" : "not done"}`;
+  return h("section.outcome.card", { "aria-label": title }, h("h2", title), outcome(guide), afterwards(guide));
+}
+
+function hide() {
+  said = null;
+  letSleep();
+  dialog.close();
+  dialog.querySelector(".sheet").replaceChildren();
+}
+
+function instruction({ room, state, say, left, activity }, home, current) {
+  if (!current) return { phase: "failed", say: "No contact with Hushwave. Wait a moment." };
+  if (state === "keeping") return { phase: "keeping", say };
+  const radio = home.rooms.find((each) => each.room === room)?.receivers[0];
+  if (!radio?.live) return { phase: "failed", say: "No signal from the radio. Nothing is being recorded." };
+  return { phase: activity ? (state === "recording" ? "stay" : "come") : "leave", say, left };
+}
+
+const prompt = ({ passes, of, part, state }, say) => [
+  of > 0 && state !== "keeping" && h("p.pass", `Pass ${Math.min(passes + 1, of)} of ${of}`),
+  h("p.say", { "aria-live": "assertive" }, say),
+  h("progress", { value: part, "aria-label": "Progress" }),
 ];
 
-function outcome({ task, room, name, state, say, warnings, may_insist }) {
-  const close = () => ((followed = null), showGuide(null));
-  const next = state === "failed" ? ["Try again", task] : task === "enroll" && ["Test it", "test"];
-  return [
-    h(".count", h("strong", state === "done" ? "✓" : "!")),
-    h("p.say", { "aria-live": "assertive" }, say),
-    warnings.map((words) => h("p.notice", words)),
-    h(".actions",
-      button("Close", close, next ? "quiet" : "main"),
-      may_insist && button("It is empty: record anyway", () => startGuide(task, room, name, true), "quiet"),
-      next && button(next[0], () => startGuide(next[1], room, name), "main")),
-  ];
-}
+const meanwhile = ({ state }) =>
+  actions(!soundAllowed() && button("Turn sound on", allowSound), state !== "keeping" && button("Stop", () => act("end_guide")));
 
-/** For someone who is turned away from the screen, or out of the room. */
-function chime() {
-  if (!sound) return;
-  const [tone, volume] = [new OscillatorNode(sound, { frequency: 660 }), new GainNode(sound, { gain: 0.15 })];
-  volume.gain.setTargetAtTime(0, sound.currentTime, 0.1);
-  tone.connect(volume).connect(sound.destination);
-  tone.start();
-  tone.stop(sound.currentTime + 0.6);
+const outcome = ({ say, warnings, advice }) => [
+  h("p.said", { role: "status" }, say),
+  warnings.map((words) => h("p.notice", words)),
+  advice && h("p.tip", advice),
+];
+
+function afterwards({ id, task, room, name, state, may_insist: mayInsist }) {
+  const close = () => {
+    closed = id;
+    hide();
+    act("dismiss_guide");
+  };
+  const next = state === "failed" ? ["Try again", task] : task === "enroll" && ["Test it", "test"];
+  return actions(
+    button("Close", close, next ? "quiet" : "main"),
+    mayInsist && button(INSISTING[task], () => startGuide(task, room, name, true)),
+    next && button(next[0], () => startGuide(next[1], room, name), "main"),
+  );
 }

@@ -1,7 +1,9 @@
 // Who is where.
 
-import { act, dismiss, pose, toast } from "./agent.js";
-import { ago, avatar, button, card, h, hint, row, two } from "./dom.js";
+import { actions, ago, avatar, button, card, h, hint, percent, spot, two } from "./dom.js";
+import { startGuide } from "./guide.js";
+import { residentRow } from "./resident.js";
+import { visitRow } from "./visit.js";
 import { waterfall } from "./waterfall.js";
 
 const SHOWN_VISITS = 4;
@@ -12,83 +14,64 @@ export function now(home) {
   if (!home.rooms.length) {
     return h(
       "section.card.welcome",
-      document.getElementById("spot").content.cloneNode(true),
+      spot(),
       h("h1", "Welcome home"),
       h("p", "Hushwave tells whether someone is in a room, and who, from the way they bend radio waves. The signal stays here."),
       h("a.main", { href: "#setup" }, "Set up the first room"),
     );
   }
-  return [h(".stack", home.rooms.map(roomCard)), home.residents.length > 0 && residents(home.residents)];
+  const where = ({ room, here, ago: seconds }) => (room ? `${room}, ${here ? "now" : ago(seconds)}` : "Not seen lately");
+  return [
+    h(".stack", home.rooms.map(roomCard)),
+    home.residents.length > 0 && card("Residents", h("ul.list", home.residents.map((each) => residentRow(each, where(each), home)))),
+  ];
 }
 
 function roomCard(room) {
-  const ready = room.residents.length > 0;
-  const { verdict, name } = room;
+  const { verdict, name, residents } = room;
   return h(
     `section.card.room.${verdict}`,
     { key: room.room, "aria-label": room.room },
-    h(".spread", h("h2", room.room), verdict !== "no_signal" && h("span.live", "Live")),
+    h(".spread", h("h2", room.room), verdict !== "no_signal" && h("span.state.connected", "Live")),
     h(
       ".verdict",
       name ? avatar(name) : h(".avatar", { "aria-hidden": "true" }, SIGNS[verdict]),
       h(".two", h("strong", { role: "status" }, name ?? (room.stranger ? "Someone unknown" : WORDS[verdict])), h("span", detail(room))),
     ),
-    waterfall(room.picture),
-    room.receivers.slice(1).map(({ trouble }) => trouble && h("p.notice", `Another of this room's radios is out. ${trouble}`)),
-    !ready && h("p.hint", h("a", { href: "#setup" }, room.source ? "Enroll residents" : "Choose a radio"), room.source && " to see their names here."),
-    ready &&
-      room.visits.slice(0, SHOWN_VISITS).filter((visit) => !visit.name && !visit.corrected).length === SHOWN_VISITS &&
-      h("p.notice", "None of the latest visits was recognised. If they were residents, confirm them below, or enroll once more."),
-    room.visits.length > 0 && [h("h3", "Latest visits"), visits(room, 0, SHOWN_VISITS)],
-    room.visits.length > SHOWN_VISITS && h("details", h("summary", "Earlier visits"), visits(room, SHOWN_VISITS)),
+    !name && room.probable && residents.length > 1 && guess(...room.probable),
+    verdict !== "no_signal" && waterfall(room.picture),
+    room.receivers.map(({ trouble }) => trouble && trouble !== room.trouble && h("p.notice", `One of this room's radios is out. ${trouble}`)),
+    !residents.length && hint(h("a", { href: "#setup" }, room.source ? "Enroll residents" : "Choose a radio"), room.source && " to see their names here."),
+    verdict !== "no_signal" && room.another_day.map((who) => anotherDay(room.room, who)),
+    room.visits.length > 0 && [
+      h(".spread.latest", { key: "latest" }, h("h3", "Latest visits"), h("a", { href: "#visits" }, "All visits")),
+      h("ul.list.visits", room.visits.slice(0, SHOWN_VISITS).map((visit) => visitRow(visit, residents))),
+    ],
   );
 }
 
 function detail(room) {
   if (room.trouble) return room.trouble;
-  const last = room.visits.find((visit) => visit.name);
+  if (room.verdict === "no_signal") return "Whether anyone is here is not known.";
   if (room.occupied) return room.motion ? "Here now, moving" : "Here now";
-  if (!room.residents.length) return "The room is empty.";
-  return last ? `Last identified: ${last.name}, ${ago(last.ago)}` : "Nobody has been identified yet.";
+  const last = room.visits.find((visit) => visit.name);
+  return last ? `Last here: ${last.name}, ${ago(last.ago)}` : "The room is empty.";
 }
 
-function visits(room, from, to) {
-  const line = (visit) => {
-    const facts = [
-      visit.here ? "here now" : ago(visit.ago),
-      visit.corrected && (visit.name ? "confirmed" : "taken back"),
-      visit.learned && "learned",
-    ];
-    return row(
-      visit.id,
-      two(visit.name ?? (room.residents.length ? "Unknown" : "Someone"), facts.filter(Boolean).join(" · ")),
-      h(
-        ".actions",
-        visit.claimable && !(visit.corrected && visit.name) && button("That was me", () => claim(room, visit)),
-        visit.name && button("Not me", () => correct(room, visit, null)),
-      ),
-    );
-  };
-  return h("ul.list.visits", room.visits.slice(from, to).map(line));
-}
-
-function claim(room, visit) {
-  const choice = (name) => button([avatar(name), name], () => (dismiss(), correct(room, visit, name)), "choice");
-  pose(
-    "Who was it?",
-    hint("The home will learn from this visit. Say so only if you were at the spot alone."),
-    room.residents.map(choice),
-    h(".actions", button("Cancel", dismiss)),
+/** Among residents only, so it never reads as certain. */
+const guess = (name, chance) =>
+  h(
+    ".guess",
+    two(
+      `${chance < 0.5 ? "Perhaps" : "Probably"} ${name}, ${percent(Math.min(chance, 0.99))}`,
+      "A guess, supposing that it is a resident. Providers are never told it.",
+    ),
   );
-}
 
-async function correct(room, visit, name) {
-  if (await act("correct", { room: room.room, visit: visit.id, name })) {
-    toast(name ? `Learned that this was ${name}.` : "Taken back, with anything that was learned from it.");
-  }
-}
-
-function residents(people) {
-  const where = ({ room, here, ago: seconds }) => (room ? `${room}, ${here ? "now" : ago(seconds)}` : "Not seen yet");
-  return card("Residents", h("ul.list", people.map((each) => row(each.name, avatar(each.name), two(each.name, where(each))))));
-}
+const anotherDay = (room, name) =>
+  h(
+    ".tip",
+    { key: name },
+    h("p", `${name} was enrolled on one day only. A few passes today will make names better.`),
+    actions(button("Add passes", () => startGuide("enroll", room, name))),
+  );

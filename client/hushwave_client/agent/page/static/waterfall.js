@@ -24,5 +24,5 @@ export function waterfall({ rows, levels }) {
     }
     canvas.getContext("2d").putImageData(image, 0, 0);
   };
-  return h("canvas", { width: COLUMNS, height: rows, role: "img", "aria-label": "The last seconds of signal", paint });
+  return h("canvas", { width: COLUMNS, height: rows, role: "img", "aria-label": "The last seconds of signal", "data-painted": true, paint });
 }
