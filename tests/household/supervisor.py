@@ -21,6 +21,7 @@ def account(name, group, owner=False, active=True, system=False):
 class Supervisor:
     def __init__(self, source):
         self.source, self.url, self.page_port, self.signed_in = source, "", 0, "admin"
+        self.people = [{"id": "ada", "name": "Ada L.", "device_trackers": ["device_tracker.phone"]}]
         self.accounts = [
             account("Owner", "system-users", owner=True),
             account("Admin", "system-admin"),
@@ -36,7 +37,7 @@ class Supervisor:
         return core | {"HUSHWAVE_PAGE__INGRESS": ADDRESS}
 
     async def respond(self, request):
-        if request.path == "/core/api/websocket":
+        if request.path.removeprefix("/core") == "/api/websocket":
             return await self._core(request)
         if request.path.startswith(PREFIX):
             return await self._relay(request)
@@ -62,9 +63,9 @@ class Supervisor:
         else:
             await line.send_json({"type": "auth_ok"})
             asked = await line.receive_json()
-            known = asked["type"] == "config/auth/list" and self.accounts is not None
-            outcome = {"result": self.accounts} if known else {"error": {"code": "unauthorized"}}
-            await line.send_json({"id": asked["id"], "type": "result", "success": known, **outcome})
+            result = {"config/auth/list": self.accounts, "person/list": {"storage": self.people}}.get(asked["type"])
+            outcome = {"error": {"code": "unauthorized"}} if result is None else {"result": result}
+            await line.send_json({"id": asked["id"], "type": "result", "success": result is not None, **outcome})
         await line.close()
         return line
 

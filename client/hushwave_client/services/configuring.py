@@ -84,10 +84,9 @@ def _origin(typed: str) -> str:
     raise HushwaveError(f"{typed[:80]!r} is no address.", "Give one such as http://homeassistant.local:8123.")
 
 
-def set_training(file: SettingsFile, train: bool | None, visits: int | None) -> None:
-    """Whether to take part in training, and with how many of each resident's visits. None leaves it as it is."""
-    wanted: dict[Keys, Value] = {("privacy", "train"): train, ("privacy", "train_visits"): visits}
-    changes = {keys: value for keys, value in wanted.items() if value is not None}
+def set_privacy(file: SettingsFile, **wanted: Value) -> None:
+    """Settings of that section. None leaves one as it is."""
+    changes: dict[Keys, Value] = {("privacy", key): value for key, value in wanted.items() if value is not None}
     with file.locked():
         for keys in changes:
             file.require_changeable(*keys)

@@ -69,7 +69,7 @@ def test_joining_is_explained_first_and_a_revoked_home_is_called_that(tab, bare,
     button(question(tab), "Join").dblclick()
     expect(card(tab, "Federation").locator(".state")).to_have_text("Connected")
     expect(tab.get_by_role("alert")).to_be_hidden()
-    assert not home.settings().privacy.train
+    assert (home.settings().privacy.train, home.settings().privacy.share_health) == (False, False)
     expect(card(tab, "All that left in 90 days")).to_contain_text("Nothing about people has left")
 
     tab.get_by_role("switch", name="Take part in training").press("Space")
@@ -160,7 +160,7 @@ def test_what_never_left_is_not_counted(tab, bare, federation):
 @pytest.mark.parametrize("twice", ["click", "tap", "key"])
 def test_doing_it_twice_takes_back_one_thing_only(tab, lived_in, twice):
     def double(control):
-        control.scroll_into_view_if_needed()
+        control.evaluate("control => control.scrollIntoView({block: 'center'})")
         box = control.bounding_box()
         middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
         if twice == "click":

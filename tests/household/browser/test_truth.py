@@ -72,15 +72,17 @@ def test_a_room_without_signal_claims_nobody(tab, lived_in):
 
 
 def test_the_broker_card_is_connected_only_while_it_is(tab, bare, broker):
-    def connect(address):
+    def connect(address, fold="Change the broker"):
+        if not tab.get_by_label("Broker", exact=True).is_visible():
+            tab.get_by_text(fold).press("Enter")
         tab.get_by_label("Broker", exact=True).fill(address)
         with tab.expect_response("**/set_broker"):
             press(tab, "Connect")
 
     tab.goto(page_url(bare.home) + "#setup")
     state = card(tab, "Home Assistant").locator(".state")
-    tab.get_by_text("Connect a broker").press("Enter")
-    connect(f"127.0.0.1:{broker.port}")
+    connect(f"127.0.0.1:{broker.port}", "Connect a broker")
+    expect(tab.get_by_text("Change the broker")).to_be_visible()
     expect(state).to_have_text("Connected")
     with socket.create_server(("127.0.0.1", 0)) as mute:
         connect(f"127.0.0.1:{mute.getsockname()[1]}")

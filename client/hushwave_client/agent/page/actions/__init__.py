@@ -10,8 +10,8 @@ from hushwave_common.errors import HushwaveError, explained
 ACTIONS: dict[str, Callable[..., Awaitable[Answer | None]]] = {
     action.__name__: action for job in (rooms, residents, sharing, home_assistant) for action in job.ACTIONS
 }
-ADMINISTERING = ("list_accounts", "allow_account", "set_home_assistant")
-"""The actions that decide who else may change things."""
+ADMINISTERING = ("list_accounts", "allow_account", "set_home_assistant", "install_blueprints")
+"""The actions that decide who else may change things, or that change Home Assistant itself."""
 
 
 async def carry_out(desk: Desk, name: str, order: object) -> Answer:

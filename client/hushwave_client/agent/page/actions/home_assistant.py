@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from hushwave_client.agent.home_assistant import people
+from hushwave_client.agent.home_assistant import installing, people
 from hushwave_client.agent.home_assistant.accounts import accounts
 from hushwave_client.agent.page.desk import Desk
 from hushwave_client.agent.page.orders import Answer
@@ -28,6 +28,10 @@ async def learn_from_broker(desk: Desk, on: bool) -> None:
 
 async def set_home_assistant(desk: Desk, url: str, token: str = "") -> None:
     await asyncio.to_thread(configuring.set_home_assistant, desk.home.settings_file, url, token)
+
+
+async def install_blueprints(desk: Desk) -> None:
+    await installing.install_blueprints(desk.home)
 
 
 async def list_people(desk: Desk) -> Answer:
@@ -53,4 +57,13 @@ async def allow_account(desk: Desk, account: str, allowed: bool) -> None:
     await asyncio.to_thread(configuring.allow_account, desk.home.settings_file, account, allowed)
 
 
-ACTIONS = (set_broker, learn_from_broker, set_home_assistant, list_people, match_person, list_accounts, allow_account)
+ACTIONS = (
+    set_broker,
+    learn_from_broker,
+    set_home_assistant,
+    install_blueprints,
+    list_people,
+    match_person,
+    list_accounts,
+    allow_account,
+)

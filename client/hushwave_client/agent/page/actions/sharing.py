@@ -16,8 +16,13 @@ async def switch(desk: Desk, paused: bool | None = None, guest: bool | None = No
     await asyncio.to_thread(desk.home.switch, paused, guest)
 
 
-async def set_training(desk: Desk, train: bool | None = None, visits: int | None = None) -> None:
-    await asyncio.to_thread(configuring.set_training, desk.home.settings_file, train, visits)
+async def set_privacy(
+    desk: Desk, train: bool | None = None, train_visits: int | None = None, share_health: bool | None = None
+) -> None:
+    file = desk.home.settings_file
+    await asyncio.to_thread(
+        configuring.set_privacy, file, train=train, train_visits=train_visits, share_health=share_health
+    )
 
 
 async def look_up(desk: Desk, code: str) -> Answer:
@@ -85,4 +90,4 @@ def _earlier(desk: Desk, offer: grants.Grant) -> grants.Grant | None:
     return (grants.grants(desk.home) | grants.held_grants(desk.home)).get(offer.provider)
 
 
-ACTIONS = switch, set_training, look_up, grant, reinstate, revoke, open_invite, join, leave
+ACTIONS = switch, set_privacy, look_up, grant, reinstate, revoke, open_invite, join, leave

@@ -27,7 +27,7 @@ export function pose(title, ...children) {
   question.replaceChildren();
   show(question, h("h2", { id: "asked", tabindex: -1, autofocus: true }, title), children);
   question.showModal();
-  if (box.matches(":popover-open")) toast(box.textContent); // or the question would cover it
+  box.togglePopover(false);
 }
 
 /** A form in a question, which closes once `send` says that it was taken. */

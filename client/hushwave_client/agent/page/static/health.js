@@ -24,7 +24,7 @@ export function health({ findings }, home) {
   return [
     h(
       "section.card.wide",
-      h("h1", { role: "status" }, problems.length ? count(problems.length, "problem") : "All is well"),
+      h("h1", { "aria-live": "polite" }, problems.length ? count(problems.length, "problem") : "All is well"),
       problems.length ? h("ul.list", problems.map(line)) : hint("Checked every few seconds while you look."),
     ),
     places.map((room) => {

@@ -1,7 +1,7 @@
 // What the home tells Home Assistant, and what it learns from it.
 
 import { act } from "./agent.js";
-import { cancel, choice, confirmed, pose } from "./dialogs.js";
+import { cancel, choice, confirmed, pose, toast } from "./dialogs.js";
 import { actions, avatar, button, field, fold, form, h, hint, linkCard, nameless, row, submit, toggle, two } from "./dom.js";
 
 const LEARNING = "Lets Hushwave's blueprints ask on a phone whose a visit was, and pass on door codes. Whoever can write to the broker can then label visits.";
@@ -10,7 +10,7 @@ export const homeAssistant = (facts, home) => [broker(facts, home.broker), peopl
 
 const standing = ({ said, remedy }) => [h("p", said), remedy && h("p.notice", remedy)];
 
-function broker({ broker: { host, port, username, saved }, learn }, line) {
+function broker({ broker: { host, port, username, saved }, learn, core }, line) {
   const save = (data) => act("set_broker", { ...Object.fromEntries(data), port: Number(data.get("port")) });
   const disconnect = () =>
     confirmed("Disconnect the broker?", "Rooms and residents will go from Home Assistant.", "Disconnect", () => act("set_broker", { host: "" }));
@@ -20,6 +20,7 @@ function broker({ broker: { host, port, username, saved }, learn }, line) {
     standing(line),
     hint("Home Assistant hears of rooms and residents through its MQTT broker. Anyone with access to the broker can read names, rooms and times."),
     host && h("ul.list", toggle("Learn from phones and locks", LEARNING, learn, (on) => act("learn_from_broker", { on }))),
+    host && learn && core.url && button("Add the blueprints to Home Assistant", installBlueprints),
     fold(
       host ? "Change the broker" : "Connect a broker",
       form(
@@ -33,6 +34,10 @@ function broker({ broker: { host, port, username, saved }, learn }, line) {
       ),
     ),
   );
+}
+
+async function installBlueprints() {
+  if (await act("install_blueprints")) toast("Added. In Home Assistant, open Settings, Automations & scenes, Blueprints.");
 }
 
 function people({ core, matched }, { residents, home_assistant: line }) {
@@ -77,7 +82,7 @@ async function match(name) {
   };
   pose(
     `Who is ${name} in Home Assistant?`,
-    listed ? listed.people.map(option) : h("p.notice", "Home Assistant's people could not be listed."),
+    listed ? listed.people.map(option) : h("p.notice", "Home Assistant did not list its people. Check that it is running, and its address and token here."),
     choice("Nobody", set(null), nameless()),
     actions(cancel()),
   );

@@ -18,6 +18,7 @@ const UPKEEP = [
   ["That the home is online", "message", ["hello", "heartbeat", "connection check", "MQTT connection", "MQTT availability"]],
   ["Which providers may ask, and readiness to train", "message", ["standing", "pairing code"]],
   ["Signing in, and asking about its people and accounts", "message", ["Home Assistant request"]],
+  ["Whether radios, clock and grants are in order", "message", ["health"]],
   ["Refusals to answer", "message", ["denial"]],
   ["Requests to delete names", "message", ["MQTT removal"]],
   [

@@ -35,7 +35,7 @@ def _gather(home: Home) -> Answer:
     credentials, settings, now = home.credentials(), home.settings_file.last_readable(), time.time()
     training = {"resting": overview.why_not_training(home, now), "restored": read_ledger(home).restored}
     return {
-        "training": asdict(settings.privacy) | training,
+        "policy": asdict(settings.privacy) | training,
         "budget": [asdict(each) for each in overview.spending(home)],
         "grants": [grant_facts(grant) for grant in grants(home).values()],
         "held": [grant_facts(grant) for grant in held_grants(home).values()],
