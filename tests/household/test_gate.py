@@ -95,7 +95,7 @@ def test_only_the_home_network_and_a_chosen_name():
 )
 def test_a_bad_order_gets_a_sentence(home, route, body):
     status, text, _ = fetch(f"{page_url(home)}api/{route}", body, JSON)
-    assert (status, text[-1]) == (400, ".")
+    assert (status, json.loads(text)["plain"][-1]) == (400, ".")
 
 
 def test_the_page_opens_no_file_that_was_not_offered(home, tmp_path):

@@ -193,7 +193,7 @@ def test_doing_it_twice_takes_back_one_thing_only(tab, lived_in, twice):
         assert given() == left | {"lock": ["Ada", "Ben"]}
 
 
-def test_an_expired_grant_is_called_that_and_is_revoked_with_keys_alone(tab, lived_in):
+def test_an_expired_grant_is_called_that_and_is_renewed_and_revoked_with_keys_alone(tab, lived_in):
     give(lived_in.home, "care", "Ada", days_ago=31)
     tab.goto(page_url(lived_in.home))
 
@@ -207,6 +207,10 @@ def test_an_expired_grant_is_called_that_and_is_revoked_with_keys_alone(tab, liv
 
     tab_to("Privacy")
     expect(tab.locator(".grant .state")).to_have_text("Expired")
+    tab_to("Renew")
+    tab_to("Renew")
+    expect(tab.locator(".grant .state")).to_have_count(0)
+    assert grants(lived_in.home)["care"].in_force(time.time())
     tab_to("Revoke")
     tab.keyboard.press("Enter")
     assert list(grants(lived_in.home)) == ["care"]

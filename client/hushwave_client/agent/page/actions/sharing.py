@@ -58,6 +58,10 @@ async def reinstate(desk: Desk, provider: str) -> None:
     await asyncio.to_thread(grants.reinstate, desk.home, provider)
 
 
+async def renew(desk: Desk, provider: str) -> None:
+    await asyncio.to_thread(grants.renew, desk.home, provider, time.time())
+
+
 async def revoke(desk: Desk, provider: str, name: str | None = None) -> None:
     await asyncio.to_thread(grants.revoke, desk.home, provider, name)
 
@@ -90,4 +94,4 @@ def _earlier(desk: Desk, offer: grants.Grant) -> grants.Grant | None:
     return (grants.grants(desk.home) | grants.held_grants(desk.home)).get(offer.provider)
 
 
-ACTIONS = switch, set_privacy, look_up, grant, reinstate, revoke, open_invite, join, leave
+ACTIONS = switch, set_privacy, look_up, grant, reinstate, renew, revoke, open_invite, join, leave

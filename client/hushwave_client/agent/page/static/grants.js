@@ -41,9 +41,10 @@ export function providers({ grants, held, member }, home) {
   );
 }
 
-/** For a grant that allows nothing just now: a word for that, and why. */
-function standing({ expired, in_force: inForce, expires }, cutOff) {
-  if (expired) return ["Expired", `It expired on ${date(expires)}, and gets no answers. To renew it, ask the provider for a new code.`];
+/** For a grant that allows nothing just now: a word for that, why, and any way out. */
+function standing({ provider, days, expired, in_force: inForce, expires }, cutOff) {
+  const renew = () => confirmed(`Renew ${provider}?`, `It may ask as before, for another ${count(days, "day")}.`, "Renew", () => act("renew", { provider }));
+  if (expired) return ["Expired", `It expired on ${date(expires)}, and gets no answers.`, button("Renew", renew)];
   if (!inForce) return ["Not in force", "This machine's clock is behind the day of the grant, so it gets no answers."];
   return cutOff ? ["Cut off", "It gets no answers, because this home is revoked."] : [];
 }
