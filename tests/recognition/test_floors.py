@@ -77,28 +77,31 @@ def test_released_features_name_people_and_hide_activities(recordings):
     assert released.activity <= 0.11
 
 
-def in_trials(folder, mode="federated", kind=""):
-    """The figures of each trial, as a dictionary of arrays."""
-    figures = []
+def trials(folder, kind=""):
     for path in sorted(folder.glob(f"{kind}*/manifest.csv")):
         recordings = Recordings(read_manifest(path), RECIPE)
-        households = read_households(path.with_name("households.csv"), recordings.manifest)
-        figures.append(identity_figures(evaluate(recordings, households, mode)))
+        yield recordings, read_households(path.with_name("households.csv"), recordings.manifest)
+
+
+def in_trials(trials, mode="federated"):
+    """The figures of each trial, as a dictionary of arrays."""
+    figures = [identity_figures(evaluate(*trial, mode)) for trial in trials]
     return {key: np.array([each[key] for each in figures if key in each]) for key in set().union(*figures)}
 
 
 def test_people_who_take_turns_do_not_get_each_others_names(real_set):
-    figures = in_trials(real_set("turns"))
+    figures = in_trials(trials(real_set("turns")))
 
     assert figures["strangers_named"].mean() <= 0.02
     assert figures["strangers_named"].max() <= 0.125
     assert figures["wrong_name"].max() <= 0.03
-    assert in_trials(real_set("turns"), kind="next")["missed"].mean() <= 0.55
+    assert in_trials(trials(real_set("turns"), "next"))["missed"].mean() <= 0.55
 
 
 def test_on_a_later_day_a_new_home_gains_from_the_others(real_set):
     real_set("cwnu")
-    together, alone = (in_trials(real_set("later"), mode) for mode in ("federated", "alone"))
+    later = list(trials(real_set("later")))
+    together, alone = (in_trials(later, mode) for mode in ("federated", "alone"))
 
     assert together["rank1"].mean() >= 0.86
     assert together["eer"].mean() <= min(0.36, alone["eer"].mean() - 0.03)
