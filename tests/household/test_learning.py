@@ -7,8 +7,11 @@ import tracemalloc
 
 import pytest
 
+from hushwave_client.federation.families import families
+from hushwave_client.federation.shard import Shard
 from hushwave_client.services.arrivals import report_arrival, settle_arrivals
 from hushwave_client.services.enrolling import unlearn
+from hushwave_client.services.overview import spending
 from hushwave_client.services.visits import scorecard
 from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
@@ -60,6 +63,21 @@ async def test_a_confirmed_visit_that_goes_on_is_still_found(hall):
     assert hall.hear(signal[70:]) == set()
     await hall.log.catch_up()
     assert (hall.learned("Ada"), hall.monitor.history.last("Ada"), visit.stranger) == (0, None, False)
+
+
+async def test_a_confirmed_visit_is_charged_for_training_only_where_the_household_opts_in(hall):
+    def in_training():
+        [family] = families(hall.home).values()
+        assert Shard(hall.home, family).recordings.count(f"visit {hall.last.id} ") == len(family.recordings) - 30
+        return {each.resident: each.recordings for each in spending(hall.home)}
+
+    hall.home.change_setting("privacy", "train_visits", to=1)
+    await hall.visit(ADA)
+    assert in_training() == {"Ada": 15, "Ben": 15}
+    await hall.log.label("main", hall.last.id, "Ada")
+    assert in_training() == {"Ada": 16, "Ben": 15}
+    hall.home.change_setting("privacy", "train_visits", to=0)
+    assert in_training() == {"Ada": 15, "Ben": 15}
 
 
 async def test_a_stranger_who_is_labelled_once_is_not_named(hall):

@@ -27,10 +27,10 @@ class VisitLog:
         self._turn = asyncio.Lock()
         self._expired = 0.0
 
-    def of(self, room: str) -> list[VisitSummary]:
+    def of(self, room: str, most: int | None = None) -> list[VisitSummary]:
         """Newest first."""
         monitor = self._monitor(room)
-        found = {each.id: each for each in visits.list_visits(self._home, monitor.name, time.time())}
+        found = {each.id: each for each in visits.list_visits(self._home, monitor.name, time.time(), most)}
         for visit in monitor.history.latest:
             if visit.id not in found:
                 found[visit.id] = _summary(monitor, visit)
@@ -38,7 +38,7 @@ class VisitLog:
                 found[visit.id] = replace(found[visit.id], time=_began(visit))
             if visit is monitor.tracker.visit:
                 found[visit.id] = replace(found[visit.id], here=True, seconds=visit.seconds, value=0.0)
-        return sorted(found.values(), key=lambda each: (not each.here, -each.time))
+        return sorted(found.values(), key=lambda each: (not each.here, -each.time))[:most]
 
     def room_of(self, visit_id: str) -> str:
         remembering = (name for name, monitor in self._monitors.items() if monitor.history.find(visit_id))

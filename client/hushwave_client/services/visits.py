@@ -130,24 +130,13 @@ def remove_visit(home: Home, room_name: str, visit_id: str) -> None:
         home.store.shred()
 
 
-def list_visits(home: Home, room_name: str, now: float) -> list[VisitSummary]:
+def list_visits(home: Home, room_name: str, now: float, most: int | None = None) -> list[VisitSummary]:
     """Newest first."""
     if (room := rooms(home).get(room_name)) is None:
         return []
-    labelled = labelled_visits(home.store, room_name)
-    found = [
-        replace(
-            _summary(room, each), person=each.person, labelled_by=each.labelled_by, learned=each.learned, can_label=True
-        )
-        for each in labelled.values()
-    ]
-    found += [
-        replace(summary, can_label=each.has_features, value=_value(summary, each))
-        for each in _recent(home, room_name).values()
-        if each.id not in labelled and not recent.expired(each.time, now)
-        for summary in [_summary(room, each)]
-    ]
-    return sorted(found, key=lambda each: -each.time)
+    unlabelled = {found: each for found, each in _recent(home, room_name).items() if not recent.expired(each.time, now)}
+    kept: dict[str, LabelledVisit | RecentVisit] = {**unlabelled, **labelled_visits(home.store, room_name)}
+    return [_summary(room, each) for each in sorted(kept.values(), key=lambda each: -each.time)[:most]]
 
 
 def room_of_visit(home: Home, visit_id: str) -> str:
@@ -234,13 +223,16 @@ def _offer_to_training(home: Home, draft: Draft) -> list[tuple[str, LabelledVisi
 def _summary(room: Room, visit: LabelledVisit | RecentVisit) -> VisitSummary:
     judgement = visit.judgement or Judgement("unknown")
     probability = room.correction.probability(judgement.probability, len(room.takes))
-    facts = visit.id, room.setup.name, visit.time, visit.seconds
-    return VisitSummary(*facts, judgement.name, judgement.best, probability, paused=visit.paused)
+    facts = visit.id, room.setup.name, visit.time, visit.seconds, judgement.name, judgement.best, probability
+    if isinstance(visit, LabelledVisit):
+        return VisitSummary(*facts, visit.person, visit.labelled_by, visit.learned, can_label=True, paused=visit.paused)
+    value = _value(visit, probability, named=judgement.name is not None)
+    return VisitSummary(*facts, can_label=visit.has_features, value=value, paused=visit.paused)
 
 
-def _value(summary: VisitSummary, visit: RecentVisit) -> float:
+def _value(visit: RecentVisit, probability: float | None, *, named: bool) -> float:
     """Most for a long visit that got no name and whose closest resident is in doubt."""
     if not (visit.has_features and visit.whole):
         return 0.0
-    doubt = 1 - (summary.probability or 0)
-    return min(1.0, visit.seconds / ENOUGH_SECONDS) * (0.1 + 0.4 * doubt + 0.5 * (summary.name is None))
+    doubt = 1 - (probability or 0)
+    return min(1.0, visit.seconds / ENOUGH_SECONDS) * (0.1 + 0.4 * doubt + 0.5 * (not named))
