@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.recognition.fusion import Heard
 from hushwave_client.recognition.scorecard import DAY, Judgement, Scorecard, score
 from hushwave_client.services.enrolling import erasing
@@ -200,23 +199,21 @@ def _keep(home: Home, draft: Draft, newcomers: list[str], *, erase: bool) -> Non
     admit(draft, partial(trial_room, home), newcomers)
     offered = _offer_to_training(home, draft)
     with (erasing if erase else saving)(home, [draft]):
-        for name, visit in offered:
-            use_places(home.store, name, 1)
-            with editing_ledger(home) as ledger:
-                ledger.vouch_for(visit.takes if visit.id in recent.recent_visits(home.store) else ())
+        for name, count in offered.items():
+            use_places(home.store, name, count)
 
 
-def _offer_to_training(home: Home, draft: Draft) -> list[tuple[str, LabelledVisit]]:
-    """Those that this change has learned, for as long as their residents have places left."""
-    most, offered = home.settings_file.last_readable().privacy.train_visits, list[tuple[str, LabelledVisit]]()
+def _offer_to_training(home: Home, draft: Draft) -> Counter[str]:
+    """Marks the visits that this change has learned under a label, for as long as their residents have places left."""
+    most, offered = home.settings_file.last_readable().privacy.train_visits, Counter[str]()
     stored = draft.stored.takes if draft.stored else {}
     for visit in list(draft.visits.values()):
-        new = any(found in draft.takes and found not in stored for found in visit.takes)
-        if new and visit.person and not visit.trains and visit.labelled_by != "refreshed":
-            used = places_used(home.store, visit.person) + sum(name == visit.person for name, _ in offered)
-            if used < most:
-                draft.visits[visit.id] = replace(visit, trains=True)
-                offered.append((visit.person, visit))
+        new = any(found in draft.takes and draft.takes[found] is not stored.get(found) for found in visit.takes)
+        if not (new and visit.person) or visit.trains or visit.labelled_by == "refreshed":
+            continue
+        if places_used(home.store, visit.person) + offered[visit.person] < most:
+            draft.visits[visit.id] = replace(visit, trains=True)
+            offered[visit.person] += 1
     return offered
 
 
