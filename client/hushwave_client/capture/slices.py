@@ -15,7 +15,8 @@ def between(recording: Recording, start: float, stop: float) -> Recording:
     part = slice(*np.searchsorted(recording.time, [start, stop]))
     arrays = ((name, column) for name, column in vars(recording).items() if isinstance(column, np.ndarray))
     columns: dict[str, Any] = {name: column[part] for name, column in arrays}
-    return replace(recording, **columns | {"time": recording.time[part] - start})
+    columns["time"] = columns["time"] - start
+    return replace(recording, **columns)
 
 
 def joined(parts: Sequence[Recording], starts: Sequence[float]) -> Recording:
