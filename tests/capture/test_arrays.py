@@ -189,3 +189,12 @@ def test_a_saved_recording_reads_back_as_it_was(tmp_path, name):
 def test_a_recording_saved_by_a_later_version_is_refused(tmp_path):
     with pytest.raises(HushwaveError, match="Upgrade"):
         read(tmp_path, npz(hushwave=np.frombuffer(b'{"version": 2}', np.uint8)))
+
+
+@pytest.mark.parametrize("start", [np.datetime64("2026-03-04T10:15", "ns"), np.timedelta64(5, "s")])
+def test_numpys_dates_and_durations_are_times(tmp_path, start):
+    times = start + np.arange(40) * np.timedelta64(20, "ms")
+    recording, _ = read(tmp_path, npz(csi=smooth_channel(40), time=times))
+    np.testing.assert_allclose(recording.time, np.arange(40) / 50, atol=2e-6)
+    with pytest.raises(HushwaveError, match="Sort them by time"):
+        read(tmp_path, npz(csi=smooth_channel(40), time=times[::-1]))

@@ -46,6 +46,7 @@ def test_reads_move_to_the_rooms_tags_and_foreign_ones_go(tmp_path):
     ("name", "room", "difference"),
     [
         ("esp32", Radio("intel", 3, 30), "it is esp32, not intel"),
+        ("esp32", Radio("array", 1, 52), "it is esp32, not an array or a table that does not show its radio"),
         ("esp32", Radio("esp32", 1, 114, 11), "tone count is 52, not 114; it is on channel 6, not 11"),
         ("intel", Radio("intel", 2, 30), "antenna count is 3, not 2"),
         ("rfid", Radio("rfid", tags=("AAAA",)), "none of the room's tags"),

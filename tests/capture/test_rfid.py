@@ -81,6 +81,12 @@ def test_row_order_and_repeated_rows_make_no_difference(tmp_path):
     assert_same(recording, read(tmp_path, log(HEADER, plain))[0])
 
 
+def test_reads_within_one_tick_of_a_coarse_clock_keep_their_order(tmp_path):
+    coarse, _ = read(tmp_path, log(HEADER, lambda t, *v: plain(moment(2 * t + 0.5, "%H:%M:%S"), *v)))
+    fine, _ = read(tmp_path, log(HEADER, lambda t, *v: plain(2 * t, *v)))
+    np.testing.assert_allclose([coarse.time, coarse.tag, coarse.rssi], [fine.time, fine.tag, fine.rssi], atol=1e-6)
+
+
 def test_half_turns_make_no_difference(tmp_path):
     flipped = log(HEADER, lambda t, e, r, p, d: plain(t, e, r, (p + 2048 * (d % 2)) % 4096, d))
     np.testing.assert_allclose(read(tmp_path, flipped)[0].phase, read(tmp_path, log(HEADER, plain))[0].phase, atol=1e-5)
@@ -99,6 +105,7 @@ def test_a_hop_does_not_look_like_motion(tmp_path):
         ("time,epc,rssi\n0,3.00833E+23,-60", "rounded an EPC"),
         ("time,epc,rssi,phase\n0,A1,-60,200\n0.1,A1,-60,210", "phase_deg or phase_raw"),
         ("time,epc,rssi\n" + "".join(f"{12.5 * read},A1,-60\n" for read in range(20)), "time_sec or time_ms"),
+        ("time,epc,rssi\n" + "".join(f"3/4/2026 10:1{read // 9},A1,-60\n" for read in range(20)), "without seconds"),
         ("time,epc,rssi\n", "no whole record"),
         ("time,epc,rssi\nMonday,A1,-60\n", "'Monday,A1"),
     ],

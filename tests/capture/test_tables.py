@@ -10,7 +10,7 @@ from hushwave_client.capture.feed import Feed
 from hushwave_client.capture.files import ArrayOptions
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.simulator import captures
-from tests.capture.samples import assert_same_but_for_gain, read, smooth_channel
+from tests.capture.samples import assert_same_but_for_gain, npz, read, smooth_channel
 
 COUNT, LIVE = 40, np.r_[6:32, 33:59]
 CSI = smooth_channel(COUNT) * np.isin(np.arange(64), LIVE) + 0
@@ -37,6 +37,9 @@ def table(header, row):
             "ms": 5000 + 20 * place,
             "us": 5_000_000 + 20_000 * place,
             "date": moment.isoformat(" ", "milliseconds"),
+            "clock": moment.time().isoformat("milliseconds"),
+            "compact": moment.strftime("%Y%m%d%H%M%S.%f"),
+            "minutes": f"3/4/2026 10:{15 + place // 30}",
             "dashes": moment.strftime("%Y-%m-%d_%H-%M-%S-%f")[:-3],
             "rssi": -50 - place % 3,
             "pairs": joined(pairs),
@@ -100,6 +103,11 @@ PAIRS = [
     ("rssi,data,local_timestamp", '{rssi},"({spaced})","{us:,}"'),
     (f"time,{names('v{}', count=256)},label", "{s},{pairs}" + ",nan" * 128 + ",walk"),
     ("", '{{"t": {s}, "rssi": {rssi}, "csi": [{pairs}]}}'),
+    ("", '{{"t": {s}, "data": {{"rssi": {rssi}, "csi": [{pairs}]}}}}'),
+    ("", "{clock} -> {pairs}"),
+    ("", "{clock} > CSI: {spaced}"),
+    ("# time csi", "{s} {spaced}"),
+    (f"# time {names('v{}', count=128).replace(',', ' ')}", "{s} {spaced}"),
 ]
 AMPLITUDES = [
     (f",{names('{}')},timestamp", "{n},{amp},{s}"),
@@ -128,6 +136,8 @@ def test_each_spelling_gives_the_same_signal_and_times(tmp_path, header, row):
         ("", "{pairs}", "--rate", {"rate": 50}),
         ("", "{n},{pairs}", "--rate", {"rate": 50}),
         ("time,csi", '7,"{pairs}"', "--rate", {"rate": 50}),
+        ("time,csi", '{minutes},"{pairs}"', "without seconds.*--rate", {"rate": 50}),
+        ("time,csi", '{compact},"{pairs}"', "'20260304101500.000000', which is no time.*--rate", {"rate": 50}),
         ("when,csi", '{ms},"{pairs}"', "--time", {"time": "when"}),
         ("time,csi", '{n},"{pairs}"', "--time s for 1 packets a second, or --time ms", {"time": "ms"}),
         ("", TOOL.replace("us", "ms") + ",128,[{spaced}]", "50,000 packets .* --time ms", {"time": "ms"}),
@@ -137,7 +147,7 @@ def test_each_spelling_gives_the_same_signal_and_times(tmp_path, header, row):
         ("time,one,two", '{s},"{pairs}","{swapped}"', "--variable from: one, two", {"variable": "one"}),
         ("", "{s},0,3,{rssi}e-1,{pairs}", "--variable 5-132", {"variable": "5-132"}),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_an_ambiguous_table_names_the_option_that_settles_it(tmp_path, header, row, advice, options):
     content = table(header, row)
@@ -190,6 +200,33 @@ def test_an_esp32_is_known_despite_a_junk_first_word_and_a_live_centre(tmp_path)
     csi[:, 0], csi[:, 32] = 96 + 38j, 4 + 4j
     rows = (f"{20 * n},-50,{joined(captures.esp32_values(packet))}\n" for n, packet in enumerate(csi))
     assert_same_but_for_gain(read(tmp_path, "".join(rows).encode())[0].csi, CSI[:, None, LIVE])
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "time"}])
+@pytest.mark.parametrize("order", [np.arange(COUNT)[::-1], np.random.default_rng(0).permutation(COUNT)])
+def test_rows_out_of_order_are_refused(tmp_path, order, options):
+    header, *rows = table("time,csi", '{s},"{pairs}"').splitlines()
+    with pytest.raises(HushwaveError, match="Sort them by time"):
+        read(tmp_path, b"\n".join([header, *(rows[place] for place in order)]), ArrayOptions(**options))
+
+
+@pytest.mark.parametrize("stamp", ["10:15:0{}", "177261930{}"])
+def test_a_clock_of_whole_seconds_that_stands_in_the_first_rows(tmp_path, stamp):
+    rows = (f"{stamp.format(n // 100)},{joined(np.abs(packet))}\n" for n, packet in enumerate(smooth_channel(300, 30)))
+    recording, _ = read(tmp_path, f"time,{names('amp{}', count=30)}\n{''.join(rows)}".encode())
+    np.testing.assert_allclose(recording.time, np.arange(300) / 100, atol=1e-6)
+
+
+def test_addresses_under_any_name_tell_transmitters_apart(tmp_path):
+    rows = f'{{s}},{MAC},"{{pairs}}"\n{{s}}1,02:ab:00:00:00:02,"{{swapped}}"'
+    assert read(tmp_path, table("time,peer,csi", rows))[1].dropped == {"other transmitter": COUNT}
+
+
+@pytest.mark.parametrize("options", [{}, {"values": "pairs"}])
+def test_unsigned_bytes_get_their_signs_back_in_a_table_and_in_an_array(tmp_path, options):
+    unsigned = np.stack([CSI.imag, CSI.real], -1).reshape(COUNT, -1).astype(np.int8).view(np.uint8)
+    for content in table("time,csi", '{s},"{unsigned}"'), npz(csi=unsigned, time=np.arange(COUNT) / 50):
+        assert_same_but_for_gain(read(tmp_path, content, ArrayOptions(**options))[0].csi, CSI[:, None, LIVE])
 
 
 def test_an_endless_row_costs_no_other(tmp_path):

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hushwave_client.agent.doctor.findings import MOST_SWITCHING
 from hushwave_client.capture.cleaning import clean
 from hushwave_client.capture.live import espectre3, ruview
-from hushwave_client.capture.live.health import switching
+from hushwave_client.capture.live.health import MOST_SWITCHING, switching
 from hushwave_client.capture.live.inbox import Arrival
 from hushwave_client.capture.live.ordering import Reorderer
 from hushwave_client.capture.raw import join

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_client.capture.clock import elapsed
+from hushwave_client.capture.clock import elapsed, is_coarse
 from hushwave_client.capture.raw import Batch, Indices, Layout, Raw, RawPackets, RawReads
 from hushwave_client.capture.recording import Packets, Radio, Recording, TagReads
 
@@ -141,6 +141,8 @@ def clean_reads(raw: RawReads, rate: float | None) -> Cleaned:
         for column in (tag, raw.rssi.view(np.int32), raw.phase.view(np.int32)):  # as bits, so that NaN equals NaN
             fresh |= np.diff(column[order]) != 0
         order = order[np.concatenate([[True], fresh])]
+        if is_coarse(np.diff(raw.clock[order])):  # within a tick, only the order of the rows tells the time
+            order = order[np.lexsort((order, raw.clock[order]))]
     tag = tag[order]
     channel = raw.channel[order]
     phase = steady_phase(raw.phase[order], tag, channel)

@@ -35,6 +35,11 @@ def mean_rate(clock: NDArray[np.int64], wrap: int) -> float | None:
     return len(forward) * SECOND / total if total else None
 
 
+def is_coarse(steps: NDArray[np.int64]) -> bool:
+    """Most records share a tick with the one before."""
+    return bool(2 * np.count_nonzero(steps) < len(steps))
+
+
 def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) -> NDArray[np.float64]:
     """Seconds since the first record. A step back, as after a reboot, counts as one usual step."""
     steps = steps_of(clock, wrap)
@@ -46,7 +51,7 @@ def elapsed(clock: NDArray[np.int64], wrap: int = 0, rate: float | None = None) 
     if (back := steps < 0).any():
         steps[back] = np.median(steps[forward])
     ticks = np.concatenate([[0], np.cumsum(np.minimum(steps, LONGEST_GAP))])
-    if 2 * np.count_nonzero(steps) >= len(steps):
+    if not is_coarse(steps):
         return np.asarray(ticks / SECOND, np.float64)
     # A clock coarser than the records: spread each tick's records evenly up to the next tick.
     firsts = np.flatnonzero(np.diff(ticks, prepend=-1))

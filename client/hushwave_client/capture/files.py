@@ -10,7 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from hushwave_client.capture.cleaning import clean
-from hushwave_client.capture.clock import LONGEST_GAP, NOMINAL_RATE, SECOND, mean_rate, microseconds, steps_of
+from hushwave_client.capture.clock import (
+    ENOUGH_RECORDS,
+    LONGEST_GAP,
+    NOMINAL_RATE,
+    SECOND,
+    is_coarse,
+    mean_rate,
+    microseconds,
+    steps_of,
+)
 from hushwave_client.capture.feed import Feed
 from hushwave_client.capture.formats.arrays import OTHER_SHAPE, array_format, read_array
 from hushwave_client.capture.options import ArrayOptions
@@ -28,6 +37,7 @@ COMPRESSED = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd", b"7z\x
 SLOWEST, FASTEST, FASTEST_ESP32 = 0.1, 25_000, 2_500
 """Records a second, kept up over a whole piece."""
 STANDING = f"the clock stands still, so {NOMINAL_RATE:g} packets a second are assumed unless you give --rate"
+SLOW_TICKS = "Its clock ticks only every 10 seconds or more, as one without seconds does"
 WIFI_SAMPLE, RFID_SAMPLE = 9, 256
 """Files that settle a radio. It takes more to tell a hidden tag from a stray one."""
 
@@ -87,12 +97,19 @@ def margins(raw: RawPackets, layout: Layout) -> float:
 
 def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
     for raw in parsed_pieces(file, options, tally):
-        yield with_possible_clock(raw, options, tally.notes) if isinstance(raw, RawPackets) else raw
+        if isinstance(raw, RawPackets):
+            yield with_possible_clock(raw, options, tally.notes)
+        elif has_slow_ticks(raw):
+            raise HushwaveError(f"{SLOW_TICKS}. Use the reader's own file, or save the times with their seconds.")
+        else:
+            yield raw
 
 
 def with_possible_clock(raw: RawPackets, options: ArrayOptions, notes: list[str]) -> RawPackets:
     """No radio keeps up a rate outside its range, so such a clock counts something else than it seemed to."""
     fastest = FASTEST_ESP32 if raw.family == "esp32" else FASTEST
+    if has_slow_ticks(raw):
+        return at_given_rate(raw, options, SLOW_TICKS)
     marks = raw.clock[:: max(1, stride := len(raw) // 3)].tolist()
     if stride and all(SLOWEST * (b - a) < stride * SECOND <= fastest * (b - a) for a, b in pairwise(marks)):
         return raw  # the usual case, told at a glance
@@ -103,12 +120,22 @@ def with_possible_clock(raw: RawPackets, options: ArrayOptions, notes: list[str]
         rate = np.inf if options.rate else None
     if rate is None or SLOWEST < rate <= fastest:
         return raw
-    if options.rate:
-        return replace(raw, clock=microseconds(np.arange(len(raw)) / options.rate))
     pace = f"{rate:,.0f} packets come in a second" if rate > 1 else "packets come 10 seconds or more apart"
-    raise HushwaveError(
-        f"By its clock {pace}, which cannot be right. Give the clock's true unit, as in --time ms, or give --rate."
-    )
+    return at_given_rate(raw, options, f"By its clock {pace}, which cannot be right")
+
+
+def has_slow_ticks(raw: Raw) -> bool:
+    """Each tick would count as a gap, and the records would be spread over too short a time."""
+    if len(raw) < ENOUGH_RECORDS or len(set(raw.clock[:3].tolist())) == 3:
+        return False
+    steps = steps_of(raw.clock, raw.wrap)
+    return is_coarse(steps) and bool(steps.any() and np.abs(steps[steps != 0]).min() > LONGEST_GAP)
+
+
+def at_given_rate(raw: RawPackets, options: ArrayOptions, fault: str) -> RawPackets:
+    if not options.rate:
+        raise HushwaveError(f"{fault}. Give the clock's true unit, as in --time ms, or give --rate.")
+    return replace(raw, clock=microseconds(np.arange(len(raw)) / options.rate))
 
 
 def parsed_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:

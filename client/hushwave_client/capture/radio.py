@@ -12,6 +12,7 @@ from hushwave_common.errors import HushwaveError
 IN_PLACE = 0.02
 """A tag belongs to the room if it answers in this share of all seconds. A body can hide it for most of them."""
 MAX_TAGS = 512
+UNKNOWN_RADIO = "an array or a table that does not show its radio"
 
 
 class WrongRadio(HushwaveError):
@@ -73,7 +74,8 @@ def conform(recording: Recording, radio: Radio) -> Recording:
 
 def differences(found: Radio, room: Radio) -> list[str]:
     if found.family != room.family:
-        return [f"it is {found.family}, not {room.family}"]
+        its, ours = (UNKNOWN_RADIO if radio.family == "array" else radio.family for radio in (found, room))
+        return [f"it is {its}, not {ours}"]
     if room.family == "rfid" and set(found.tags).isdisjoint(room.tags):
         return [f"it has none of the room's tags ({', '.join(found.tags[:2])} in place of {', '.join(room.tags[:2])})"]
     facts = (

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hushwave_client.capture.doubts import doubts
 from hushwave_client.capture.files import ArrayOptions, Tally, read_pieces
 from hushwave_client.capture.recording import Recording
 
@@ -33,6 +34,7 @@ class Summary:
     transmitter: str | None
     layout: str | None
     notes: list[str]
+    warnings: list[str]
 
     def facts(self) -> dict[str, Any]:
         return asdict(self)
@@ -52,7 +54,8 @@ class Summary:
             "channel": self.channel,
             "tags": self.tags and f"{len(self.tags)}: {listing(self.tags)}",
         }
-        return [self.path, *(f"  {name:<12} {value}" for name, value in rows.items() if value)]
+        named = [*rows.items(), *(("warning", warning) for warning in self.warnings)]
+        return [self.path, *(f"  {name:<12} {value}" for name, value in named if value)]
 
 
 def listing(tags: list[str]) -> str:
@@ -61,7 +64,7 @@ def listing(tags: list[str]) -> str:
 
 def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary, Recording]:
     """The whole file's summary, and its first piece."""
-    tally, first = Tally(), None
+    tally, first, warnings = Tally(), None, set[str]()
     kept, steps, seconds, gap, tags = 0, 0, 0.0, 0.0, set[str]()
     for piece in read_pieces(path, options, tally):
         first = first or piece
@@ -69,6 +72,7 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         kept, steps, seconds = kept + len(piece.time), steps + len(spacing), seconds + float(spacing.sum())
         gap = max(gap, float(spacing.max(initial=0)))
         tags.update(piece.radio.tags)
+        warnings.update(doubts(piece))
     assert first  # a file without a piece is refused
     radio, layout = first.radio, tally.layout
     summary = Summary(
@@ -89,5 +93,6 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         transmitter=radio.transmitter or None,
         layout=(layout.kind or None) if layout else None,
         notes=tally.notes,
+        warnings=sorted(warnings),
     )
     return summary, first

@@ -107,7 +107,9 @@ async def _check_receivers(
     """The first source is the one that the room enrolled with. Where there are several, each finding names its own."""
     checks = [_check_receiver(room, text, healths.get(text), None if n else enrolled) for n, text in enumerate(sources)]
     return [
-        replace(finding, message=f"{text}: {finding.message}") if sources[1:] and text else finding
+        replace(finding, message=f"{text}: {finding.message}")
+        if sources[1:] and text not in finding.message
+        else finding
         for text, found in zip(sources, await asyncio.gather(*checks), strict=True)
         for finding in found
     ]

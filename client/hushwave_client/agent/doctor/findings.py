@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
-from hushwave_client.capture.live.health import Health
+from hushwave_client.capture.live.health import GOOD_RATE, MOST_SWITCHING, Health
 from hushwave_client.capture.radio import differences
 from hushwave_client.capture.recording import Radio
 from hushwave_common.errors import HushwaveError, explained
@@ -13,13 +13,10 @@ from hushwave_common.errors import HushwaveError, explained
 if TYPE_CHECKING:
     from hushwave_common.certificates import Credentials
 
-GOOD_RATE = 15
-"""Packets or tag reads a second."""
 MOST_LOSS = 0.3
 MOST_DAMAGE = 0.05
 RIVAL_SHARE = 0.5
 """A second transmitter with this many packets for each of the first's may take its place."""
-MOST_SWITCHING = 0.35
 LEAST_FREE_BYTES = 100 << 20
 MAX_CLOCK_ERROR = 30
 CLOCK_SLACK = 3600.0
@@ -108,7 +105,7 @@ def _check_transmitters(room: str, shares: Mapping[str, float]) -> Finding:
 
 def _check_switching(room: str, share: float) -> Finding:
     if share <= MOST_SWITCHING:
-        message = "Its packets name no transmitter, but they look like those of one."
+        message = "No second transmitter shows, but its packets name none, so one could go unnoticed."
         return Finding("transmitters", True, message, room=room)
     message = (
         f"It seems to mix several transmitters: {share:.0%} of its packets jump from one shape to another. "

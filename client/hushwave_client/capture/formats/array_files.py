@@ -80,17 +80,24 @@ def nested_variables(path: Path, library: str) -> dict[str, Variable | None]:
 
 
 def npy_variable(stream: IO[bytes]) -> Variable | None:
-    """None for anything but numbers, so nothing is ever unpickled."""
+    """None for anything but numbers and times, so nothing is ever unpickled."""
     npy = np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
-    if dtype.kind not in "iufc":
+    if dtype.kind not in "iufcMm":
         return None
     size = math.prod(shape) * dtype.itemsize
     if min(shape, default=0) < 0:
         raise ValueError("an axis has a negative length")
     stream.seek(0)
-    return Variable(shape, size, partial(npy.read_array, stream, allow_pickle=False))
+    return Variable(shape, size, lambda: as_numbers(npy.read_array(stream, allow_pickle=False)))
+
+
+def as_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's dates and durations become seconds."""
+    if values.dtype.kind not in "Mm":
+        return values
+    return np.asarray((values - np.zeros((), values.dtype)) / np.timedelta64(1, "s"))
 
 
 def as_parts(values: NDArray[Any]) -> NDArray[Any]:

@@ -14,8 +14,17 @@ from hushwave_client.capture.clock import microseconds
 from hushwave_client.capture.formats import esp32_tones, saved
 from hushwave_client.capture.formats.array_files import Variable, as_parts, variables_in
 from hushwave_client.capture.formats.axes import arrange, in_words, infer_axes, read_axes
-from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, named_unit, time_unit
-from hushwave_client.capture.formats.values import IN_WORDS, as_tones, kind_of, looks_paired, plain_name, signal_names
+from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, named_unit, refuse_disorder, time_unit
+from hushwave_client.capture.formats.values import (
+    IN_WORDS,
+    as_given,
+    as_tones,
+    kind_of,
+    looks_paired,
+    looks_wrapped,
+    plain_name,
+    signal_names,
+)
 from hushwave_client.capture.options import UNITS, ArrayOptions
 from hushwave_client.capture.raw import NOMINAL_LEVEL, PIECE, Batch, Layout, Raw, RawPackets
 from hushwave_common.errors import HushwaveError
@@ -69,7 +78,7 @@ def read_array(
         times = np.arange(len(csi)) / (options.rate or stated_rate(variables, len(csi)))
     if len(times) != len(csi):
         raise HushwaveError(f"There are {len(times)} times for {len(csi)} packets. Check --axes, or give --rate.")
-    meaning = "" if csi.dtype.kind == "c" or "parts" in axes else options.values or meaning_in(csi, name)
+    meaning = "" if csi.dtype.kind == "c" or "parts" in axes else meaning_in(csi, name, options.values)
     notes += [IN_WORDS[meaning]] if meaning else []
     board = bool(clock) and leaf(clock or "") in BOARD_CLOCKS
     yield from pieces(csi, microseconds(times), 2**32 * board, meaning)
@@ -79,7 +88,7 @@ def pieces(csi: NDArray[Any], clock: NDArray[np.int64], wrap: int, meaning: str)
     """An array is taken as already clean, unless it holds an ESP32's values as the board gave them."""
     count = max(1, round(2 * csi.size / PIECE))
     raw_esp32 = False
-    if meaning == "pairs" and csi.shape[1] == 1:
+    if meaning in ("pairs", "bytes") and csi.shape[1] == 1:
         strength = np.abs(as_tones(sample_of(csi), meaning)).max(axis=2, initial=0).sum(axis=0)
         raw_esp32, newer = esp32_tones.has_nulls(strength), esp32_tones.is_newer(strength)
     size = -(-len(csi) // count)
@@ -101,9 +110,10 @@ def sample_of(csi: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(rows[np.isfinite(rows).all(axis=1)], np.float64)
 
 
-def meaning_in(csi: NDArray[Any], name: str) -> str:
-    signed = kind_of(name) != "amplitudes" and (csi[:SAMPLE, 0] < 0).any()
-    return "pairs" if signed and looks_paired(sample_of(csi)) else "amplitudes"
+def meaning_in(csi: NDArray[Any], name: str, given: str | None) -> str:
+    if given or kind_of(name) == "amplitudes":
+        return as_given(given or "amplitudes", sample_of(csi))
+    return "pairs" if looks_paired(rows := sample_of(csi)) else "bytes" if looks_wrapped(rows) else "amplitudes"
 
 
 def leaf(name: str) -> str:
@@ -154,6 +164,7 @@ def read_times(variable: Variable, name: str, unit: str, notes: list[str]) -> ND
     with np.errstate(over="ignore", invalid="ignore"):
         ticks = variable.load().real.astype(np.float64).ravel()
     if (np.abs(ticks) < 1e19).all():
+        refuse_disorder(ticks, name)
         unit = time_unit(ticks, leaf(name), unit)
         notes.append(f"{name}: time in {unit}")
         if (np.abs(seconds := ticks * UNITS[unit]) < 1e12).all():
@@ -173,5 +184,5 @@ def stated_rate(variables: Variables, count: int) -> float:
         if name.startswith("duration") and (unit := named_unit(name)) and (duration := first_value(variables, name)):
             rate = rate or (count - 1) / duration / UNITS[unit]
     if not rate or not 0.1 <= rate <= 1e5:
-        raise HushwaveError("The file has no `time` variable. Give the packets a second with --rate.")
+        raise HushwaveError("The file has no `time` variable of numbers. Give the packets a second with --rate.")
     return float(rate)

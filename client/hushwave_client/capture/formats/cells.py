@@ -72,5 +72,7 @@ def read_moment(cell: str) -> float:
         if len(cell) > 64 or not (match := TIME_OF_DAY.fullmatch(cell)):
             return np.nan
     hour, minute, second, half = match.groups("0")
+    if not match[1] and second.isdigit() and match.start(2):  # after a date, 10:15 is hours and minutes
+        hour, minute, second = minute, second, "0"
     hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.upper() == "PM")
     return HOUR * hours + 60 * int(minute) + float(second.replace(",", "."))

@@ -15,8 +15,8 @@ from hushwave_client.capture.formats import table_text as text
 from hushwave_client.capture.formats.axes import MAX_ANTENNAS
 from hushwave_client.capture.formats.cells import is_moment, read_number, read_numbers, read_times
 from hushwave_client.capture.formats.table_columns import Field, Rows, column
-from hushwave_client.capture.formats.time_units import time_unit
-from hushwave_client.capture.formats.values import IN_WORDS, as_tones, meaning_of, plain_name
+from hushwave_client.capture.formats.time_units import date_unit, refuse_disorder, time_unit
+from hushwave_client.capture.formats.values import IN_WORDS, as_given, as_tones, meaning_of, plain_name
 from hushwave_client.capture.options import UNITS, ArrayOptions
 from hushwave_client.capture.raw import NOISE_DBM, NOMINAL_LEVEL, Batch, Indices, Layout, Parsed, Parser, RawPackets
 from hushwave_common.errors import HushwaveError
@@ -39,7 +39,8 @@ def recognise(head: bytes, options: ArrayOptions) -> Parser | None:
     rows, names, titles = split_sample(lines[: lines.index(first[0]) + SAMPLE_ROWS], separator)
     if not rows or not (field := columns.find_values(names, rows, options.variable)):
         return None
-    return Table(separator, names, titles, field, rows, options).parse
+    later = [row for line in lines[-3:] if len(row := text.cells_of(line, separator, names)) == len(names)]
+    return Table(separator, names, titles, field, rows, later, options).parse
 
 
 def split_sample(lines: Sequence[str], separator: str) -> tuple[Rows, list[str], set[str]]:
@@ -63,7 +64,9 @@ def split_sample(lines: Sequence[str], separator: str) -> tuple[Rows, list[str],
     rows = rows[soundness.index(max(soundness)) :] if rows else []
     if not rows or not text.is_row(rows[0]):
         return [], [], set()
-    names = columns.column_names(list(above.values()), rows[0])
+    # numpy.savetxt puts "# " before its header, which between spaces is no column.
+    headers = [row[separator == " " and row[:1] == ["#"] and len(row) != len(rows[0]) :] for row in above.values()]
+    names = columns.column_names(headers, rows[0])
     return rows, names, set(above)
 
 
@@ -71,8 +74,16 @@ class Table:
     """Reads every row as the first rows showed that it must be read."""
 
     def __init__(
-        self, separator: str, names: list[str], titles: set[str], field: Field, rows: Rows, options: ArrayOptions
+        self,
+        separator: str,
+        names: list[str],
+        titles: set[str],
+        field: Field,
+        rows: Rows,
+        later: Rows,
+        options: ArrayOptions,
     ) -> None:
+        """`later` rows show a clock of whole seconds running, which may stand in the first ones."""
         self._separator, self._names, self._titles, self._field = separator, names, titles, field
         self._pick = itemgetter(*field.columns, field.columns[0])
         taken = set(field.columns)
@@ -81,7 +92,7 @@ class Table:
         self._width = 1 + max(min(taken) if field.open_ended else max(taken), *self._roles.values(), 0)
         self._notes: list[str] = []
         self._settle_values(rows[:: 1 + len(rows) // 24], options)
-        self._settle_clock(rows, others, options)
+        self._settle_clock(rows, later, others, options)
         self._count = 0
 
     def _settle_values(self, rows: Rows, options: ArrayOptions) -> None:
@@ -95,7 +106,9 @@ class Table:
         sample = sample.astype(np.result_type(sample, np.float64))
         self._length = sample.shape[1]
         given = "halves" if self._field.halves else options.values
-        self._meaning = given if given and sample.dtype.kind != "c" else meaning_of(sample, self._field.name)
+        self._meaning = (
+            as_given(given, sample) if given and sample.dtype.kind != "c" else meaning_of(sample, self._field.name)
+        )
         strength = np.nan_to_num(np.abs(as_tones(sample, self._meaning))).max(axis=2).mean(axis=0)
         plain = set(map(plain_name, self._names))
         named = bool({"local_timestamp", "sig_mode", "fft_gain"} & plain) or "CSI_DATA" in rows[0]
@@ -112,21 +125,26 @@ class Table:
         if self._esp32 and "rssi" not in self._roles:
             self._notes.append("no column gives an RSSI in dBm, so all packets are scaled to one power")
 
-    def _settle_clock(self, rows: Rows, others: Sequence[int], options: ArrayOptions) -> None:
+    def _settle_clock(self, rows: Rows, later: Rows, others: Sequence[int], options: ArrayOptions) -> None:
         self._rate, self._clock, self._unit = options.rate, None, "s"
         if options.rate:
             return
         if (receiver := self._roles.get("receiver")) is not None:  # each has a clock of its own
-            rows = [row for row in rows if row[receiver] == rows[0][receiver]]
+            rows, later = ([row for row in some if row[receiver] == rows[0][receiver]] for some in (rows, later))
         if (place := columns.find_clock(self._names, rows, others, options.time_name)) is None:
-            raise HushwaveError(
-                "No column of this table is a clock that runs. Give the packets a second with --rate, "
-                "or name the column with --time."
-            )
-        name, cells = plain_name(self._names[place]), column(rows, place)
+            dated = [at for at in others if is_moment(rows[0][at]) or date_unit(read_number(rows[0][at]))]
+            if (place := columns.find_clock(self._names, [*rows, *later], dated, "")) is None:
+                columns.refuse_clockless(self._names, rows, others)
+        name, cells = plain_name(self._names[place]) or f"column {place + 1}", column(rows, place)
         ticks, sound = read_times(cells)
+        refuse_disorder(ticks[sound], name)
         if not is_moment(cells[0]):
-            self._unit = time_unit(ticks[sound], name or f"column {place + 1}", options.time_unit)
+            self._unit = time_unit(ticks[sound], name, options.time_unit)
+        if not (np.abs(ticks) * UNITS[self._unit] < 1e12).any():
+            raise HushwaveError(
+                f"`{name}` holds {cells[0][:40]!r}, which is no time that Hushwave reads. Write it like "
+                "2026-03-04 10:15:00.020, name another column with --time, or give --rate."
+            )
         self._clock, self._width = place, max(self._width, place + 1)
         self._notes.append(f"{Field(self._names[place], (place,))}: time in {self._unit}")
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NoReturn
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from hushwave_client.capture.formats.table_text import (
     number_rows,
     number_text,
 )
-from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, date_unit, pace
+from hushwave_client.capture.formats.time_units import BOARD_CLOCKS, TIME_NAME, date_unit, pace, refuse_disorder
 from hushwave_client.capture.formats.values import USUAL_TONES, kind_of, plain_name, signal_names
 from hushwave_common.errors import HushwaveError
 
@@ -26,7 +27,7 @@ Rows = Sequence[Sequence[str]]
 
 ADDRESS = re.compile(r" *(?:\w\w[:-]){5}\w\w *")
 NAMES = {
-    "sender": r"((src|source|tx|sender|transmitter)_?)?mac(_?addr(ess)?)?|src|source|transmitter|bssid",
+    "sender": r"((src|source|tx|sender|transmitter)_?)?mac(_?addr(ess)?)?|src|source|sender|transmitter|bssid",
     "receiver": r"(node|device|receiver|board|esp|sensor|rx)(_?(id|name|mac))?|anchor|port",
     "rssi": r"rssi?(_dbm?)?",
     "channel": r"(wifi_|primary_)?chan(nel)?(_primary)?|ch",
@@ -215,6 +216,9 @@ def find_roles(names: Sequence[str], rows: Rows, others: Sequence[int]) -> dict[
             roles.setdefault("sender", place)
         elif is_strength(cells):
             roles.setdefault("rssi", place)
+    for place in set(others) - set(roles.values()):  # addresses that change tell views apart, under any name
+        if all(map(ADDRESS.fullmatch, cells := column(rows, place))) and len(set(cells)) > 1:
+            roles.setdefault("sender", place)
     if "rssi" in roles and not is_strength(column(rows, roles["rssi"])):
         del roles["rssi"]
     return roles
@@ -247,6 +251,16 @@ def find_clock(names: Sequence[str], rows: Rows, others: Sequence[int], wanted: 
         if 2 * sound.sum() > len(rows) and runs and (named or not (counter or len(set(ticks)) < 3)):
             merits[place] = (name in BOARD_CLOCKS, named, np.count_nonzero(steps), -place)
     return max(merits, key=merits.__getitem__, default=None)
+
+
+def refuse_clockless(names: Sequence[str], rows: Rows, others: Sequence[int]) -> NoReturn:
+    for place in (place for place in others if TIME_NAME.search(plain_name(names[place]))):
+        ticks, sound = read_times(column(rows, place))
+        refuse_disorder(ticks[sound], names[place])
+    raise HushwaveError(
+        "No column of this table is a clock that runs. Give the packets a second with --rate, "
+        "or name the column with --time."
+    )
 
 
 def usual_rows(rows: Rows) -> Rows:

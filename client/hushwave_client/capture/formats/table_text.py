@@ -23,6 +23,8 @@ JSON = "{"
 MARK = re.compile("[,;|\t]")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 LABEL = re.compile(r"(?:[IWD] \(\d+\) )?[A-Za-z_][\w -]{1,30}[A-Za-z_][:=] ?(?=[-\d])")
+STAMP = re.compile(r"(\d\d:\d\d:\d\d\.\d+) -?> ")
+"""What the serial monitors of Arduino and PlatformIO put before each line."""
 ENCLOSED = re.compile(r'("[^"]*+"|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\([^()]{24,}+\))')
 NUMBER = re.compile(
     r"[(\[ ]*+[-+−]?(?:(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?(?: ?[-+] ?[\d.eE+-]++)?[ij]?|nan)[)\] ]*+", re.I
@@ -70,6 +72,12 @@ def cells_of(line: str, separator: str, keys: Sequence[str] = ()) -> list[str]:
         return [str(fields.get(key, "")) for key in keys or fields]
     if line.startswith('"') and line.endswith('"') and '"' not in line[1:-1].replace('""', ""):
         line = line[1:-1].replace('""', '"')  # a script wrote the whole row as one cell
+    if stamp := STAMP.match(line):
+        return [stamp[1], *split_row(line[stamp.end() :], separator)]
+    return split_row(line, separator)
+
+
+def split_row(line: str, separator: str) -> list[str]:
     line = line[label.end() :] if (label := LABEL.match(line)) else line
     parts = ENCLOSED.split(line) if '"' in line or "[" in line or "(" in line else [line]
     outside = "\0".join(parts[::2])
@@ -89,9 +97,12 @@ def cells_of(line: str, separator: str, keys: Sequence[str] = ()) -> list[str]:
 
 
 def json_fields(line: str) -> dict[str, Any]:
+    """With the fields of inner objects in their place, unless two would have the same name."""
     with suppress(ValueError, RecursionError):
         if isinstance(fields := json.loads(line.rstrip(", ")), dict):
-            return fields
+            inner = (value if isinstance(value, dict) else {key: value} for key, value in fields.items())
+            flat = [field for each in inner for field in each.items()]
+            return dict(flat) if len(dict(flat)) == len(flat) else fields
     return {}
 
 

@@ -22,6 +22,7 @@ UNIT_NAMES = {
 }
 SLOWEST, FASTEST = 0.5, 2500.0
 """Packets a second between which a clock's unit is sought."""
+FEWEST_STEPS_BACK = 8
 
 
 @lru_cache(256)
@@ -42,6 +43,16 @@ def pace(ticks: NDArray[np.float64]) -> float:
         return 0.0
     longest = steps[-1 - (len(steps) - forward) // 20]
     return float(np.minimum(steps[still:], longest).sum() / (len(steps) - still))
+
+
+def refuse_disorder(ticks: NDArray[np.float64], name: str) -> None:
+    """A reboot or a wrap is one step back. Rows that are newest first or shuffled take many."""
+    steps = np.diff(ticks)
+    if (back := np.count_nonzero(steps < 0)) >= FEWEST_STEPS_BACK and 4 * back >= np.count_nonzero(steps > 0):
+        raise HushwaveError(
+            f"The clock `{name}` steps back {back} times in {len(ticks)} packets. Sort them by time, oldest first. "
+            "If they are in order already, give --rate."
+        )
 
 
 def time_unit(ticks: NDArray[np.float64], name: str, given: str = "") -> str:

@@ -74,6 +74,18 @@ def looks_paired(rows: NDArray[Any]) -> bool:
     return bool(0.2 < negative < 0.8 and 0 < alternation < 0.8)
 
 
+def looks_wrapped(rows: NDArray[Any]) -> bool:
+    """Signed bytes that were kept as unsigned ones leap between 0 and 255 where a part passes zero."""
+    if rows.shape[1] % 2 or rows[:, 2:].size == 0 or rows.min() < 0 or rows.max() > 255 or (rows % 1).any():
+        return False
+    return bool((np.abs(np.diff(rows[:, ::2])) > 200).mean() > 0.005)
+
+
+def as_given(meaning: str, rows: NDArray[Any]) -> str:
+    """What a user calls pairs may have lost its signs."""
+    return "bytes" if meaning == "pairs" and looks_wrapped(rows) else meaning
+
+
 def meaning_of(rows: NDArray[Any], name: str) -> str:
     """A key of `IN_WORDS`, from some packets of equally many finite numbers."""
     if rows.dtype.kind == "c":
@@ -90,8 +102,7 @@ def meaning_of(rows: NDArray[Any], name: str) -> str:
             if first.min() >= 0 and angles and (second < 0).mean() > 0.1:
                 return meaning
     if rows.min() >= 0 and kind != "phase":
-        wrapped = even and whole and rows.max() <= 255 and (np.abs(np.diff(rows[:, ::2])) > 200).mean() > 0.005
-        return "bytes" if wrapped and kind != "amplitudes" else "amplitudes"
+        return "bytes" if kind != "amplitudes" and looks_wrapped(rows) else "amplitudes"
     if kind == "phase" or np.abs(rows).max() <= np.pi + 0.01:
         cause = "look like phases, which tell nothing without their amplitudes. Record the raw values. If they are not,"
     elif kind != "amplitudes" and looks_paired(rows):
@@ -118,7 +129,7 @@ def as_tones(rows: NDArray[Any], meaning: str) -> NDArray[Any]:
     if meaning.endswith("halves"):
         parts = np.stack(np.split(rows, 2, axis=-1), axis=-1)
     else:
-        parts = (np.where(rows > 127, rows - 256, rows) if meaning == "bytes" else rows).reshape(
+        parts = (np.where(rows > 127, rows - np.float32(256), rows) if meaning == "bytes" else rows).reshape(
             *rows.shape[:-1], -1, 2
         )
     return parts[..., :1] if meaning.startswith("polar") else parts

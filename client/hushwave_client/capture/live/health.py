@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from hushwave_client.capture.recording import Packets, Radio, Recording
 
+GOOD_RATE = 15
+"""Packets or tag reads a second."""
+MOST_SWITCHING = 0.35
 _WINDOWS = 40
 _JUMP, _NEARER, _LOOK_BACK = 0.15, 2.5, 6
 """A packet switches if its shape is this far from the last one's, and this much nearer to one of so many before."""
