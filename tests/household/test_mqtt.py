@@ -100,7 +100,6 @@ def test_discovery_states_and_strangers(home, broker):
         until(lambda: ha.state("main", "Best guess").startswith("Probably"))
         running.show(None, 12)
         assert until(ha.events) == [{"event_type": ha.entities["main", "Unknown person"]["event_types"][0]}]
-        assert not any(topic.endswith(("/event", "/visit")) for topic in retained(broker))
         ha.reads("main", "Resident", "nobody")
         ha.reads("main", "Best guess", "No guess")
         assert ha.state("main", "Occupancy") == "ON"  # the hold
@@ -111,6 +110,7 @@ def test_discovery_states_and_strangers(home, broker):
         until(lambda: [(event["id"], event["resident"]) for event in ha.visits()] == listed, "an event for each visit")
         assert [name for _, name in listed if name] == [ODD, "Ben"]
         assert not ha.events("question")
+        assert not any(topic.endswith(("/event", "/visit")) for topic in retained(broker))
         until(lambda: counted(home) == sum(len(payload) for _, payload in ha.log), "a true count in the audit log")
 
         home.change_setting("mqtt", "hold_seconds", to=0)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwave_client.agent.home_assistant.following import Absences
-from hushwave_client.agent.home_assistant.people import people
+from hushwave_client.agent.home_assistant.installing import install_blueprints
 from hushwave_client.privacy import audit
 from hushwave_client.services.asking import APART_SECONDS, worth_asking
 from hushwave_client.services.backup import read_backup, recovery_code, write_backup
@@ -114,7 +114,7 @@ async def test_each_failure_has_its_cause_and_only_what_left_is_logged(tmp_path)
             home.make_folder()
             home.settings_file.change({("home_assistant", "url"): url, ("home_assistant", "token"): token})
             with pytest.raises(HushwaveError) as raised:
-                await people(home)
+                await install_blueprints(home)
             assert raised.value.connection.cause == cause
             assert sum(entry.messages for entry in audit.entries(home)) == sent
 
