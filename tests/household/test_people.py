@@ -107,7 +107,7 @@ async def test_each_failure_has_its_cause_and_only_what_left_is_logged(tmp_path)
     with supervisor() as mock, Home(tmp_path / "home") as home:
         for url, token, cause, sent in (
             (f"http://{free_addresses(1)[0]}", TOKEN, "unreachable", 0),
-            (mock.url, TOKEN, "unexpected", 0),
+            (f"{mock.url}a-web-page", TOKEN, "unexpected", 0),
             (f"{mock.url}core", "another", "login", 1),
             (f"{mock.url}core", TOKEN, "forbidden", 3),
         ):
