@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import time
@@ -7,6 +8,7 @@ from datetime import timedelta
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from hushwave_client.agent.doctor.checks import examine
 from hushwave_client.agent.doctor.findings import check_certificate, check_clock, check_disk, check_filter, check_radio
 from hushwave_client.agent.doctor.interfaces import filtering_interfaces
 from hushwave_client.capture.live.health import Health
@@ -119,3 +121,12 @@ def test_another_authoritys_certificate_a_clock_in_the_past_and_a_full_disk_are_
     assert not check_certificate(foreign, 1e9).ok
     assert [check_clock(now, {"Hushwave was installed": 1e9}).ok for now in (0, 2e9)] == [False, True]
     assert [check_disk(free).ok for free in (10**6, 10**10)] == [False, True]
+
+
+def test_each_of_several_receivers_is_named_once(tmp_path):
+    first, second = "ruview://127.0.0.1:5005?node=1", "ruview://127.0.0.1:5005?node=2"
+    hushwave("room", "set", "Hall", first, second, "--home", tmp_path / "home")
+    healths = {first: Health(f"Nothing arrives from {first}. Wait."), second: Health("It is off. Wait.")}
+    findings = asyncio.run(examine(Home(tmp_path / "home"), healths))
+    messages = [finding.message for finding in findings if finding.check == "radio"]
+    assert messages == [f"Nothing arrives from {first}.", f"{second}: It is off."]
