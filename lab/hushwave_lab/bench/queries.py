@@ -5,7 +5,6 @@ A query counts once the client has checked its signature, opened it, and found t
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -25,16 +24,13 @@ from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_common.certificates import Role
 from hushwave_lab.bench.figure import Figure, duration, growth
-from hushwave_lab.bench.peers.echo import SERVERS, echo
 from hushwave_lab.loopback.agents import ROOM, simulated_home, start_agent
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.simulator.body import Body
 from hushwave_provider.client import NotAnswered, Provider
-from hushwave_server.registrar.authority import COORDINATOR_INVITE_FILE
 
 RESIDENTS = ("Ada", "Ben")
 TERMS = Terms(kinds=[KIND_IDENTIFY, KIND_WATCH], per_day=10**8, watch_seconds=1, days=1, occupancy=True)
-MANY_CALLERS = 32
 PAUSE_SECONDS = 0.003
 """Between the queries whose times are taken."""
 IDLE_QUERIES = 400
@@ -77,7 +73,6 @@ class Street:
 def measure(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as folder, ExitStack() as stack:
         street = move_in(Path(folder), stack, takes=1 if quick else 3)
-        yield from throughput(street, turns=1 if quick else 5)
         yield during_training(street, runs=1 if quick else 5)
         yield watching(street, ticks=1 if quick else 3)
 
@@ -91,35 +86,6 @@ def move_in(folder: Path, stack: ExitStack, takes: int) -> Street:
     for home in homes:
         start_agent(federation, home)
     return Street(federation, homes, stack)
-
-
-def throughput(street: Street, turns: int) -> Iterator[Figure]:
-    federation, near, far = street.federation, street.provider("near"), street.provider("far", replica=1)
-    invite = (federation.secret / COORDINATOR_INVITE_FILE).read_text()
-    with ExitStack() as stack:
-        echoes = [stack.enter_context(echo(federation, invite, near.credentials, server)) for server in SERVERS]
-        calls = [street.identify(near), street.identify(far), *echoes]
-        for callers in (MANY_CALLERS, 1):
-            rates = [[per_second(call, callers) for call in calls] for _ in range(turns)]
-            same, other, *peers = map(median, zip(*rates, strict=True))
-            for where, ours in (("the same", same), ("another", other)):
-                what = f"Identify, {callers} at once, home on {where} replica: % of a bare echo's rate"
-                yield Figure(what, 100 * ours / max(peers), 30, detail=f"{ours:,.0f}/s beside {max(peers):,.0f}/s")
-
-
-def per_second(call: Callable[[], None], callers: int, seconds: float = 0.5) -> float:
-    """Each caller is a thread that calls again as soon as it has its answer."""
-
-    def keep_calling(_: int) -> int:
-        calls = 0
-        while time.monotonic() < start + seconds:
-            call()
-            calls += 1
-        return calls
-
-    start = time.monotonic()
-    with ThreadPoolExecutor(callers) as threads:
-        return sum(threads.map(keep_calling, range(callers))) / (time.monotonic() - start)
 
 
 def during_training(street: Street, runs: int) -> Figure:

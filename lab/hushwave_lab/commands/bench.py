@@ -9,7 +9,10 @@ import click
 USUAL = {
     "start": "Time `--help` and `identify FILE` beside the import of torch.",
     "verdicts": "Time a verdict beside the wipin recipe.",
-    "queries": "Time `Identify` beside a bare gRPC echo and during a round, and `Watch`.",
+    "identify": "Time `Identify` at one home beside a bare gRPC echo.",
+    "spread": "Time `Identify` by 32 callers over 100 homes beside a bare gRPC echo.",
+    "queries": "Time `Identify` during a round, and `Watch`.",
+    "gateway": "Time a change in each of 1,000 homes to a gateway's webhook.",
     "rounds": "Time a secure round, and count its upload, beside Flower's SecAgg+.",
     "memory": "Weigh an agent beside a stock SuperNode.",
     "growth": "Time commands and the page at their usual size and at ten times that.",

@@ -23,7 +23,7 @@ SERVERS = ("threads", "asyncio")
 def echo(processes: Processes, invite: str, client: Credentials, server: str) -> Iterator[Callable[[], None]]:
     """One call of 32 bytes, about the size of an `Identify` request. The invite is a coordinator's."""
     folder, [address] = processes.folder / f"echo-{server}", free_addresses(1)
-    save_credentials(folder, replace(join(invite, Role.COORDINATOR), coordinator=address))
+    save_credentials(folder, replace(join(invite, Role.COORDINATOR), coordinator=address, identity_key=b""))
     processes.start(folder.name, [sys.executable, "-m", __name__, server, str(folder)])
     with grpc.secure_channel(address, tls(client), [("grpc.max_reconnect_backoff_ms", 200)]) as channel:
         grpc.channel_ready_future(channel).result(60)
