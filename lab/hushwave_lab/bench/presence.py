@@ -23,11 +23,14 @@ def measure() -> Iterator[Figure]:
             detector.hear(each)
         load = 100 * (time.process_time() - began) / SECONDS
         yield Figure(f"% of a core for presence, {radio} at 100 records a second", load, most=0.5)
-    yield Figure("seconds of signal from the door until motion shows, median", median(map(_delay, range(20))), most=1)
+    starts = [(Body.of(number), CUT_SECONDS / 2 + number / 20) for number in range(20)]
+    setting_off = median(_delay(Visit(body, -SECONDS).then(start, WALK), start) for body, start in starts)
+    yield Figure("seconds until motion shows when someone on the spot sets off, median", setting_off, most=1)
+    coming_in = median(_delay(Visit(body, start), start) for body, start in starts)
+    yield Figure("the same from a door 1.6 m away, where the radio does not see them yet", coming_in)
 
 
-def _delay(number: int) -> float:
-    arrives = CUT_SECONDS / 2 + number / 20
-    signal = ROOM.packets([Visit(Body.of(number), arrives)], CUT_SECONDS)
+def _delay(visit: Visit, start: float) -> float:
+    signal = ROOM.packets([visit], CUT_SECONDS)
     moments = (SLICE_SECONDS * count for count, each in enumerate(readings([signal]), 1) if each.motion)
-    return next(moments, CUT_SECONDS) - arrives
+    return next(moments, CUT_SECONDS) - start
