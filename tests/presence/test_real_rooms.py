@@ -4,6 +4,7 @@ import csv
 import json
 import threading
 from collections import defaultdict
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -12,6 +13,7 @@ from playwright.sync_api import expect
 
 from hushwave_client.agent.page.client import page_url
 from hushwave_client.capture.files import read_pieces
+from hushwave_client.capture.slices import between
 from hushwave_client.presence.recordings import readings
 from hushwave_client.storage.folder import Home
 from hushwave_lab.simulator.radio import Cable
@@ -60,6 +62,14 @@ def test_the_command_tells_motion_and_occupancy(streams):
     assert mean["still", "occupied"] >= 0.72
     assert mean["empty", "motion"] <= 0.025
     assert mean["empty", "occupied"] <= 0.06
+
+
+@pytest.mark.parametrize("burst", [0.1, 0.2])
+def test_packets_that_arrive_in_bursts_leave_an_empty_room_empty(streams, burst):
+    for path in with_an_empty_end(streams):
+        empty = between(next(read_pieces(path)), 0, 29)
+        arrivals = np.ceil(empty.time / burst) * burst + 1e-6 * np.arange(len(empty.time))
+        assert not any(each.occupied for each in readings([replace(empty, time=arrivals)]))
 
 
 def test_the_command_in_words_and_as_a_picture(streams, tmp_path):

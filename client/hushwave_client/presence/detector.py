@@ -85,7 +85,7 @@ class Detector:
             return None
         if (radio := replace(signal.radio, tags=())) != self._radio or self._is_full(signal):
             self._tune(radio)
-        return self._sampler.samples(signal)
+        return self._sampler.samples(signal, SLICE_SECONDS)
 
     def _arrived(self, fast: Change) -> bool:
         stride = (fast.latest - math.log(MOVING)) * math.sqrt(min(1, fast.pairs / FULL_PAIRS))

@@ -16,7 +16,7 @@ def picture(seconds: Sequence[Reading], title: str, kind: str) -> bytes:
     change.stairs([each.ratio for each in seconds], edges, baseline=None, color="0.2")
     change.axhline(MOVING, color="tab:orange", linestyle=":", label="motion begins here")
     change.set(ylabel="change over noise", xlim=(0, len(seconds)))
-    change.legend(loc="upper right")
+    figure.legend(loc="outside upper right")
     states.stairs([0.8 * each.occupied for each in seconds], edges, fill=True, color="tab:blue")
     states.stairs([1 + 0.8 * each.motion for each in seconds], edges, baseline=1, fill=True, color="tab:orange")
     states.set(xlabel="seconds", ylim=(0, 1.9), yticks=[0.4, 1.4], yticklabels=["occupied", "motion"])

@@ -43,8 +43,8 @@ class Sampler:
         self.tracks: dict[tuple[str, float], int] = {}
         self._channels: set[float] = set()
 
-    def samples(self, signal: Recording) -> Samples:
-        return _of_packets(signal) if isinstance(signal, Packets) else self._of_reads(signal)
+    def samples(self, signal: Recording, seconds: float) -> Samples:
+        return _of_packets(signal, seconds) if isinstance(signal, Packets) else self._of_reads(signal)
 
     def _of_reads(self, reads: TagReads) -> Samples:
         """A reader that hops gives each frequency a phase of its own, so there only the strength is used."""
@@ -57,12 +57,16 @@ class Sampler:
         return Samples(track, reads.time, values, RFID_RESOLUTION)
 
 
-def _of_packets(packets: Packets) -> Samples:
-    """An echo off a body ripples the amplitude slowly across the band, whereas noise differs from tone to tone."""
+def _of_packets(packets: Packets, seconds: float) -> Samples:
+    """An echo off a body ripples the amplitude slowly across the band, whereas noise differs from tone to tone.
+
+    The packets count as evenly spread over the slice, since a host that times them on arrival gets them in bursts.
+    """
     amplitude = np.abs(packets.csi)
     shape = amplitude / amplitude.mean(axis=2, keepdims=True).clip(min=1e-30)
     values = (shape @ _ripples(shape.shape[2])).reshape(len(shape), -1)
-    return Samples(np.zeros(len(values), np.intp), packets.time, values, WIFI_RESOLUTION)
+    time = (np.arange(len(values)) + 0.5) * (seconds / len(values))
+    return Samples(np.zeros(len(values), np.intp), time, values, WIFI_RESOLUTION)
 
 
 @lru_cache(16)
