@@ -127,8 +127,9 @@ def _losing_link() -> Iterator[None]:
     except grpc.aio.AioRpcError as error:
         if reason_of(error) == Reason.REVOKED:
             raise Revoked from None
-        why = "It does not accept this home. Ask the operator why." if error.code() in FINAL else "It does not answer."
-        raise LinkLost(why, error.code(), f"{error.code().name}: {error.details()}") from None
+        if reason_of(error):  # the coordinator's own refusal, which is a sentence
+            raise LinkLost(str(error.details()), error.code(), error.code().name) from None
+        raise LinkLost("It does not answer.", error.code(), f"{error.code().name}: {error.details()}") from None
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """Joining, granting and taking back, with a real federation."""
 
 import json
+import re
 import time
 from dataclasses import replace
 
@@ -216,3 +217,13 @@ def test_an_expired_grant_is_called_that_and_is_renewed_and_revoked_with_keys_al
     assert list(grants(lived_in.home)) == ["care"]
     tab_to("Revoke")
     expect(tab.get_by_text("No provider may ask anything.")).to_be_visible()
+
+
+def test_a_grant_that_ends_soon_is_renewed_from_any_tab(tab, lived_in):
+    give(lived_in.home, "care", "Ada", days_ago=28)
+    give(lived_in.home, "lock", "Ada")
+    tab.goto(page_url(lived_in.home))
+    expect(notice := tab.locator("main > .notice")).to_have_text(re.compile("The grant of care ends on"))
+    press(notice, "Renew")
+    press(question(tab), "Renew")
+    expect(notice).to_have_count(0)

@@ -90,8 +90,12 @@ def test_the_broker_card_is_connected_only_while_it_is(tab, bare, broker):
     expect(state).to_have_text("Not connected")
     is_plain_and_fits(tab)
 
-    broker.require_login("ada", "sesame")
+    broker.allow_only("read #")
     connect(f"127.0.0.1:{broker.port}")
+    expect(card(tab, "Home Assistant")).to_contain_text("does not pass on what Hushwave sends")
+    expect(state).to_have_text("Not connected")
+
+    broker.require_login("ada", "sesame")
     expect(card(tab, "Home Assistant")).to_contain_text("password")
     is_plain_and_fits(tab)
     go(tab, "Health")

@@ -1,13 +1,18 @@
 """Names and guesses, labelling visits, and the scorecard."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
 from hushwave_client.agent.page.address import addresses
 from hushwave_client.agent.page.client import page_url
+from hushwave_client.recognition.scorecard import DAY
+from hushwave_client.services.describing import describe_files
 from hushwave_client.storage.people import matches
+from tests.home.simulated import enrolled_home, recording, visited
+from tests.household.browser.staged import staged
 from tests.household.browsing import card, go, is_plain_and_fits, press, question, verdict
 from tests.household.supervisor import ADDRESS, TOKEN, supervisor
 
@@ -51,7 +56,7 @@ def test_labels_are_given_changed_and_removed_and_the_scorecard_counts_them(tab,
     figures(1, 0, 0)
     label(tab, rows.nth(1), "Ben")
     figures(0, 1, 0)
-    expect(rows.nth(1)).to_contain_text("the home said Ada")
+    expect(rows.nth(1)).to_contain_text("Confirmed, the home said Ada")
     press(tab, "Labelled")
     expect(rows.locator("strong")).to_have_text(["Ben"])
     press(tab, "All")
@@ -64,6 +69,24 @@ def test_labels_are_given_changed_and_removed_and_the_scorecard_counts_them(tab,
     press(question(tab), "Remove")
     expect(rows.locator("strong")).to_have_text(["Not a resident"])
     figures()
+
+
+def test_the_scorecard_says_when_names_get_worse_and_what_to_try(tab, tmp_path):
+    with enrolled_home(tmp_path / "home", "Ada", "Ben", takes=3) as home:
+        [usual] = describe_files(home, "main", [recording(tmp_path, "Ada", take=9, seconds=6)]).recordings
+        for number in range(10):
+            visited(home, usual.windows, "Ada", when=time.time() - 10 * DAY + number)
+        for number in range(10):
+            [odd] = describe_files(home, "main", [recording(tmp_path, f"Guest {number}")]).recordings
+            visited(home, odd.windows, "Ada", "arrival", when=time.time() - 600 + number)
+        with staged(home):
+            tab.goto(page_url(home) + "#visits")
+            expect(scorecard := card(tab, "Names in main")).to_contain_text("Of 20 labelled visits in 28 days")
+            expect(scorecard).to_contain_text("The last week was worse")
+            expect(scorecard.locator(".tip")).to_contain_text("Add passes on another day")
+            expect(row := tab.locator("ul.visits li").first).to_contain_text("Ada's phone came home then")
+            expect(row.locator("strong")).to_have_text("Someone")
+            is_plain_and_fits(tab)
 
 
 def test_residents_are_matched_to_home_assistants_people(tab, lived_in):
@@ -101,6 +124,6 @@ def test_behind_ingress_and_only_its_address(tab, lived_in, source):
         lived_in.stay("Ada")
         expect(verdict(frame)).to_have_text("Ada")
         label(frame, row := frame.locator(".visits li").first, "Ada")
-        expect(row).to_contain_text("confirmed")
+        expect(row).to_contain_text("Confirmed")
         go(frame, "Visits")
         expect(frame.locator(".figures .named strong")).to_have_text("1")

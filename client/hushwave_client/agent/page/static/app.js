@@ -3,6 +3,7 @@
 import { changes, Feed } from "./agent.js";
 import "./clicks.js";
 import { h, hint, show } from "./dom.js";
+import { endingGrant } from "./grants.js";
 import { showGuide, unreadOutcome } from "./guide.js";
 import { health } from "./health.js";
 import { now } from "./now.js";
@@ -32,7 +33,7 @@ function draw() {
   document.title = `${document.querySelector("nav [aria-current]").textContent} · Hushwave`;
   show(
     document.querySelector("main"),
-    FEEDS.now.current && [notices(home), unreadOutcome(home.guide)],
+    FEEDS.now.current && [notices(home), home.ending.map(endingGrant), unreadOutcome(home.guide)],
     lost && absence(lost),
     home && facts && h(`.${tab()}`, { hidden: Boolean(lost) }, TABS[tab()](facts, home)),
   );

@@ -64,7 +64,7 @@ export const actions = (...buttons) => h(".actions", buttons);
 export const fold = (summary, ...children) => h("details", { key: summary }, h("summary", summary), children);
 export const spot = () => document.getElementById("spot").content.cloneNode(true);
 export const row = (key, ...children) => h("li", { key }, children);
-export const two = (title, detail) => h(".two", h("strong", h("bdi", title)), detail && h("span", detail));
+export const two = (title, ...details) => h(".two", h("strong", h("bdi", title)), details.map((detail) => detail && h("span", detail)));
 export const check = (attributes, title, detail) => h("label.check", h("input", { type: "checkbox", ...attributes }), two(title, detail));
 
 /** It moves only once the agent says so. */
@@ -106,6 +106,6 @@ export function ago(seconds) {
   return unit ? relative.format(-Math.floor(seconds / length), unit) : "just now";
 }
 
-export const lasting = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
+export const lasting = (seconds) => (seconds < 90 ? `${Math.round(seconds)}\u00a0s` : `${Math.round(seconds / 60)}\u00a0min`);
 export const count = (number, thing) => `${number.toLocaleString()} ${thing}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;

@@ -41,10 +41,16 @@ export function providers({ grants, held, member }, home) {
   );
 }
 
+const renewal = ({ provider, days }) =>
+  button("Renew", () => confirmed(`Renew ${provider}?`, `It may ask as before, for ${count(days, "day")} from now.`, "Renew", () => act("renew", { provider })));
+
+export const endingGrant = (given) =>
+  h(".notice.spread", { key: given.provider }, h("p", `The grant of ${given.provider} ends on ${date(given.expires)}.`), renewal(given));
+
 /** For a grant that allows nothing just now: a word for that, why, and any way out. */
-function standing({ provider, days, expired, in_force: inForce, expires }, cutOff) {
-  const renew = () => confirmed(`Renew ${provider}?`, `It may ask as before, for another ${count(days, "day")}.`, "Renew", () => act("renew", { provider }));
-  if (expired) return ["Expired", `It expired on ${date(expires)}, and gets no answers.`, button("Renew", renew)];
+function standing(given, cutOff) {
+  const { expired, in_force: inForce, expires } = given;
+  if (expired) return ["Expired", `It expired on ${date(expires)}, and gets no answers.`, renewal(given)];
   if (!inForce) return ["Not in force", "This machine's clock is behind the day of the grant, so it gets no answers."];
   return cutOff ? ["Cut off", "It gets no answers, because this home is revoked."] : [];
 }
@@ -100,7 +106,7 @@ function approve(offer, names) {
       boxes("It may", terms(offer).filter(([, , , usual]) => usual).map(allow)),
       boxes("It also asks for these, which give more away", terms(offer).filter(([, , , usual]) => !usual).map(allow)),
       number("Questions a day", "per_day", FIRST_PER_DAY),
-      number("For how many days", "days", FIRST_DAYS),
+      number("Days", "days", FIRST_DAYS),
       hint(`It asks for ${count(offer.per_day, "question")} a day, for ${count(offer.days, "day")}. The more it may ask, the better it knows your routine. With less than it asks for, its service may not work fully.`),
       actions(cancel(), submit(replaces ? "Replace the grant" : "Grant")),
     ),

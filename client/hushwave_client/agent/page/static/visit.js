@@ -15,18 +15,23 @@ const LABELS = {
 export function visitRow(visit, residents, place) {
   const { id, name, labelled_by: source } = visit;
   const title = name ?? (source === "confirmed" ? "Not a resident" : "Someone");
-  const facts = [place, visit.here ? "here now" : `${ago(visit.ago)}, for ${lasting(visit.seconds)}`, ...remarks(visit, residents)];
+  const when = [place, visit.here ? "here now" : `${ago(visit.ago)}, for ${lasting(visit.seconds)}`];
   const open = () => review(visit, residents);
   return row(
     id,
     name ? avatar(name) : nameless(),
-    two(title, facts.filter(Boolean).join(" · ")),
+    two(title, sentence(when), sentence(remarks(visit, residents))),
     residents.length > 0 && (name || source || !visit.here) && button(name || source || !visit.can_label ? "Review" : "Who was it?", open),
   );
 }
 
+function sentence(parts) {
+  const words = parts.filter(Boolean).join(", ");
+  return words && words[0].toUpperCase() + words.slice(1);
+}
+
 function remarks({ name, called, person, best, probability, learned, here, labelled_by: source }, residents) {
-  if (!source) return [!name && !here && residents.length > 1 && probability >= 0.5 && best && `probably ${best}, ${percent(Math.min(probability, 0.99))}`];
+  if (!source) return [!name && !here && residents.length > 1 && probability >= 0.5 && best && `if a resident, probably ${best}, ${percent(Math.min(probability, 0.99))}`];
   return [
     LABELS[source](person),
     source !== "enrolled" && called && called !== person && `the home said ${called}`,

@@ -41,7 +41,7 @@ export function visits(facts, home) {
 
 function scorecard({ room, overall, residents, others, others_named: othersNamed, days }) {
   const { visits: total, verdict, advice, grade, trend, interval, closest } = overall;
-  const figure = ([key, words]) => h(`li.${key}`, h("strong", overall[key]), h("span", words), h("span", percent(overall[key] / total)));
+  const figure = ([key, words]) => h(`li.${key}`, h("span", h("strong", overall[key]), ` (${percent(overall[key] / total)})`), words);
   return h(
     `section.card.scorecard.${grade}`,
     { key: room, "aria-label": `Names in ${room}` },
@@ -65,7 +65,7 @@ function scorecard({ room, overall, residents, others, others_named: othersNamed
 
 function residentLine([name, figures]) {
   const { visits: total, named, wrong, unknown, trend } = figures;
-  const counts = `${named} of ${total} named rightly, ${wrong} wrongly, ${unknown} not named`;
+  const counts = [`${named} of ${total} named rightly`, wrong > 0 && `, ${wrong} wrongly`, unknown > 0 && `, ${unknown} not named`];
   const line = two(name, total ? [counts, trend && trend !== "steady" && `. Getting ${trend}`] : "No labelled visits yet");
   if (total) line.append(bar(figures));
   return row(name, avatar(name), line);

@@ -14,6 +14,9 @@ async def health(desk: Desk) -> Answer:
     household = desk.household
     healths = {each.source: each.vitals.health() for room in household.monitors.values() for each in room.receivers}
     findings = await examine(desk.home, healths, desk.standing)
+    if household.link_state == "failed" and all(each.ok for each in findings if each.check == "coordinator"):
+        findings = [each for each in findings if each.check != "coordinator"]  # it answers calls, but no stream is open
+        findings.append(Finding("coordinator", False, household.link))
     for line in (household.broker.now(), household.home_assistant.now()):
         if line.state != "off":
             well = line.state == "connected" and not line.remedy

@@ -11,9 +11,11 @@ from hushwave_client.agent.household import ALONE
 from hushwave_client.agent.monitor import RoomMonitor
 from hushwave_client.agent.page.desk import Desk
 from hushwave_client.agent.page.orders import Answer
+from hushwave_client.agent.page.views.privacy import grant_facts
 from hushwave_client.agent.page.views.visits import ago, visit_facts
 from hushwave_client.agent.receiver import Receiver
 from hushwave_client.capture.live.health import Health
+from hushwave_client.privacy.grants import grants
 from hushwave_client.services.visits import VisitSummary, learned_counts, wants_another_day
 from hushwave_client.storage.folder import RESTORED
 from hushwave_client.storage.rooms import residents
@@ -32,6 +34,7 @@ async def now(desk: Desk) -> Answer:
         "residents": [_resident(desk, name, latest.get(name)) | {"learned": learned[name]} for name in names],
         "switches": asdict(switches),
         "restored": RESTORED.plain if switches.restored else "",
+        "ending": [grant_facts(each) for each in grants(desk.home).values() if each.ending(time.time())],
         "link": link,
         "link_state": link_state,
         "mqtt": household.broker.now().said,
