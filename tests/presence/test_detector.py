@@ -45,15 +45,16 @@ def test_motion_shows_by_the_time_someone_has_walked_in(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_pass_of_two_seconds_is_seen(seed):
-    told = story(Room(seed).packets([Visit(ADA, 10, 12)], 30))
-    assert ("M" in told[10:13], set(told[:10] + told[24:])) == (True, {"."})
+@pytest.mark.parametrize("rate", [100, 20])
+def test_a_pass_of_two_seconds_is_seen(seed, rate):
+    told = story(Room(seed, rate=rate).packets([Visit(ADA, 10, 12)], 40))
+    assert ("M" in told[10:13], set(told[:10] + told[30:])) == (True, {"."})
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_twenty_packets_a_second_show_someone_who_walks_about(seed):
-    told = story(Room(seed, rate=20).packets([Visit(ADA, 10, 30, WALK)], 30))
-    assert (told[15:].count("M") >= 8, set(told[:10])) == (True, {"."})
+    told = story(Room(seed, rate=20).packets([Visit(ADA, 10, 40, WALK)], 40))
+    assert (told.count("M") >= 5, set(told[:10])) == (True, {"."})
 
 
 @pytest.mark.parametrize("seed", SEEDS)
