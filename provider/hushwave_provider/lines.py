@@ -1,6 +1,7 @@
 """The two ways of waiting for the coordinator. A client's logic is written once, as coroutines over either."""
 
 import asyncio
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -24,19 +25,25 @@ class Line(ABC, Generic[Event]):
 
     def __init__(self) -> None:
         self._channels: dict[Credentials, tuple[Any, Any]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._closed = threading.Lock(), False
 
     async def stub(self, credentials: Credentials) -> Any:
         if known := self._channels.get(credentials):
             return known[1]
-        await self.close(expired_by=time.time())
+        await self._hang_up(expired_by=time.time())
         with self._lock:
+            if self._closed:
+                raise ValueError("The client is closed.")
             if credentials not in self._channels:
                 channel = self._dial(credentials.coordinator, membership.tls(credentials), membership.CHANNEL_OPTIONS)
                 self._channels[credentials] = channel, IdentityServiceStub(channel)
             return self._channels[credentials][1]
 
-    async def close(self, expired_by: float = float("inf")) -> None:
+    async def close(self) -> None:
+        self._closed = True
+        await self._hang_up(expired_by=math.inf)
+
+    async def _hang_up(self, expired_by: float) -> None:
         with self._lock:
             old = [self._channels.pop(each) for each in list(self._channels) if each.holder.lifetime[1] < expired_by]
         for channel, _ in old:

@@ -1,11 +1,14 @@
 """The Python clients against a real home's link: following, renewing, codes in bulk, and each documented status."""
 
+import asyncio
 import csv
 import re
+import ssl
 import time
-from contextlib import closing
+from contextlib import aclosing, closing
 from dataclasses import replace
 from datetime import timedelta
+from http.client import HTTPSConnection
 
 import grpc
 import pytest
@@ -23,17 +26,18 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.pairing import public_half
 from hushwave_common.protocol import UNANSWERED, reason_of
 from hushwave_common.sizes import MAX_MESSAGE_BYTES
-from hushwave_provider.client import Gap, NotAnswered, Provider, Reply
+from hushwave_lab.loopback.processes import free_addresses
+from hushwave_provider.client import AsyncProvider, Gap, NotAnswered, Provider, Reply
+from hushwave_provider.gateway.serving import Settings, serving
 from hushwave_provider.renewing import LOOK_SECONDS, Renewing
-from hushwave_server.registrar.authority import load_authority
-from tests.command import hushwave, refusal
-from tests.federation import channel
+from hushwave_server.registrar.authority import COORDINATOR_INVITE_FILE, load_authority
+from tests.command import call, hushwave, refusal
+from tests.federation import channel, staged
 from tests.home.simulated import enrolled_home
 from tests.needs import ROOT
 from tests.server.flat import Flat
 
 pytestmark = pytest.mark.slow
-TERMS = api.Terms(kinds=[api.KIND_IDENTIFY], days=1, per_day=1, watch_seconds=1)
 DOCUMENTED = set(re.findall(r"^\| `([A-Z_]+)` \| `?(\w+)", (ROOT / "docs/api.md").read_text(), re.MULTILINE))
 
 
@@ -74,6 +78,54 @@ def test_follow_outlasts_a_restart_of_the_home_with_no_query_left(flat, provider
             list(stream)
 
 
+def test_follow_outlasts_its_replica_and_ends_with_its_client(tmp_path):
+    with staged(tmp_path) as stage:
+        provider, (replica,) = stage.provider(), stage.federation.replicas
+        (home,) = stage.homes(1, granting=[provider])
+        stream = provider.follow(home.name)
+        assert next(stream).residents
+        replica.process.kill()
+        assert next(each for each in stream if isinstance(each, Gap)).reason == "unreachable"
+        stage.federation.restart(replica)
+        assert next(each for each in stream if isinstance(each, Reply)).residents
+    with pytest.raises(ValueError, match="closed"):
+        list(stream)
+
+
+def test_the_asyncio_client_watches_and_asks_at_once(stage, flat, provider):
+    async def ask():
+        async with AsyncProvider.from_folder(flat.folder) as client, aclosing(client.watch(flat.name)) as stream:
+            return [await anext(stream), *await asyncio.gather(*(client.identify(flat.name) for _ in range(3)))]
+
+    replies = stage.crowd.start(ask()).result()
+    assert sorted(reply.queries_left for reply in replies) == [96, 97, 98, 99]
+    assert all(reply.residents for reply in replies)
+
+
+def test_the_gateway_serves_https(stage, flat, provider):
+    invite, (address,) = (stage.federation.secret / COORDINATOR_INVITE_FILE).read_text(), free_addresses(1)
+    server, pem = membership.join(invite, Role.COORDINATOR), flat.folder / "server.pem"
+    pem.write_bytes(server.certificate + server.key)
+    context = ssl.create_default_context(cadata=server.authorities.decode())
+
+    def status():
+        with closing(HTTPSConnection(address, context=context)) as connection:
+            connection.request("GET", "/v1/homes")
+            return connection.getresponse().status
+
+    async def ask():
+        async with serving(Settings(flat.folder, address, tls_certificate=pem)):
+            return await asyncio.to_thread(status)
+
+    assert stage.crowd.start(ask()).result() == 401
+
+
+def test_the_list_of_grants_warns_of_one_that_ends_soon(flat, provider):
+    for hours, warned in ((17, False), (19, True)):
+        narrow(flat, provider, starts=time.time() - 3600 * hours)
+        assert ("ends on" in call(["provider", "grants", "--provider", flat.folder], None).stderr) == warned
+
+
 def test_a_free_watch_tells_nothing_before_its_interval(flat, provider):
     narrow(flat, provider, watch_seconds=86400, allows=["watch", "identify", "plain"])
     with channel(provider.credentials) as line:
@@ -100,9 +152,9 @@ def test_answers_are_of_one_size_whoever_is_there_and_in_a_session_only_on_reque
 
 
 def test_each_status_is_documented_with_its_reason(flat, provider):
-    def outcome(call):
+    def outcome(attempt):
         with pytest.raises(grpc.RpcError) as failure:
-            call()
+            attempt()
         return failure.value.code().name, reason_of(failure.value) or "none"
 
     with channel(provider.credentials) as line:

@@ -1,9 +1,10 @@
 """The audit log: all that left the home and to whom, counted by the hour. It holds no resident's name."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+import msgspec
 
 from hushwave_client.storage.folder import Home
 
@@ -36,18 +37,18 @@ def note_together(home: Home, messages: Iterable[tuple[str, str, int]], now: flo
     hour = str(int(now // HOUR))
     with home.log.transaction():
         record = home.log.get("hour", hour)
-        rows = {(row["kind"], row["to"]): row for row in json.loads(record or "[]")}
+        rows = {(row["kind"], row["to"]): row for row in msgspec.json.decode(record or "[]")}
         for kind, to, size in messages:
             row = rows.get((kind, to)) or rows.setdefault((kind, to), vars(Entry(kind, to, 0, 0, now, now)))
             row.update(messages=row["messages"] + 1, size=row["size"] + size, last=max(row["last"], now))
-        home.log.put("hour", hour, json.dumps(list(rows.values())).encode())
+        home.log.put("hour", hour, msgspec.json.encode(list(rows.values())))
         if record is None:
             home.log.keep_newest("hour", KEPT_HOURS)
 
 
 def entries(home: Home, hours: int = KEPT_HOURS) -> Iterator[Entry]:
     """Of the last so many hours in which anything left, oldest first."""
-    return (Entry(**row) for record in home.log.all("hour", newest=hours) for row in json.loads(record))
+    return (Entry(**row) for record in home.log.all("hour", newest=hours) for row in msgspec.json.decode(record))
 
 
 def totals(hourly: Iterable[Entry]) -> list[Entry]:

@@ -93,7 +93,7 @@ class Receiver:
 
 
 def measure(quick: bool) -> Iterator[Figure]:
-    size, interval = (10, 1) if quick else (1000, 10)
+    size, interval = (10, 1) if quick else (1000, 5)
     allow_many_sockets()
     with TemporaryDirectory() as name, Federation(Path(name), 2, paused=True) as federation, Crowd() as crowd:
         folder, receiver, (address, hook) = Path(name, PROVIDER), Receiver(), free_addresses(2)

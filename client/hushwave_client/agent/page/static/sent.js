@@ -20,6 +20,7 @@ const UPKEEP = [
   ["Signing in, and asking about its people and accounts", "message", ["Home Assistant request"]],
   ["Whether radios, clock and grants are in order", "message", ["health"]],
   ["Refusals to answer", "message", ["denial"]],
+  ["That a provider may start watching", "message", ["watch confirmation"]],
   ["Requests to delete names", "message", ["MQTT removal"]],
   [
     "Arranging training with other homes",
