@@ -3,6 +3,7 @@
 import base64
 import re
 import zlib
+from copy import deepcopy
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -14,15 +15,17 @@ from hushwave_common.certificates import holder_of
 from hushwave_common.errors import HushwaveError
 
 PREFIX = "hw1."
+UPGRADE = ", on a Hushwave newer than 0.1.0: upgrade, then use this same invite"
+"""Follows the role. That release cannot reach the registrar, but shows the role before it tries."""
 NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
-def tidy_name(typed: str) -> str:
-    """A member's name, which is like a DNS label."""
+def tidy_name(typed: str, what: str = "a member's name") -> str:
+    """A member's name or a tag, which is like a DNS label."""
     name = typed.strip().lower()
     if not NAME.fullmatch(name):
         raise HushwaveError(
-            f"{typed[:80]!r} cannot be a member's name. Use up to 63 of the letters a to z, digits and inner dashes."
+            f"{typed[:80]!r} cannot be {what}. Use up to 63 of the letters a to z, digits and inner dashes."
         )
     return name
 
@@ -44,7 +47,9 @@ def key_of(certificate: bytes) -> bytes:
 
 
 def write_invite(invite: Invite) -> str:
-    content = invite.SerializeToString()
+    noted = deepcopy(invite)
+    noted.role += UPGRADE
+    content = noted.SerializeToString()
     return PREFIX + base64.urlsafe_b64encode(content + zlib.crc32(content).to_bytes(4)).decode().rstrip("=")
 
 
@@ -56,7 +61,9 @@ def read_invite(text: str) -> Invite:
     try:
         content = base64.urlsafe_b64decode(re.sub(r"[^A-Za-z0-9_-]", "", rest) + "==")
         if content[:-4] and zlib.crc32(content[:-4]).to_bytes(4) == content[-4:]:
-            return Invite.FromString(content[:-4])
+            invite = Invite.FromString(content[:-4])
+            invite.role = invite.role.partition(",")[0]
+            return invite
     except (ValueError, DecodeError):
         pass
     raise HushwaveError("The invite is cut short or mistyped. Copy the whole of it again, and nothing after it.")

@@ -60,10 +60,15 @@ FORMAT = 1
 PEM_FILES = ("key.pem", "certificate.pem", "ca.pem")
 IDENTITY_FILE, JOINING_FILE, JOURNAL_FILE = "identity.pem", "joining.secret", "saving.json"
 
+BY_IDENTITY_KEY = (wire.RenewRequest, wire.LeaveRequest)
+"""So a working key that leaks can neither keep a membership nor end it."""
+
 Request = TypeVar(
     "Request",
     wire.RenewRequest,
+    wire.LeaveRequest,
     wire.CreateInvitesRequest,
+    wire.TagMembersRequest,
     wire.ListMembersRequest,
     wire.RevokeMemberRequest,
     wire.GetTrustRequest,
@@ -88,7 +93,7 @@ class RegistrarChannel:
             nonce=os.urandom(16),
             request=request.SerializeToString(),
         )
-        key = _identity(credentials) if isinstance(request, wire.RenewRequest) else credentials.private_key
+        key = _identity(credentials) if isinstance(request, BY_IDENTITY_KEY) else credentials.private_key
         proof.signature = sign(key, PROOF, proof_statement(proof, request.DESCRIPTOR.name, self.server_key))
         return type(request)(proof=proof)
 
@@ -137,6 +142,12 @@ def renew(credentials: Credentials, before_sending: Callable[[], None] = lambda:
         request = registrar.signed(wire.RenewRequest(signing_request=signing_request), credentials)
         before_sending()
         return _credentials(key, identity, registrar.stub.Renew(request, timeout=CALL_SECONDS).membership)
+
+
+def leave(credentials: Credentials) -> None:
+    """Frees the name for a new invite."""
+    with registrar_of(credentials) as registrar:
+        registrar.stub.Leave(registrar.signed(wire.LeaveRequest(), credentials), timeout=CALL_SECONDS)
 
 
 def renewal_due(credentials: Credentials, now: float) -> bool:

@@ -15,13 +15,21 @@ from hushwave_common.sizes import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 from hushwave_common.sizes import MAX_WEIGHTS as MAX_WEIGHTS
 
 HEARTBEAT_SECONDS = 2.0
-SILENCE_SECONDS = 7.0
-"""A stream on which nothing has arrived for this long is dropped."""
+SLOWEST_HEARTBEAT_SECONDS = 20
+"""A replica with many homes asks them to beat more slowly, down to this."""
+SILENT_BEATS = 3.5
+"""A stream on which nothing has arrived for this many beats is dropped."""
+SILENCE_SECONDS = SILENT_BEATS * HEARTBEAT_SECONDS
 
 MAX_ROUNDS = 10_000
 MAX_NONCE_BYTES = 64
 MAX_BATCH = 32
 """Queries, or replies, in one message."""
+
+
+def pace_of(heartbeat: home_pb2.Heartbeat) -> float:
+    """The seconds between a home's heartbeats that an echo asks for."""
+    return min(max(heartbeat.seconds, HEARTBEAT_SECONDS), SLOWEST_HEARTBEAT_SECONDS)
 
 
 def digest(content: bytes) -> str:
@@ -30,12 +38,14 @@ def digest(content: bytes) -> str:
 
 
 def declare(
-    spec: home_pb2.ModelSpec, *, willing: bool = False, fresh: bool = False, model: str = ""
+    spec: home_pb2.ModelSpec, *, willing: bool = False, fresh: bool = False, model: str = "", reviewed: bool = False
 ) -> home_pb2.Family:
     """A family as a home sends it. What only the coordinator's optimiser uses stays out of the id."""
     tuning = [value for stage in spec.stages for value in (stage.learning_rate, stage.weight_decay)]
     content = tuned(spec, [0] * len(tuning)).SerializeToString(deterministic=True)
-    return home_pb2.Family(id=digest(content), spec=content, tuning=tuning, willing=willing, fresh=fresh, model=model)
+    return home_pb2.Family(
+        id=digest(content), spec=content, tuning=tuning, willing=willing, fresh=fresh, model=model, reviewed=reviewed
+    )
 
 
 def family_id(spec: home_pb2.ModelSpec) -> str:

@@ -19,6 +19,8 @@ MAX_ROUND_BYTES = 2**28
 """Of all updates in a round, which the leader holds at once. A large model is trained by fewer homes at a time."""
 MAX_SKEW_SECONDS = 300
 MAX_INVITES = 10_000
+"""Names in one call of an operator."""
+MAX_TAGS = 16
 HELLO_SECONDS = 10
 ANSWER_SECONDS = 5
 PAGE = 100

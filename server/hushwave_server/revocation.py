@@ -6,7 +6,7 @@ covers the key for good, because such a ledger would renew a key that was revoke
 
 import math
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -44,6 +44,11 @@ def serial_number(now: float) -> int:
 def cutoffs_of(revocation: Revocation) -> Cutoffs:
     by_key = {revocation.key: math.inf} if revocation.key else {}
     return by_key | {member_of(revocation.role, revocation.name): revocation.until_ms}
+
+
+def all_cutoffs(revocations: Iterable[Revocation]) -> Cutoffs:
+    in_order = sorted(revocations, key=lambda revocation: revocation.until_ms)
+    return {subject: until for revocation in in_order for subject, until in cutoffs_of(revocation).items()}
 
 
 def later_than(known: Cutoffs, cutoffs: Cutoffs) -> Cutoffs:

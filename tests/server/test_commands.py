@@ -4,11 +4,16 @@ import csv
 import json
 import sqlite3
 import subprocess
+from functools import partial
 
 import pytest
 
+from hushwave.v1.home_pb2 import ConnectRequest, Health
+from hushwave_client.federation import joining
+from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Role
-from hushwave_common.membership import join
+from hushwave_common.errors import HushwaveError
+from hushwave_common.membership import join, leave, renew
 from hushwave_lab.bench.fleet import metrics
 from hushwave_lab.loopback.light_home import counting_spec
 from tests.command import HUSHWAVE, call, hushwave, refusal
@@ -55,6 +60,67 @@ def test_a_sheet_of_names_gives_all_invites_or_none(stage, env, tmp_path):
     joined = {row["name"]: join(row["invite"], Role.HOME).holder.name for row in invites}
     assert joined == {"elm-1": "elm-1", "elm-2": "elm-2"}
     assert joined.keys() <= {line["name"] for line in stage.federation.registrar.events("invited")}
+
+
+def test_inviting_and_revoking_in_bulk_can_be_run_twice(stage, env):
+    def invite():
+        printed = hushwave("registrar", "invite", "home", "oak-1", "oak-2", "oak-3", "--tag", "Oak", env=env)
+        return {row["name"]: row["invite"] for row in csv.DictReader(printed.splitlines())}
+
+    def states():
+        return {member.name: member.state for member in stage.operator.members() if "oak" in member.tags}
+
+    first = invite()
+    join(first.pop("oak-1"), Role.HOME)
+    assert invite() == first
+    join(first["oak-2"], Role.HOME)
+    hushwave("operator", "tag", "home", "oak", "oak-2", "--remove", env=env)
+    assert "nothing was changed" in refusal("operator", "revoke", "home", "oak-1", "oak-9", env=env)
+    assert states() == {"oak-1": "joined", "oak-3": "pending"}
+    for _ in range(2):
+        assert "2 homes are revoked" in hushwave("operator", "revoke", "home", "--tag", "oak", env=env)
+    assert [(row["name"], row["state"]) for row in rows(env, "list", "--tag", "oak")] == [
+        ("oak-1", "revoked"),
+        ("oak-3", "revoked"),
+    ]
+    assert "No home has the tag" in refusal("operator", "revoke", "home", "--tag", "", env=env)
+
+
+def test_a_home_that_has_left_is_shown_so_and_its_name_is_free(stage, env, tmp_path):
+    def state():
+        return next(member.state for member in stage.operator.members() if member.name == "ash")
+
+    with Home(tmp_path / "home") as home:
+        old = joining.join(home, stage.federation.invite(Role.HOME, "ash"))
+        leave(old)
+        renew(old)  # as the original does when only a copy of it has left
+        assert state() == "joined"
+        joining.leave(home)
+        assert {row["name"]: row["state"] for row in rows(env, "list", "home")}["ash"] == "left"
+        joining.join(home, stage.federation.invite(Role.HOME, "ash"))
+    assert state() == "joined"
+    with pytest.raises(HushwaveError, match="revoked"):
+        renew(old)
+
+
+def test_the_list_shows_homes_problems(stage, env):
+    well, unwell, silent = stage.homes(3)
+    for home, health in ((well, Health(shared=True)), (unwell, Health(shared=True, dead_radios=2, clock_minutes=-3))):
+        stage.crowd.soon(partial(home.send, ConnectRequest(health=health)))
+    stage.wait_for(
+        lambda: (
+            sum(each.health.shared for each in stage.operator.homes() if each.name in (well.name, unwell.name)) == 2
+        ),
+        "their health",
+    )
+    listed = {row["name"]: row["health"] for row in rows(env, "list")}
+    assert [listed[home.name] for home in (well, unwell, silent)] == [
+        ["ok"],
+        ["dead radios: 2", "clock 3 min behind"],
+        [],
+    ]
+    table = hushwave("operator", "list", "--problems", env=env)
+    assert (unwell.name in table, well.name in table, silent.name in table) == (True, False, False)
 
 
 def test_training_is_paused_resumed_and_rolled_back(stage, env):

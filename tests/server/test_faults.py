@@ -1,10 +1,13 @@
-"""A fleet trains and is asked without a break, behind a load balancer, while one thing after another goes wrong."""
+"""A fleet trains and is asked without a break, behind a load balancer, while one thing after another goes wrong.
+
+During each fault, a third replica is killed and started again under five homes, and five other homes are restarted.
+"""
 
 import signal
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from grpc import StatusCode
@@ -21,6 +24,7 @@ from hushwave_lab.loopback.crowd import Asking, Crowd
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_lab.loopback.processes import free_addresses
+from hushwave_provider.client import NotAnswered
 from tests.federation import SOAK, Stage, channel, status_of
 from tests.needs import program
 from tests.server.balancer import Balancer
@@ -28,6 +32,8 @@ from tests.server.balancer import Balancer
 HOMES = 300 if SOAK else 100
 ROUNDS = 3
 RECOVERY_SECONDS = 10
+RESTARTED, ON_THE_THIRD = slice(10, 15), slice(15, 20)
+pytestmark = pytest.mark.slow
 
 
 class Tireless(LightHome):
@@ -54,7 +60,10 @@ class Tireless(LightHome):
 class Fleet(Stage):
     def hold_a_round(self):
         """Returns the leader, in the middle of a round that the homes have paid for."""
-        home = self.all_homes[-1]
+        home, third = self.all_homes[-1], self.federation.replicas[2]
+        while self.wait_for(lambda: self.operator.training().leader, "a leader") == third.name:
+            third.process.terminate()
+            self.restart(third)
         home.stalled.clear()
         home.stall = True
         assert home.stalled.wait(120)
@@ -69,6 +78,26 @@ class Fleet(Stage):
         address = self.federation.addresses[self.federation.replicas.index(replica)]
         self.wait_for(self.federation.operator_at(address).training, "the replica")
 
+    def restart_others(self):
+        third = self.federation.replicas[2]
+        third.process.kill()
+        self.federation.restart(third)
+        self.crowd.remove(self.all_homes[RESTARTED])
+        self.crowd.add(self.all_homes[RESTARTED], [self.federation.address])
+
+    def others_are_back(self):
+        def answers(home):
+            with suppress(NotAnswered):
+                return self.asker.identify(home.name).residents[0].pseudonym == home.name
+
+        self.wait_for(self.federation.operator_at(self.federation.addresses[2]).training, "the third replica")
+        others = self.all_homes[RESTARTED] + self.all_homes[ON_THE_THIRD]
+        self.wait_for(lambda: all(map(answers, others)), "the restarted homes")
+
+    def steady(self, homes):
+        """The names of those that are not restarted."""
+        return [home.name for home in homes[: RESTARTED.start] + homes[ON_THE_THIRD.stop :]]
+
     def recovers(self, fault, since=None):
         """Without help, from `since` on."""
         since, before = since or time.monotonic(), self.known_models
@@ -78,6 +107,7 @@ class Fleet(Stage):
         print(f"\n{fault}: the last query to fail began after {max(failures, default=0):.1f} s; later ones: {late}")
         assert late["answered"] >= 0.99 * late.total()
 
+        self.others_are_back()
         seen = set(self.models())
         self.known_models = self.wait_for(lambda: set(now := self.models()) - seen and now, "a new model", 300)
         kept = [model for model in before if model in self.known_models]
@@ -105,23 +135,28 @@ def fleet(tmp_path_factory):
     program("redis-server")
     (public,), balancer = free_addresses(1), Balancer()
     options = {"cohort_size": 10, "settle": 0, "rest": 1, "round_deadline": 30, "drain_delay": 1, "refresh": 3600}
-    federation = Federation(tmp_path_factory.mktemp("faults"), 2, durable=True, public=public, **options)
+    federation = Federation(tmp_path_factory.mktemp("faults"), 3, durable=True, public=public, **options)
     with federation, Crowd() as network, Crowd() as crowd, ExitStack() as stack:
-        network.start(balancer.serve(public, dict(zip(federation.addresses, federation.status_addresses, strict=True))))
+        network.start(
+            balancer.serve(public, dict(zip(federation.addresses[:2], federation.status_addresses[:2], strict=True)))
+        )
         fleet = Fleet(federation, crowd, stack)
         fleet.balancer, fleet.asker = balancer, fleet.provider()
         fleet.wait_for(fleet.operator.training, "the load balancer")
         fleet.revoked = federation.join(Role.HOME, "revoked")
         fleet.operator.revoke("home", "revoked")
         fleet.all_homes = fleet.homes(HOMES, [counting_spec(ROUNDS, 2000)], [fleet.asker], Tireless, [public])
+        crowd.remove(fleet.all_homes[ON_THE_THIRD])
+        crowd.add(fleet.all_homes[ON_THE_THIRD], federation.addresses[2:])
         fleet.known_models = fleet.wait_for(fleet.models, "the first model", 300)
-        with Asking(fleet.asker, [home.name for home in fleet.all_homes]) as fleet.asking:
+        with Asking(fleet.asker, fleet.steady(fleet.all_homes)) as fleet.asking:
             yield fleet
 
 
 def test_the_leader_is_killed_in_mid_round(fleet):
     leader = fleet.hold_a_round()
     leader.process.kill()
+    fleet.restart_others()
     held = fleet.events("run started")[-1]["run"]
     fleet.recovers("leader killed")
     assert [each["round"] for each in fleet.events("round applied", run=held)] == [1, 2, 3]
@@ -129,8 +164,10 @@ def test_the_leader_is_killed_in_mid_round(fleet):
 
 
 def test_both_replicas_are_rolled(fleet):
-    for replica in fleet.federation.replicas:
+    for replica in fleet.federation.replicas[:2]:
         replica.process.terminate()
+        if replica is fleet.federation.replicas[1]:
+            fleet.restart_others()
         assert replica.process.wait(60) == 0
         stopped = time.monotonic()
         fleet.restart(replica)
@@ -139,6 +176,7 @@ def test_both_replicas_are_rolled(fleet):
 
 def test_connections_are_dropped_silently(fleet):
     fleet.balancer.forget_connections()
+    fleet.restart_others()
     fleet.recovers("connections dropped")
 
 
@@ -146,6 +184,7 @@ def test_the_leader_is_paused_past_its_lease_and_resumed(fleet):
     leader = fleet.hold_a_round()
     leader.process.send_signal(signal.SIGSTOP)
     try:
+        fleet.restart_others()
         fleet.recovers("leader paused")
     finally:
         depositions = len(leader.events("no longer leading"))
@@ -160,6 +199,7 @@ def test_redis_is_killed(fleet):
     fleet.known_models = fleet.models()
     fleet.federation.redis.process.kill()
     killed = time.monotonic()
+    fleet.restart_others()
     fleet.wait_for(lambda: "UNAVAILABLE" in {each.outcome for each in fleet.asking.since(killed)}, "a refusal")
     fleet.federation.restart(fleet.federation.redis)
     fleet.recovers("Redis killed", killed)
@@ -173,7 +213,9 @@ def test_redis_is_filled(fleet):
         filled = time.monotonic()
         with pytest.raises(OutOfMemoryError):
             redis.set("more", 1)
+        fleet.restart_others()
         fleet.wait_for(lambda: "not full" in fleet.family(fleet.all_homes[0]).why, "the reason")
+        fleet.others_are_back()
         assert {each.outcome for each in fleet.asking.since(filled)} == {"answered"}
         redis.delete("ballast")
         fleet.recovers("Redis filled", filled)
@@ -184,6 +226,7 @@ def test_one_home_stalls_and_a_watch_is_never_read(fleet):
     with channel(fleet.asker.credentials) as line:
         unread = [IdentityServiceStub(line).Watch(WatchRequest(home=home.name)) for home in fleet.all_homes[:10]]
         fleet.hold_a_round()
+        fleet.restart_others()
         fleet.recovers("one home stalled, Watch not read")
         assert all(watch.is_active() for watch in unread)
     assert fleet.events("a home missed its deadline", home=fleet.all_homes[-1].name)
@@ -191,9 +234,10 @@ def test_one_home_stalls_and_a_watch_is_never_read(fleet):
 
 def test_three_homes_in_ten_are_lost(fleet):
     lost, left = fleet.all_homes[-3 * HOMES // 10 :], fleet.all_homes[: -3 * HOMES // 10]
-    fleet.asking.homes = [home.name for home in left]
+    fleet.asking.homes = fleet.steady(left)
     fleet.hold_a_round()
     fleet.crowd.remove(lost)
+    fleet.restart_others()
     fleet.recovers("30% of homes lost")
     assert fleet.events("round applied")[-1]["homes"] == len(left)
     assert {home.name for home in lost} <= {home.name for home in fleet.operator.homes() if not home.online}

@@ -9,9 +9,11 @@ import pytest
 from redis import Redis
 
 from hushwave.v1 import identity_pb2 as api
+from hushwave.v1.home_pb2 import Health
 from hushwave.v1.replica_pb2 import HomeRecord
 from hushwave_client.agent.doctor.findings import check_clock
 from hushwave_client.federation import uplink
+from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import grants
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_client.privacy.receipts import Receipts
@@ -85,6 +87,23 @@ def test_a_home_whose_clock_is_wrong_or_jumps_is_answered_and_doctor_tells(flat,
         assert next(reply for reply in watch if reply.time < time.time() - 60)
         watch.close()
     assert "behind the coordinator's" in check_clock(time.time(), {}, uplink.reach(flat.home)).message
+
+
+def test_health_is_told_only_by_the_households_choice_and_is_in_its_audit_log(flat, stage):
+    def told():
+        return next(each.health for each in stage.operator.homes() if each.name == flat.name)
+
+    def logged(kind):
+        return sum(entry.messages for entry in audit.entries(flat.home) if entry.kind == kind)
+
+    beats, flat.monitors = logged("heartbeat"), {"hall": SimpleNamespace(receivers=[SimpleNamespace(live=True)])}
+    stage.wait_for(lambda: logged("heartbeat") > beats + 1, "a few seconds")
+    assert (told(), logged("health")) == (Health(), 0)
+    flat.home.change_setting("privacy", "share_health", to=True)
+    stage.wait_for(lambda: told() == Health(shared=True), "its health")
+    flat.home.change_setting("privacy", "share_health", to=False)
+    stage.wait_for(lambda: told() == Health(), "it to be taken back")
+    assert logged("health") == 2
 
 
 def test_a_second_agent_is_told_once_and_takes_over_when_the_first_ends(flat, stage, caplog):

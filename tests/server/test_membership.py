@@ -83,9 +83,12 @@ def test_an_invite_works_once_and_only_for_its_role_and_name(stage):
         stage.federation.invite(Role.HOME, "flat-1")
 
 
-def test_an_expired_replaced_or_withdrawn_invite_is_refused(stage):
+def test_an_expired_or_withdrawn_invite_is_refused(stage):
     (expired,) = stage.operator.invite("home", ["late"], days=1e-9)
-    replaced, withdrawn = (stage.federation.invite(Role.HOME, "twice") for _ in range(2))
+    replaced = stage.federation.invite(Role.HOME, "twice")
+    stage.operator.revoke("home", "twice")
+    withdrawn = stage.federation.invite(Role.HOME, "twice")
+    assert withdrawn != replaced
     stage.operator.revoke("home", "twice")
     for invite, cause in ((expired, "expired"), (replaced, "withdrawn"), (withdrawn, "withdrawn")):
         with pytest.raises(HushwaveError, match=cause):
@@ -298,8 +301,8 @@ def test_the_ca_is_changed_without_a_restart(tmp_path):
             assert renewed.identify(home.name).residents[0].pseudonym == home.name
 
 
-def test_a_registrar_can_keep_inviting_to_itself(tmp_path):
-    with staged(tmp_path, registrar_options=["--no-operators-invite"]) as stage:
+def test_a_registrar_keeps_inviting_to_itself_by_default(tmp_path):
+    with staged(tmp_path) as stage:
         with pytest.raises(HushwaveError, match="may not invite"):
             stage.operator.invite("home", ["puppet"], 1)
         invite = hushwave("registrar", "invite", "home", "real", "--secret", stage.federation.secret)

@@ -102,7 +102,7 @@ def test_neither_key_of_a_name_that_changed_hands_since_the_backup_gets_through(
 
 @pytest.mark.parametrize("until_ms", [0, 2**62])
 def test_a_revocation_needs_a_time_that_has_come(stage, until_ms):
-    request = RevokeRequest(revocation=Revocation(role="home", name="elm", until_ms=until_ms))
+    request = RevokeRequest(revocations=[Revocation(role="home", name="elm", until_ms=until_ms)])
     with channel(stage.operator.credentials) as line:
         assert status_of(lambda: OperatorServiceStub(line).Revoke(request)).name == "INVALID_ARGUMENT"
 

@@ -16,6 +16,7 @@ from hushwave_common.wire import family_id, spec_of
 from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_server.coordinator.store import connect
 from hushwave_server.training.archive import KEPT_MODELS, LEASE, Archive, Deposed, Overtaken
+from hushwave_server.training.orders import make_current
 from hushwave_server.training.strategy import cohorts_of
 from tests.federation import NUMBERS, staged
 
@@ -273,7 +274,7 @@ async def test_the_archive_refuses_a_deposed_or_overtaken_leader(stage):
             await archive.publish("old", "f", record, progress(value), 3)
         assert len(record.models) == await redis.hlen("hushwave:models:f") == KEPT_MODELS
 
-        await archive.roll_back(record.models[0].id)
+        await archive.carry_out(make_current, record.models[0].id)
         with pytest.raises(Overtaken):
             await archive.save("old", "f", record, progress(1))
         record, _ = await archive.checkpoint("f")

@@ -65,9 +65,10 @@ def leave_a_run_unfinished(federation):
 
 
 def lasting_invite(secret, name):
+    authority, now = load_authority(secret), time.time()
     with closing(Ledger(secret)) as ledger:
-        (token,) = ledger.invite(Role.HOME, [name], time.time() + CA_LIFE.total_seconds())
-    return load_authority(secret).invite(Role.HOME, name, token)
+        (token,) = ledger.invite(Role.HOME, [name], authority.invite_key, now, now + CA_LIFE.total_seconds())
+    return authority.invite(Role.HOME, name, token)
 
 
 def capture(path, people, take, seconds=2):

@@ -141,6 +141,11 @@ def test_the_registrar_knows_its_members_and_honours_an_open_invite(federation, 
         "hazel": "pending",
     }
 
+    outdated = {member.name for member in federation.operator.members() if member.outdated}
+    assert ("gum" in outdated, "operator" in outdated) == ("labelled" not in facts, False)
+    federation.operator.tag(Role.HOME, ["gum"], "kept")
+    assert [member.name for member in federation.operator.members() if member.tags == ["kept"]] == ["gum"]
+
     invite = read_invite(facts["invite"])
     invite.registrar = federation.registrar_address
     assert membership.join(write_invite(invite), Role.HOME).holder.name == "hazel"

@@ -12,10 +12,11 @@ from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.round_pb2 import RoundReply
 from hushwave_client.agent.household import ALONE, Household
 from hushwave_client.federation.families import declarations
+from hushwave_client.federation.health import HealthCheck
 from hushwave_client.federation.remembering import Remembered
 from hushwave_client.federation.trainer import Trainer
 from hushwave_client.federation.uplink import FINAL, LinkLost, Revoked, Stream, open_stream, renew_if_due
-from hushwave_client.privacy.grants import grants, hold_grants
+from hushwave_client.privacy.grants import grants, held_grants, hold_grants
 from hushwave_client.privacy.ledger import editing_ledger, read_ledger
 from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services.answering import Answering
@@ -29,6 +30,7 @@ QUICK_RETRIES = 30
 """So many tries come at most 4 seconds apart, which rides out a restart. Later ones come a minute apart."""
 RENEWAL_CHECK_SECONDS = 60
 STANDING_SECONDS = 5
+HEALTH_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +61,7 @@ class Link:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
             tasks.create_task(stream.keep_alive())
             receipts, welcome = Receipts.of(self._home, credentials), await _welcome(stream)
+            tasks.create_task(self._tell_health(stream, HealthCheck(welcome.time_ms / 1000, time.monotonic())))
             await asyncio.to_thread(notice_restore, self._home, welcome, receipts)
             self._report(
                 StatusCode.OK, "connected", f"Connected to {credentials.coordinator} as {credentials.holder.name}."
@@ -97,6 +100,23 @@ class Link:
                 told = current
             await asyncio.sleep(TICK_SECONDS)
         raise LinkLost("The home's certificate has changed.")
+
+    async def _tell_health(self, stream: Stream, check: HealthCheck) -> None:
+        home, told = self._home, wire.Health()
+        while True:
+            await asyncio.sleep(HEALTH_SECONDS)
+            current = wire.Health()
+            with suppress(HushwaveError):  # with a slip in the settings file, the household's choice is not known
+                if home.settings().privacy.share_health and not home.switches().paused:
+                    live = {
+                        f"{name} {place}": receiver.live
+                        for name, monitor in self._household.monitors.items()
+                        for place, receiver in enumerate(monitor.receivers)
+                    }
+                    current = check.health(live, len(held_grants(home)), time.time(), time.monotonic())
+            if current != told:
+                stream.send(wire.ConnectRequest(health=current))
+                told = current
 
     async def _keep_certificate(self) -> None:
         while credentials := self._home.credentials():

@@ -31,4 +31,4 @@ def leave(home: Home) -> None:
     from hushwave_client.federation import joining
 
     name = joining.leave(home).holder.name
-    click.echo(f"Left. Residents are recognised as before. Ask the operator to revoke {name}.")
+    click.echo(f"Left. Residents are recognised as before. To come back as {name}, ask for a new invite.")

@@ -13,7 +13,7 @@ from hushwave.v1 import round_pb2 as wire
 from hushwave_client.federation.families import Family, families, is_fresh, reluctance
 from hushwave_client.federation.member import Member, Refused, require
 from hushwave_client.federation.participation import note_end_of_run, participation
-from hushwave_client.federation.shard import Shard
+from hushwave_client.federation.shard import Reviewer, Shard
 from hushwave_client.privacy.accountant import Budget, stage_noise
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.storage.folder import Home
@@ -22,6 +22,7 @@ from hushwave_common import flower
 from hushwave_common.certificates import Credentials
 from hushwave_common.errors import HushwaveError
 from hushwave_common.flower import ClientApp, ConfigRecord, Context, Message
+from hushwave_common.review import REVIEW_PLAN, REVIEW_SHARE
 from hushwave_common.wire import weights_of
 
 MIN_SHARE = 0.01
@@ -69,7 +70,7 @@ def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -
     reply = member.reply(
         step,
         credentials,
-        lambda: _shard(home, _family(home, announcement.family, now)).contribute(announcement, member.noise, now),
+        lambda: _contributor(home, announcement, now).contribute(announcement, member.noise, now),
         now,
     )
     if reply.HasField("update"):
@@ -77,7 +78,8 @@ def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -
     if reply.HasField("revealed"):
         with editing_ledger(home, charging=False) as ledger:
             ledger.finish_round(announcement.run, announcement.number)
-            if (family := families(home).get(announcement.family)) and announcement.number == family.plan.rounds - 1:
+            family = families(home).get(announcement.family)
+            if family and not announcement.review and announcement.number == family.plan.rounds - 1:
                 note_end_of_run(home, family.id)
     return turn, reply
 
@@ -85,22 +87,28 @@ def take_step(home: Home, step: wire.RoundStep, turn: Turn | None, now: float) -
 def _join_round(home: Home, announced: bytes, credentials: Credentials, now: float) -> Turn:
     announcement = wire.Announcement.FromString(announced)
     family, privacy = _family(home, announcement.family, now), home.settings().privacy
+    plan, paid = REVIEW_PLAN if announcement.review else family.plan, participation(home, family.id)
     require(
-        announcement.number < family.plan.rounds and MIN_SHARE <= announcement.share <= 1,
+        announcement.number < plan.rounds and MIN_SHARE <= announcement.share <= 1,
         wire.REFUSAL_MALFORMED,
         "the round or its share of the budget is outside the plan",
     )
-    weights_of(announcement.model, family.plan)
-    stage, _ = family.plan.locate(announcement.number)
-    noise = stage_noise(family.plan, Budget.of(privacy), announcement.share)[stage]
-    committed = participation(home, family.id).committed_to(announcement.run, announcement.number)
+    weights_of(announcement.model, plan)
+    if announcement.review:
+        held = models(home).get(family.id)
+        require(announcement.share <= REVIEW_SHARE, wire.REFUSAL_MALFORMED, "the review would cost too much")
+        require(held and held.id == announcement.review, wire.REFUSAL_UNAVAILABLE, "it does not hold that model")
+        require(not paid.reviewed, wire.REFUSAL_NO_GAIN, "it has paid for a review since its last run")
+    stage, _ = plan.locate(announcement.number)
+    noise = stage_noise(plan, Budget.of(privacy), announcement.share)[stage]
+    committed = bool(announcement.review) or paid.committed_to(announcement.run, announcement.number)
     member = Member(
         announced, credentials, noise, privacy.min_cohort, fresh=is_fresh(home, family), committed=committed
     )
     with editing_ledger(home, charging=False) as ledger:
         require(announcement.serial > ledger.seen_serial, wire.REFUSAL_REPLAY, "the round was announced before")
         ledger.seen_serial = announcement.serial
-    _shard(home, family)  # now, while the coordinator allows for a slow start
+    _contributor(home, announcement, now)  # now, while the coordinator allows for a slow start
     return announcement, member
 
 
@@ -110,6 +118,11 @@ def _family(home: Home, family_id: str, now: float) -> Family:
     if why := reluctance(home, family.plan, now):
         raise Refused(wire.REFUSAL_UNAVAILABLE, why)
     return family
+
+
+def _contributor(home: Home, announcement: wire.Announcement, now: float) -> Shard | Reviewer:
+    family = _family(home, announcement.family, now)
+    return Reviewer(home, family) if announcement.review else _shard(home, family)
 
 
 def _shard(home: Home, family: Family) -> Shard:

@@ -79,6 +79,7 @@ def declarations(home: Home, now: float) -> list[home_pb2.Family]:
             willing=reluctance(home, family.plan, now) is None,
             fresh=is_fresh(home, family),
             model=kept[family.id].id if family.id in kept else "",
+            reviewed=participation(home, family.id).reviewed,
         )
         for family in families(home).values()
     ]

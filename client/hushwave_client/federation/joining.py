@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hushwave_client.federation.uplink import request_certificate, say_goodbye
+from hushwave_client.federation.uplink import give_up_name, request_certificate, say_goodbye
 from hushwave_client.privacy.ledger import editing_ledger
 from hushwave_client.storage.folder import Home
 from hushwave_common.certificates import Credentials
@@ -33,4 +33,5 @@ def leave(home: Home) -> Credentials:
         home.stamp.renew()
     home.store.shred()
     asyncio.run(say_goodbye(home, credentials))
+    give_up_name(home, credentials)
     return credentials

@@ -20,6 +20,8 @@ class Participation:
     run: str = ""
     number: int = 0
     """The last round that was paid for."""
+    reviewed: bool = False
+    """Whether it has paid for a review since. It pays for one, or reviews could spend what no run may."""
 
     def has_news(self, affordable: Collection[str], held: Collection[str]) -> bool:
         """Whether as many recordings are new, and can pay for a run, as have been used. So each run doubles them."""
@@ -31,7 +33,7 @@ class Participation:
         return bool(run) and run == self.run and number >= self.number
 
     def after_paying(self, run: str, number: int, recordings: Collection[str]) -> Self:
-        return replace(self, paying=sorted({*self.paying, *recordings}), run=run, number=number)
+        return replace(self, paying=sorted({*self.paying, *recordings}), run=run, number=number, reviewed=False)
 
     def after_run(self) -> Self:
         return replace(self, used=sorted({*self.used, *self.paying}), paying=[])

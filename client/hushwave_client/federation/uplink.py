@@ -22,7 +22,7 @@ from hushwave_common.errors import HushwaveError
 from hushwave_common.invite import key_of
 from hushwave_common.pairing import code_of, open_offer, public_half, secret_check
 from hushwave_common.protocol import OLDEST_PROTOCOL, PROTOCOL, Reason, reason_of
-from hushwave_common.wire import HEARTBEAT_SECONDS, MAX_BATCH, SILENCE_SECONDS
+from hushwave_common.wire import HEARTBEAT_SECONDS, MAX_BATCH, SILENCE_SECONDS, SILENT_BEATS, pace_of
 
 COORDINATOR, REGISTRAR = "the coordinator", "the registrar"
 MAX_UNSENT = 4096
@@ -65,7 +65,7 @@ class Outgoing(NamedTuple):
 
 class Stream:
     def __init__(self, home: Home, channel: grpc.aio.Channel) -> None:
-        self._home, self._silent_seconds = home, 0
+        self._home, self._silent_seconds, self._pace = home, 0, HEARTBEAT_SECONDS
         self._unsent: asyncio.Queue[wire.ConnectRequest | None] = asyncio.Queue()
         self._call = HomeServiceStub(channel).Connect(self._outgoing())
 
@@ -91,16 +91,18 @@ class Stream:
             raise LinkLost("The coordinator ended the stream.")
         if len(response.queries.queries) > MAX_BATCH:
             raise LinkLost(f"The coordinator sent more than {MAX_BATCH} queries at once.")
+        if response.HasField("heartbeat"):
+            self._pace = pace_of(response.heartbeat)
         self._silent_seconds = 0
         return response
 
     async def keep_alive(self) -> None:
         """Counts its own ticks, so that the coordinator is not blamed for a time in which this process stood still."""
         beat = time.monotonic()
-        while self._silent_seconds < SILENCE_SECONDS:
+        while self._silent_seconds < SILENT_BEATS * self._pace:
             await asyncio.sleep(1)
             self._silent_seconds += 1
-            if time.monotonic() - beat >= HEARTBEAT_SECONDS:
+            if time.monotonic() - beat >= self._pace:
                 self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
                 beat = time.monotonic()
         raise LinkLost("The coordinator has fallen silent.")
@@ -149,10 +151,17 @@ async def say_goodbye(home: Home, credentials: Credentials) -> None:
     """Tell the coordinator, if it can be reached, that no grant is left, so that providers are not told to retry."""
     with suppress(LinkLost, TimeoutError):
         async with asyncio.timeout(SILENCE_SECONDS), open_stream(home, credentials, agent=b"") as stream:
-            stream.send(wire.ConnectRequest(standing=wire.Standing()))
+            stream.send(wire.ConnectRequest(standing=wire.Standing(leaving=True)))
             stream.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
             while not (await stream.receive()).HasField("heartbeat"):
                 pass
+
+
+def give_up_name(home: Home, credentials: Credentials) -> None:
+    """Tell the registrar, if it can be reached. If not, the operator frees the name by revoking it."""
+    with suppress(HushwaveError):
+        audit.note(home, "notice of leaving", REGISTRAR, len(credentials.der), time.time())
+        membership.leave(credentials)
 
 
 def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:

@@ -10,7 +10,7 @@ coordinator:
   address: ""
   replicas: 2 # 0 for a release that runs the registrar alone
   secret: hushwave-coordinator # holds coordinator.invite
-  options: {} # of `hushwave coordinator`, such as {share: 0.25, round-deadline: 300}
+  options: {} # of `hushwave coordinator`, such as {share: 0.25, oldest-version: 0.2.0}
   service:
     type: LoadBalancer # TLS must pass through it unopened
     annotations: {}
@@ -46,3 +46,7 @@ redis:
 networkPolicy:
   enabled: true
   monitoringNamespace: monitoring # may read /metrics
+
+monitoring:
+  enabled: false # a ServiceMonitor, alert rules and a Grafana dashboard; it needs the Prometheus Operator
+  labels: {} # by which your Prometheus picks the first two, such as {release: kube-prometheus-stack}

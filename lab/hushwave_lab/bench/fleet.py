@@ -1,5 +1,6 @@
-"""What a fleet costs the coordinator: light homes connect to two replicas at once, and train while they are asked."""
+"""What a fleet costs the coordinator: light homes connect to two replicas, and train while they are asked."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_common.certificates import Role
+from hushwave_common.wire import HEARTBEAT_SECONDS
 from hushwave_lab.loopback.crowd import Asking, Crowd, join_homes
 from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.light_home import LightHome, counting_spec
@@ -25,8 +27,9 @@ from hushwave_server.serving import allow_many_sockets
 ROUNDS = 3
 COHORT = 25
 """Divides both 100 and 1,000, so that their cohorts are alike."""
+WAVE = 500
+"""Homes that connect at once. They share one process, whose handshakes would otherwise outlast their timeout."""
 IDLE_SECONDS = 6
-MEMORY, CPU = "process_resident_memory_bytes", "process_cpu_seconds_total"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Figures:
     rounds_finished: int
     """By the home that finished fewest."""
     right_models: int
+    homes_in_a_round: float
+    """All of them, up to the coordinator's default for --round-homes."""
     round_seconds: float
     round_bytes: float
     queries: int
@@ -93,29 +98,33 @@ def measure(homes: int) -> Figures:
         names = [f"home-{number:06}" for number in range(homes)]
         fleet = [LightHome(credentials, [spec], grants) for credentials in join_homes(federation, names)]
 
-        def total(metric: str) -> float:
-            return sum(metrics(address).get(metric, float("nan")) for address in federation.status_addresses)
+        def memory() -> float:
+            return sum(_usage(replica.process.pid)[0] for replica in federation.replicas)
 
-        empty, started = total(MEMORY), time.monotonic()
-        crowd.add(fleet, federation.addresses)
-        federation.wait_for(
-            lambda: [each.homes for each in federation.operator.training().families] == [homes], "homes"
-        )
+        def cpu() -> float:
+            return sum(_usage(replica.process.pid)[1] for replica in federation.replicas)
+
+        empty, started = memory(), time.monotonic()
+        for first in range(0, homes, WAVE):
+            crowd.add(fleet[first : first + WAVE], federation.addresses)
+            _wait_for_homes(federation, min(homes, first + WAVE))
         connect_seconds = time.monotonic() - started
 
-        time.sleep(1)
-        cpu_connected = total(CPU)
-        time.sleep(IDLE_SECONDS)
-        idle, cpu_idle, memories = total(MEMORY), total(CPU), []
+        time.sleep(2 * HEARTBEAT_SECONDS)  # until each has been told its pace
+        cpu_connected = cpu()
+        time.sleep(idle_seconds := max(IDLE_SECONDS, homes / 250))
+        idle, cpu_idle, memories = memory(), cpu(), []
 
         def trained() -> bool:
             time.sleep(0.4)
-            memories.append(total(MEMORY))
+            memories.append(memory())
             return all(home.models for home in fleet)
 
         with Provider(federation.join(Role.PROVIDER, "lock"), key) as provider, Asking(provider, names) as asking:
             federation.operator.resume()
             federation.wait_for(trained, "three rounds", seconds=600 + homes)
+        rounds = [event for replica in federation.replicas for event in replica.events("round applied")]
+        in_a_round = mean(each["homes"] for each in rounds)
         outcomes = [each.outcome for each in asking.asked]
         times = [1000 * each.seconds for each in asking.asked]
         return Figures(
@@ -125,7 +134,8 @@ def measure(homes: int) -> Figures:
             reconnections=sum(len(home.endings) for home in fleet),
             rounds_finished=min(len(home.finished) for home in fleet),
             right_models=sum(map(_counts_each_round_once, fleet)),
-            round_seconds=mean(e["seconds"] for each in federation.replicas for e in each.events("round applied")),
+            homes_in_a_round=in_a_round,
+            round_seconds=mean(each["seconds"] for each in rounds),
             round_bytes=mean(home.round_bytes[serial] for home in fleet for serial in home.finished),
             queries=len(outcomes),
             answered=outcomes.count("answered"),
@@ -134,9 +144,9 @@ def measure(homes: int) -> Figures:
             p99_ms=quantiles(times, n=100, method="inclusive")[-1],
             empty_memory=empty,
             idle_memory_per_home=(idle - empty) / homes,
-            round_memory_per_home=(max(memories) - idle) / homes,
-            idle_cpu_per_home=(cpu_idle - cpu_connected) / IDLE_SECONDS / homes,
-            round_cpu_per_home=(total(CPU) - cpu_idle) / ROUNDS / homes,
+            round_memory_per_home=(max(memories) - idle) / in_a_round,
+            idle_cpu_per_home=(cpu_idle - cpu_connected) / idle_seconds / homes,
+            round_cpu_per_home=(cpu() - cpu_idle) / sum(each["homes"] for each in rounds),
         )
 
 
@@ -146,7 +156,7 @@ def report(fleets: Sequence[Figures]) -> list[list[str]]:
         "weights in the model": "{0.weights:,}",
         "seconds until all are connected": "{0.connect_seconds:.1f}",
         "streams that had to reconnect": "{0.reconnections:,}",
-        "rounds that every home finished": "{0.rounds_finished}",
+        "homes in a round": "{0.homes_in_a_round:,.0f}",
         "homes that got the right model": "{0.right_models:,}",
         "seconds for a round": "{0.round_seconds:.1f}",
         "a home's bytes in a round, both ways": "{0.round_bytes:,.0f}",
@@ -160,6 +170,16 @@ def report(fleets: Sequence[Figures]) -> list[list[str]]:
         "CPU seconds for each home in a round": "{0.round_cpu_per_home:.4f}",
     }
     return [[what, *map(template.format, fleets)] for what, template in lines.items()]
+
+
+def _wait_for_homes(federation: Federation, homes: int) -> None:
+    federation.wait_for(lambda: [each.homes for each in federation.operator.training().families] == [homes], "homes")
+
+
+def _usage(pid: int) -> tuple[float, float]:
+    """A process's resident bytes and CPU seconds, read without giving it work. The places are those of proc(5)."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[21]) * os.sysconf("SC_PAGE_SIZE"), (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def _counts_each_round_once(home: LightHome) -> bool:

@@ -29,18 +29,31 @@ class Cost:
     """Bytes from one home in one round, counted at the socket."""
 
 
+RUNS = 5
+GOALS = {3: 2.2, 10: 4.0}
+"""By the number of homes: how many times as fast as SecAgg+ on our Grid a round of whole agents is to be."""
+
+
 def measure(quick: bool) -> Iterator[Figure]:
-    for homes in (3,) if quick else (3, 10):
-        agents, stock = _on_our_grid(Federation, homes, _start_agent), secaggplus_on_stock(homes)
+    for homes in (3,) if quick else GOALS:
+        pairs = [_agents_and_peer(homes) for _ in range(1 if quick else RUNS)]
+        agents, peer = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[len(pairs) // 2]
+        name = f"{homes} agents: speed over SecAgg+ in light homes on our Grid, median of {len(pairs)}"
+        yield speedup(name, agents.seconds, peer.seconds, GOALS[homes])
         light = _on_our_grid(Federation, homes, partial(_start_light_home, "ours"))
-        peer = _on_our_grid(TunnelFederation, homes, partial(_start_light_home, "secaggplus"))
+        yield speedup(f"{homes} light homes: speed over the same", light.seconds, peer.seconds, 2)
+        stock = secaggplus_on_stock(homes)
         sizes = f"{agents.upload / 1000:,.0f} kB beside {stock.upload / 1000:,.0f} kB"
         yield speedup(f"{homes} agents: speed over SecAgg+ on stock Flower", agents.seconds, stock.seconds, 100)
         yield Figure(
             f"{homes} agents: upload over stock Flower's", agents.upload / stock.upload, most=0.5, detail=sizes
         )
-        yield speedup(f"{homes} agents: speed over SecAgg+ in light homes on our Grid", agents.seconds, peer.seconds, 2)
-        yield speedup(f"{homes} light homes: speed over the same", light.seconds, peer.seconds, 2)
+
+
+def _agents_and_peer(homes: int) -> tuple[Cost, Cost]:
+    """One straight after the other, so that both meet the same machine."""
+    agents = _on_our_grid(Federation, homes, _start_agent)
+    return agents, _on_our_grid(TunnelFederation, homes, partial(_start_light_home, "secaggplus"))
 
 
 def _start_agent(federation: Federation, name: str) -> None:

@@ -122,7 +122,7 @@ def agent(hours: float, live_seconds: float, visits: int, kills: int) -> None:
 )
 @click.option("--json", "as_json", is_flag=True, help="One JSON object for each fleet.")
 def fleet(sizes: tuple[int, ...], as_json: bool) -> None:
-    """Connect light homes to two replicas at once, and run three secure rounds while they are queried."""
+    """Connect light homes to two replicas, 500 at a time, and run three secure rounds while they are queried."""
     from dataclasses import asdict
 
     from hushwave_common.terminal import print_table

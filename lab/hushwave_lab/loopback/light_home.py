@@ -21,13 +21,15 @@ from hushwave_common.membership import CHANNEL_OPTIONS, tls
 from hushwave_common.pairing import prove_code
 from hushwave_common.plan import Plan, Stage, Vector
 from hushwave_common.protocol import PROTOCOL
+from hushwave_common.review import opinion
 from hushwave_common.secagg.ring import Words, encode
 from hushwave_common.wire import (
     HEARTBEAT_SECONDS,
-    SILENCE_SECONDS,
+    SILENT_BEATS,
     declare,
     declared,
     family_id,
+    pace_of,
     plan_of,
     spec_of,
     weights_of,
@@ -56,6 +58,9 @@ class LightHome:
         self.codes: dict[str, str] = {}
         """The pairing code that each provider gave it, if any."""
         self.always_fresh = False
+        self.health: wire.Health | None = None
+        self.opinion = opinion(1, 0)
+        """What it adds to the sum of a review."""
         self.models: dict[str, Vector] = {}
         self.round_bytes: Counter[int] = Counter()
         """Sent and received, by serial."""
@@ -66,7 +71,8 @@ class LightHome:
         self._outbox: asyncio.Queue[wire.ConnectRequest] = asyncio.Queue()
         self._watches: dict[str, asyncio.Task[None]] = {}
         self._turn: tuple[Announcement, Member] | None = None
-        self._serial = self._silent_seconds = 0
+        self._serial = self._silent_beats = 0
+        self._pace = HEARTBEAT_SECONDS
 
     async def live(self, addresses: Sequence[str]) -> None:
         """Connects again whenever the stream ends, to each address in turn."""
@@ -74,9 +80,11 @@ class LightHome:
             try:
                 async with grpc.aio.secure_channel(address, tls(self.credentials), CHANNEL_OPTIONS) as channel:
                     call = HomeServiceStub(channel).Connect()
-                    self._outbox, self._silent_seconds = asyncio.Queue(), 0
+                    self._outbox, self._silent_beats, self._pace = asyncio.Queue(), 0, HEARTBEAT_SECONDS
                     self.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version="light")))
                     self.send_standing()
+                    if self.health:
+                        self.send(wire.ConnectRequest(health=self.health))
                     steps: asyncio.Queue[wire.ConnectResponse] = asyncio.Queue()
                     await first_of(self._read(call, steps), self._train(steps), self._write(call), self._beat())
             except grpc.aio.AioRpcError as error:
@@ -104,7 +112,10 @@ class LightHome:
                 require(step.serial > self._serial, REFUSAL_REPLAY, "the round was announced before")
                 self._serial, member = step.serial, Member(step.announcement, self.credentials, noise=0)
                 announced = Announcement.FromString(step.announcement)
-                self._turn = Announcement(family=announced.family, number=announced.number), member
+                self._turn = (
+                    Announcement(family=announced.family, number=announced.number, review=announced.review),
+                    member,
+                )
                 return member.greet(self.credentials)
             if self._turn is None:
                 raise Refused(REFUSAL_REPLAY, "a step came outside any round")
@@ -140,16 +151,20 @@ class LightHome:
             await asyncio.sleep(WATCH_SECONDS)
 
     def _update(self, announcement: Announcement) -> Words:
+        if announcement.review:
+            return encode(self.opinion)
         update = np.zeros(plan_of(declared(self.families[announcement.family])).size, np.float32)
         update[announcement.number] = 1
         return encode(update)
 
     async def _read(self, call: Call, steps: asyncio.Queue[wire.ConnectResponse]) -> None:
         async for message in call:
-            self._silent_seconds = 0
+            self._silent_beats = 0
             match message.WhichOneof("message"):
                 case "welcome":
                     self.welcome = message.welcome
+                case "heartbeat":
+                    self._pace = pace_of(message.heartbeat)
                 case "model":
                     family = self.families[message.model.family]
                     self.models[family.id] = weights_of(message.model.weights, plan_of(declared(family)))
@@ -186,11 +201,10 @@ class LightHome:
 
     async def _beat(self) -> None:
         """Counts its own ticks, because a process with many homes in it can be slow to read."""
-        for second in count(1):
-            await asyncio.sleep(1)
-            self._silent_seconds += 1
-            if self._silent_seconds >= SILENCE_SECONDS:
+        while True:
+            await asyncio.sleep(self._pace)
+            self._silent_beats += 1
+            if self._silent_beats > SILENT_BEATS:
                 self.endings.append(grpc.StatusCode.DEADLINE_EXCEEDED)
                 return
-            if second % HEARTBEAT_SECONDS == 0:
-                self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
+            self.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))

@@ -26,53 +26,55 @@ from hushwave.v1 import identity_pb2 as hushwave_dot_v1_dot_identity__pb2
 from hushwave.v1 import round_pb2 as hushwave_dot_v1_dot_round__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16hushwave/v1/home.proto\x12\x0bhushwave.v1\x1a\x1ahushwave/v1/identity.proto\x1a\x17hushwave/v1/round.proto\"\xfc\x01\n\x0e\x43onnectRequest\x12#\n\x05hello\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.HelloH\x00\x12)\n\x08standing\x18\x02 \x01(\x0b\x32\x15.hushwave.v1.StandingH\x00\x12(\n\x05round\x18\x03 \x01(\x0b\x32\x17.hushwave.v1.RoundReplyH\x00\x12\'\n\x07replies\x18\x04 \x01(\x0b\x32\x14.hushwave.v1.RepliesH\x00\x12+\n\theartbeat\x18\x05 \x01(\x0b\x32\x16.hushwave.v1.HeartbeatH\x00\x12\x0f\n\x07receipt\x18\x06 \x01(\x0c\x42\t\n\x07message\"\x95\x02\n\x0f\x43onnectResponse\x12\'\n\x07welcome\x18\x01 \x01(\x0b\x32\x14.hushwave.v1.WelcomeH\x00\x12#\n\x05model\x18\x02 \x01(\x0b\x32\x12.hushwave.v1.ModelH\x00\x12\'\n\x05round\x18\x03 \x01(\x0b\x32\x16.hushwave.v1.RoundStepH\x00\x12\'\n\x07queries\x18\x04 \x01(\x0b\x32\x14.hushwave.v1.QueriesH\x00\x12*\n\tend_query\x18\x05 \x01(\x0b\x32\x15.hushwave.v1.EndQueryH\x00\x12+\n\theartbeat\x18\x06 \x01(\x0b\x32\x16.hushwave.v1.HeartbeatH\x00\x42\t\n\x07message\"R\n\x05Hello\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x17\n\x0foldest_protocol\x18\x03 \x01(\r\x12\r\n\x05\x61gent\x18\x04 \x01(\x0c\"\x92\x01\n\x07Welcome\x12\x1a\n\x12last_update_serial\x18\x01 \x01(\x04\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12\x13\n\x0bwithdrawals\x18\x03 \x01(\x04\x12\x10\n\x08protocol\x18\x04 \x01(\r\x12\x16\n\x0eupdate_receipt\x18\x05 \x01(\x0c\x12\x1b\n\x13withdrawals_receipt\x18\x06 \x01(\x0c\"\x0b\n\tHeartbeat\"h\n\x08Standing\x12%\n\x08\x66\x61milies\x18\x01 \x03(\x0b\x32\x13.hushwave.v1.Family\x12\x11\n\tproviders\x18\x02 \x03(\t\x12\x13\n\x0bwithdrawals\x18\x03 \x01(\x04\x12\r\n\x05\x63odes\x18\x04 \x03(\t\"a\n\x06\x46\x61mily\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04spec\x18\x02 \x01(\x0c\x12\x0f\n\x07willing\x18\x03 \x01(\x08\x12\r\n\x05\x66resh\x18\x04 \x01(\x08\x12\r\n\x05model\x18\x05 \x01(\t\x12\x0e\n\x06tuning\x18\n \x03(\x01\"\x81\x01\n\tModelSpec\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\r\x12\"\n\x06stages\x18\x03 \x03(\x0b\x32\x12.hushwave.v1.Stage\x12\x11\n\taccounted\x18\x04 \x01(\x08\x12\x0f\n\x07\x65psilon\x18\x05 \x01(\x01\x12\r\n\x05\x64\x65lta\x18\x06 \x01(\x01\"\x93\x01\n\x05Stage\x12\x0e\n\x06rounds\x18\x01 \x01(\r\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0c\n\x04size\x18\x03 \x01(\r\x12\x0c\n\x04rule\x18\x04 \x01(\t\x12\x13\n\x0bsample_rate\x18\x05 \x01(\x01\x12\r\n\x05noise\x18\x06 \x01(\x01\x12\x15\n\rlearning_rate\x18\x07 \x01(\x01\x12\x14\n\x0cweight_decay\x18\x08 \x01(\x01\"4\n\x05Model\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07weights\x18\x03 \x01(\x0c\".\n\x07Queries\x12#\n\x07queries\x18\x01 \x03(\x0b\x32\x12.hushwave.v1.Query\"\x9d\x01\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08provider\x18\x02 \x01(\t\x12\x1f\n\x04kind\x18\x03 \x01(\x0e\x32\x11.hushwave.v1.Kind\x12\r\n\x05nonce\x18\x04 \x01(\x0c\x12\x11\n\tpseudonym\x18\x05 \x01(\t\x12\x14\n\x0cprovider_key\x18\x06 \x01(\x0c\x12\x0f\n\x07session\x18\x07 \x01(\x08\x12\x0c\n\x04wait\x18\x08 \x01(\x08\"\x16\n\x08\x45ndQuery\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x07Replies\x12(\n\x07replies\x18\x01 \x03(\x0b\x32\x17.hushwave.v1.QueryReply\"q\n\nQueryReply\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x13.hushwave.v1.AnswerH\x00\x12%\n\x06\x64\x65nial\x18\x03 \x01(\x0e\x32\x13.hushwave.v1.DenialH\x00\x42\t\n\x07outcome\"\x1f\n\x0fGetOfferRequest\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\";\n\x10GetOfferResponse\x12\'\n\x05offer\x18\x01 \x01(\x0b\x32\x18.hushwave.v1.SignedOffer\"\x0e\n\x0c\x43heckRequest\" \n\rCheckResponse\x12\x0f\n\x07time_ms\x18\x01 \x01(\x03*p\n\x06\x44\x65nial\x12\x16\n\x12\x44\x45NIAL_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44\x45NIAL_NOT_GRANTED\x10\x01\x12\x0f\n\x0b\x44\x45NIAL_RATE\x10\x02\x12\x11\n\rDENIAL_PAUSED\x10\x03\x12\x12\n\x0e\x44\x45NIAL_WATCHES\x10\x04\x32\xe0\x01\n\x0bHomeService\x12H\n\x07\x43onnect\x12\x1b.hushwave.v1.ConnectRequest\x1a\x1c.hushwave.v1.ConnectResponse(\x01\x30\x01\x12G\n\x08GetOffer\x12\x1c.hushwave.v1.GetOfferRequest\x1a\x1d.hushwave.v1.GetOfferResponse\x12>\n\x05\x43heck\x12\x19.hushwave.v1.CheckRequest\x1a\x1a.hushwave.v1.CheckResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16hushwave/v1/home.proto\x12\x0bhushwave.v1\x1a\x1ahushwave/v1/identity.proto\x1a\x17hushwave/v1/round.proto\"\xa3\x02\n\x0e\x43onnectRequest\x12#\n\x05hello\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.HelloH\x00\x12)\n\x08standing\x18\x02 \x01(\x0b\x32\x15.hushwave.v1.StandingH\x00\x12(\n\x05round\x18\x03 \x01(\x0b\x32\x17.hushwave.v1.RoundReplyH\x00\x12\'\n\x07replies\x18\x04 \x01(\x0b\x32\x14.hushwave.v1.RepliesH\x00\x12+\n\theartbeat\x18\x05 \x01(\x0b\x32\x16.hushwave.v1.HeartbeatH\x00\x12%\n\x06health\x18\x07 \x01(\x0b\x32\x13.hushwave.v1.HealthH\x00\x12\x0f\n\x07receipt\x18\x06 \x01(\x0c\x42\t\n\x07message\"\x95\x02\n\x0f\x43onnectResponse\x12\'\n\x07welcome\x18\x01 \x01(\x0b\x32\x14.hushwave.v1.WelcomeH\x00\x12#\n\x05model\x18\x02 \x01(\x0b\x32\x12.hushwave.v1.ModelH\x00\x12\'\n\x05round\x18\x03 \x01(\x0b\x32\x16.hushwave.v1.RoundStepH\x00\x12\'\n\x07queries\x18\x04 \x01(\x0b\x32\x14.hushwave.v1.QueriesH\x00\x12*\n\tend_query\x18\x05 \x01(\x0b\x32\x15.hushwave.v1.EndQueryH\x00\x12+\n\theartbeat\x18\x06 \x01(\x0b\x32\x16.hushwave.v1.HeartbeatH\x00\x42\t\n\x07message\"R\n\x05Hello\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x17\n\x0foldest_protocol\x18\x03 \x01(\r\x12\r\n\x05\x61gent\x18\x04 \x01(\x0c\"\x92\x01\n\x07Welcome\x12\x1a\n\x12last_update_serial\x18\x01 \x01(\x04\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12\x13\n\x0bwithdrawals\x18\x03 \x01(\x04\x12\x10\n\x08protocol\x18\x04 \x01(\r\x12\x16\n\x0eupdate_receipt\x18\x05 \x01(\x0c\x12\x1b\n\x13withdrawals_receipt\x18\x06 \x01(\x0c\"\x1c\n\tHeartbeat\x12\x0f\n\x07seconds\x18\x01 \x01(\r\"k\n\x06Health\x12\x0e\n\x06shared\x18\x01 \x01(\x08\x12\x13\n\x0b\x64\x65\x61\x64_radios\x18\x02 \x01(\r\x12\x10\n\x08no_radio\x18\x03 \x01(\x08\x12\x15\n\rclock_minutes\x18\x04 \x01(\x11\x12\x13\n\x0bheld_grants\x18\x05 \x01(\r\"y\n\x08Standing\x12%\n\x08\x66\x61milies\x18\x01 \x03(\x0b\x32\x13.hushwave.v1.Family\x12\x11\n\tproviders\x18\x02 \x03(\t\x12\x13\n\x0bwithdrawals\x18\x03 \x01(\x04\x12\r\n\x05\x63odes\x18\x04 \x03(\t\x12\x0f\n\x07leaving\x18\n \x01(\x08\"s\n\x06\x46\x61mily\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04spec\x18\x02 \x01(\x0c\x12\x0f\n\x07willing\x18\x03 \x01(\x08\x12\r\n\x05\x66resh\x18\x04 \x01(\x08\x12\r\n\x05model\x18\x05 \x01(\t\x12\x10\n\x08reviewed\x18\x06 \x01(\x08\x12\x0e\n\x06tuning\x18\n \x03(\x01\"\x81\x01\n\tModelSpec\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\r\x12\"\n\x06stages\x18\x03 \x03(\x0b\x32\x12.hushwave.v1.Stage\x12\x11\n\taccounted\x18\x04 \x01(\x08\x12\x0f\n\x07\x65psilon\x18\x05 \x01(\x01\x12\r\n\x05\x64\x65lta\x18\x06 \x01(\x01\"\x93\x01\n\x05Stage\x12\x0e\n\x06rounds\x18\x01 \x01(\r\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0c\n\x04size\x18\x03 \x01(\r\x12\x0c\n\x04rule\x18\x04 \x01(\t\x12\x13\n\x0bsample_rate\x18\x05 \x01(\x01\x12\r\n\x05noise\x18\x06 \x01(\x01\x12\x15\n\rlearning_rate\x18\x07 \x01(\x01\x12\x14\n\x0cweight_decay\x18\x08 \x01(\x01\"4\n\x05Model\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07weights\x18\x03 \x01(\x0c\".\n\x07Queries\x12#\n\x07queries\x18\x01 \x03(\x0b\x32\x12.hushwave.v1.Query\"\x9d\x01\n\x05Query\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08provider\x18\x02 \x01(\t\x12\x1f\n\x04kind\x18\x03 \x01(\x0e\x32\x11.hushwave.v1.Kind\x12\r\n\x05nonce\x18\x04 \x01(\x0c\x12\x11\n\tpseudonym\x18\x05 \x01(\t\x12\x14\n\x0cprovider_key\x18\x06 \x01(\x0c\x12\x0f\n\x07session\x18\x07 \x01(\x08\x12\x0c\n\x04wait\x18\x08 \x01(\x08\"\x16\n\x08\x45ndQuery\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x07Replies\x12(\n\x07replies\x18\x01 \x03(\x0b\x32\x17.hushwave.v1.QueryReply\"q\n\nQueryReply\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x13.hushwave.v1.AnswerH\x00\x12%\n\x06\x64\x65nial\x18\x03 \x01(\x0e\x32\x13.hushwave.v1.DenialH\x00\x42\t\n\x07outcome\"\x1f\n\x0fGetOfferRequest\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\";\n\x10GetOfferResponse\x12\'\n\x05offer\x18\x01 \x01(\x0b\x32\x18.hushwave.v1.SignedOffer\"\x0e\n\x0c\x43heckRequest\" \n\rCheckResponse\x12\x0f\n\x07time_ms\x18\x01 \x01(\x03*p\n\x06\x44\x65nial\x12\x16\n\x12\x44\x45NIAL_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44\x45NIAL_NOT_GRANTED\x10\x01\x12\x0f\n\x0b\x44\x45NIAL_RATE\x10\x02\x12\x11\n\rDENIAL_PAUSED\x10\x03\x12\x12\n\x0e\x44\x45NIAL_WATCHES\x10\x04\x32\xe0\x01\n\x0bHomeService\x12H\n\x07\x43onnect\x12\x1b.hushwave.v1.ConnectRequest\x1a\x1c.hushwave.v1.ConnectResponse(\x01\x30\x01\x12G\n\x08GetOffer\x12\x1c.hushwave.v1.GetOfferRequest\x1a\x1d.hushwave.v1.GetOfferResponse\x12>\n\x05\x43heck\x12\x19.hushwave.v1.CheckRequest\x1a\x1a.hushwave.v1.CheckResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'hushwave.v1.home_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DENIAL']._serialized_start=1958
-  _globals['_DENIAL']._serialized_end=2070
+  _globals['_DENIAL']._serialized_start=2158
+  _globals['_DENIAL']._serialized_end=2270
   _globals['_CONNECTREQUEST']._serialized_start=93
-  _globals['_CONNECTREQUEST']._serialized_end=345
-  _globals['_CONNECTRESPONSE']._serialized_start=348
-  _globals['_CONNECTRESPONSE']._serialized_end=625
-  _globals['_HELLO']._serialized_start=627
-  _globals['_HELLO']._serialized_end=709
-  _globals['_WELCOME']._serialized_start=712
-  _globals['_WELCOME']._serialized_end=858
-  _globals['_HEARTBEAT']._serialized_start=860
-  _globals['_HEARTBEAT']._serialized_end=871
-  _globals['_STANDING']._serialized_start=873
-  _globals['_STANDING']._serialized_end=977
-  _globals['_FAMILY']._serialized_start=979
-  _globals['_FAMILY']._serialized_end=1076
-  _globals['_MODELSPEC']._serialized_start=1079
-  _globals['_MODELSPEC']._serialized_end=1208
-  _globals['_STAGE']._serialized_start=1211
-  _globals['_STAGE']._serialized_end=1358
-  _globals['_MODEL']._serialized_start=1360
-  _globals['_MODEL']._serialized_end=1412
-  _globals['_QUERIES']._serialized_start=1414
-  _globals['_QUERIES']._serialized_end=1460
-  _globals['_QUERY']._serialized_start=1463
-  _globals['_QUERY']._serialized_end=1620
-  _globals['_ENDQUERY']._serialized_start=1622
-  _globals['_ENDQUERY']._serialized_end=1644
-  _globals['_REPLIES']._serialized_start=1646
-  _globals['_REPLIES']._serialized_end=1697
-  _globals['_QUERYREPLY']._serialized_start=1699
-  _globals['_QUERYREPLY']._serialized_end=1812
-  _globals['_GETOFFERREQUEST']._serialized_start=1814
-  _globals['_GETOFFERREQUEST']._serialized_end=1845
-  _globals['_GETOFFERRESPONSE']._serialized_start=1847
-  _globals['_GETOFFERRESPONSE']._serialized_end=1906
-  _globals['_CHECKREQUEST']._serialized_start=1908
-  _globals['_CHECKREQUEST']._serialized_end=1922
-  _globals['_CHECKRESPONSE']._serialized_start=1924
-  _globals['_CHECKRESPONSE']._serialized_end=1956
-  _globals['_HOMESERVICE']._serialized_start=2073
-  _globals['_HOMESERVICE']._serialized_end=2297
+  _globals['_CONNECTREQUEST']._serialized_end=384
+  _globals['_CONNECTRESPONSE']._serialized_start=387
+  _globals['_CONNECTRESPONSE']._serialized_end=664
+  _globals['_HELLO']._serialized_start=666
+  _globals['_HELLO']._serialized_end=748
+  _globals['_WELCOME']._serialized_start=751
+  _globals['_WELCOME']._serialized_end=897
+  _globals['_HEARTBEAT']._serialized_start=899
+  _globals['_HEARTBEAT']._serialized_end=927
+  _globals['_HEALTH']._serialized_start=929
+  _globals['_HEALTH']._serialized_end=1036
+  _globals['_STANDING']._serialized_start=1038
+  _globals['_STANDING']._serialized_end=1159
+  _globals['_FAMILY']._serialized_start=1161
+  _globals['_FAMILY']._serialized_end=1276
+  _globals['_MODELSPEC']._serialized_start=1279
+  _globals['_MODELSPEC']._serialized_end=1408
+  _globals['_STAGE']._serialized_start=1411
+  _globals['_STAGE']._serialized_end=1558
+  _globals['_MODEL']._serialized_start=1560
+  _globals['_MODEL']._serialized_end=1612
+  _globals['_QUERIES']._serialized_start=1614
+  _globals['_QUERIES']._serialized_end=1660
+  _globals['_QUERY']._serialized_start=1663
+  _globals['_QUERY']._serialized_end=1820
+  _globals['_ENDQUERY']._serialized_start=1822
+  _globals['_ENDQUERY']._serialized_end=1844
+  _globals['_REPLIES']._serialized_start=1846
+  _globals['_REPLIES']._serialized_end=1897
+  _globals['_QUERYREPLY']._serialized_start=1899
+  _globals['_QUERYREPLY']._serialized_end=2012
+  _globals['_GETOFFERREQUEST']._serialized_start=2014
+  _globals['_GETOFFERREQUEST']._serialized_end=2045
+  _globals['_GETOFFERRESPONSE']._serialized_start=2047
+  _globals['_GETOFFERRESPONSE']._serialized_end=2106
+  _globals['_CHECKREQUEST']._serialized_start=2108
+  _globals['_CHECKREQUEST']._serialized_end=2122
+  _globals['_CHECKRESPONSE']._serialized_start=2124
+  _globals['_CHECKRESPONSE']._serialized_end=2156
+  _globals['_HOMESERVICE']._serialized_start=2273
+  _globals['_HOMESERVICE']._serialized_end=2497
 # @@protoc_insertion_point(module_scope)

@@ -62,6 +62,7 @@ class ConnectRequest(_message.Message):
     ROUND_FIELD_NUMBER: _builtins.int
     REPLIES_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
+    HEALTH_FIELD_NUMBER: _builtins.int
     RECEIPT_FIELD_NUMBER: _builtins.int
     receipt: _builtins.bytes
     """With an update, the home's receipt for the round's serial. With a Standing, its receipt for `withdrawals`."""
@@ -75,6 +76,8 @@ class ConnectRequest(_message.Message):
     def replies(self) -> Global___Replies: ...
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat: ...
+    @_builtins.property
+    def health(self) -> Global___Health: ...
     def __init__(
         self,
         *,
@@ -83,13 +86,14 @@ class ConnectRequest(_message.Message):
         round: _round_pb2.RoundReply | None = ...,
         replies: Global___Replies | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
+        health: Global___Health | None = ...,
         receipt: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health", "heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "receipt", b"receipt", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["health", b"health", "heartbeat", b"heartbeat", "hello", b"hello", "message", b"message", "receipt", b"receipt", "replies", b"replies", "round", b"round", "standing", b"standing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["hello", "standing", "round", "replies", "heartbeat"]  # noqa: Y015
+    _WhichOneofReturnType_message: _TypeAlias = _typing.Literal["hello", "standing", "round", "replies", "heartbeat", "health"]  # noqa: Y015
     _WhichOneofArgType_message: _TypeAlias = _typing.Literal["message", b"message"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_message) -> _WhichOneofReturnType_message | None: ...
 
@@ -224,16 +228,59 @@ class Heartbeat(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    SECONDS_FIELD_NUMBER: _builtins.int
+    seconds: _builtins.int
+    """In the echo: the seconds until the next one, which grow with the replica's homes. If 0, they are 2."""
     def __init__(
         self,
+        *,
+        seconds: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seconds", b"seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Heartbeat: _TypeAlias = Heartbeat  # noqa: Y015
+
+@_typing.final
+class Health(_message.Message):
+    """Sent only if the household has chosen to, on every change. None of it depends on who is in a room."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHARED_FIELD_NUMBER: _builtins.int
+    DEAD_RADIOS_FIELD_NUMBER: _builtins.int
+    NO_RADIO_FIELD_NUMBER: _builtins.int
+    CLOCK_MINUTES_FIELD_NUMBER: _builtins.int
+    HELD_GRANTS_FIELD_NUMBER: _builtins.int
+    shared: _builtins.bool
+    """False takes back what was told."""
+    dead_radios: _builtins.int
+    """Receivers that have given no signal for a minute."""
+    no_radio: _builtins.bool
+    """Whether the home listens to no radio at all."""
+    clock_minutes: _builtins.int
+    """By which the home's clock is ahead of the coordinator's, in whole minutes."""
+    held_grants: _builtins.int
+    """Grants that wait for the household after a restore."""
+    def __init__(
+        self,
+        *,
+        shared: _builtins.bool = ...,
+        dead_radios: _builtins.int = ...,
+        no_radio: _builtins.bool = ...,
+        clock_minutes: _builtins.int = ...,
+        held_grants: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock_minutes", b"clock_minutes", "dead_radios", b"dead_radios", "held_grants", b"held_grants", "no_radio", b"no_radio", "shared", b"shared"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Health: _TypeAlias = Health  # noqa: Y015
 
 @_typing.final
 class Standing(_message.Message):
@@ -245,8 +292,11 @@ class Standing(_message.Message):
     PROVIDERS_FIELD_NUMBER: _builtins.int
     WITHDRAWALS_FIELD_NUMBER: _builtins.int
     CODES_FIELD_NUMBER: _builtins.int
+    LEAVING_FIELD_NUMBER: _builtins.int
     withdrawals: _builtins.int
     """How often the household has paused sharing, or replaced, narrowed or revoked a grant."""
+    leaving: _builtins.bool
+    """Whether the home is leaving the federation."""
     @_builtins.property
     def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___Family]: ...
     @_builtins.property
@@ -264,10 +314,11 @@ class Standing(_message.Message):
         providers: _abc.Iterable[_builtins.str] | None = ...,
         withdrawals: _builtins.int = ...,
         codes: _abc.Iterable[_builtins.str] | None = ...,
+        leaving: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "families", b"families", "providers", b"providers", "withdrawals", b"withdrawals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "families", b"families", "leaving", b"leaving", "providers", b"providers", "withdrawals", b"withdrawals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -284,6 +335,7 @@ class Family(_message.Message):
     WILLING_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    REVIEWED_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """A digest of `spec`."""
@@ -295,6 +347,8 @@ class Family(_message.Message):
     """Whether it has at least as many new recordings with budget left as runs have used, and at least two."""
     model: _builtins.str
     """The `Model.id` that it holds, if any. The coordinator sends the current model if that is another."""
+    reviewed: _builtins.bool
+    """Whether it has paid for a review since the last run that it paid for. It pays for no second one."""
     @_builtins.property
     def tuning(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """Each stage's learning rate and weight decay, in turn. A run takes those that most of its homes give."""
@@ -307,11 +361,12 @@ class Family(_message.Message):
         willing: _builtins.bool = ...,
         fresh: _builtins.bool = ...,
         model: _builtins.str = ...,
+        reviewed: _builtins.bool = ...,
         tuning: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "id", b"id", "model", b"model", "spec", b"spec", "tuning", b"tuning", "willing", b"willing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fresh", b"fresh", "id", b"id", "model", b"model", "reviewed", b"reviewed", "spec", b"spec", "tuning", b"tuning", "willing", b"willing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from hushwave.v1 import home_pb2 as hushwave_dot_v1_dot_home__pb2
 from hushwave.v1 import registrar_pb2 as hushwave_dot_v1_dot_registrar__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahushwave/v1/operator.proto\x12\x0bhushwave.v1\x1a\x1bhushwave/v1/registrar.proto\"\x12\n\x10ListHomesRequest\";\n\x11ListHomesResponse\x12&\n\x05homes\x18\x01 \x03(\x0b\x32\x17.hushwave.v1.HomeStatus\"\xb8\x01\n\nHomeStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06online\x18\x02 \x01(\x08\x12\x17\n\x0flast_contact_ms\x18\x03 \x01(\x03\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x33\n\x06models\x18\x05 \x03(\x0b\x32#.hushwave.v1.HomeStatus.ModelsEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x14\n\x12GetTrainingRequest\"b\n\x13GetTrainingResponse\x12\x0e\n\x06paused\x18\x01 \x01(\x08\x12\x0e\n\x06leader\x18\x02 \x01(\t\x12+\n\x08\x66\x61milies\x18\x03 \x03(\x0b\x32\x19.hushwave.v1.FamilyStatus\"\xb0\x01\n\x0c\x46\x61milyStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0b\n\x03why\x18\x04 \x01(\t\x12\r\n\x05round\x18\x05 \x01(\r\x12\x0e\n\x06rounds\x18\x06 \x01(\r\x12\r\n\x05homes\x18\x07 \x01(\r\x12\r\n\x05model\x18\x08 \x01(\t\x12+\n\x06models\x18\t \x03(\x0b\x32\x1b.hushwave.v1.PublishedModel\"A\n\x0ePublishedModel\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cpublished_ms\x18\x02 \x01(\x03\x12\r\n\x05homes\x18\x03 \x01(\r\"$\n\x12SetTrainingRequest\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"\x15\n\x13SetTrainingResponse\" \n\x0fRollBackRequest\x12\r\n\x05model\x18\x01 \x01(\t\"\"\n\x10RollBackResponse\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\"<\n\rRevokeRequest\x12+\n\nrevocation\x18\x01 \x01(\x0b\x32\x17.hushwave.v1.Revocation\"\x10\n\x0eRevokeResponse2\x8f\x03\n\x0fOperatorService\x12L\n\tListHomes\x12\x1d.hushwave.v1.ListHomesRequest\x1a\x1e.hushwave.v1.ListHomesResponse0\x01\x12P\n\x0bGetTraining\x12\x1f.hushwave.v1.GetTrainingRequest\x1a .hushwave.v1.GetTrainingResponse\x12P\n\x0bSetTraining\x12\x1f.hushwave.v1.SetTrainingRequest\x1a .hushwave.v1.SetTrainingResponse\x12G\n\x08RollBack\x12\x1c.hushwave.v1.RollBackRequest\x1a\x1d.hushwave.v1.RollBackResponse\x12\x41\n\x06Revoke\x12\x1a.hushwave.v1.RevokeRequest\x1a\x1b.hushwave.v1.RevokeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahushwave/v1/operator.proto\x12\x0bhushwave.v1\x1a\x16hushwave/v1/home.proto\x1a\x1bhushwave/v1/registrar.proto\"\x12\n\x10ListHomesRequest\";\n\x11ListHomesResponse\x12&\n\x05homes\x18\x01 \x03(\x0b\x32\x17.hushwave.v1.HomeStatus\"\xdd\x01\n\nHomeStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06online\x18\x02 \x01(\x08\x12\x17\n\x0flast_contact_ms\x18\x03 \x01(\x03\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x33\n\x06models\x18\x05 \x03(\x0b\x32#.hushwave.v1.HomeStatus.ModelsEntry\x12#\n\x06health\x18\x06 \x01(\x0b\x32\x13.hushwave.v1.Health\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x14\n\x12GetTrainingRequest\"\x8b\x01\n\x13GetTrainingResponse\x12\x0e\n\x06paused\x18\x01 \x01(\x08\x12\x0e\n\x06leader\x18\x02 \x01(\t\x12+\n\x08\x66\x61milies\x18\x03 \x03(\x0b\x32\x19.hushwave.v1.FamilyStatus\x12\'\n\x04plan\x18\x04 \x01(\x0b\x32\x19.hushwave.v1.TrainingPlan\"F\n\x0cTrainingPlan\x12\x10\n\x08wait_for\x18\x01 \x01(\r\x12\x13\n\x0btrial_homes\x18\x02 \x03(\t\x12\x0f\n\x07made_ms\x18\x03 \x01(\x03\"\xfc\x01\n\x0c\x46\x61milyStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x0b\n\x03why\x18\x04 \x01(\t\x12\r\n\x05round\x18\x05 \x01(\r\x12\x0e\n\x06rounds\x18\x06 \x01(\r\x12\r\n\x05homes\x18\x07 \x01(\r\x12\r\n\x05model\x18\x08 \x01(\t\x12+\n\x06models\x18\t \x03(\x0b\x32\x1b.hushwave.v1.PublishedModel\x12\x18\n\x0b\x62udget_left\x18\n \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05trial\x18\x0b \x01(\t\x12\x11\n\treviewing\x18\x0c \x01(\tB\x0e\n\x0c_budget_left\"~\n\x0ePublishedModel\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cpublished_ms\x18\x02 \x01(\x03\x12\r\n\x05homes\x18\x03 \x01(\r\x12#\n\x06review\x18\x04 \x01(\x0b\x32\x13.hushwave.v1.Review\x12\x16\n\x0ereview_failure\x18\x05 \x01(\t\"a\n\x06Review\x12\r\n\x05homes\x18\x01 \x01(\r\x12\x0f\n\x07\x61\x64opted\x18\x02 \x01(\x01\x12\x15\n\radopted_error\x18\x03 \x01(\x01\x12\x0c\n\x04gain\x18\x04 \x01(\x01\x12\x12\n\ngain_error\x18\x05 \x01(\x01\"$\n\x12SetTrainingRequest\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"\x15\n\x13SetTrainingResponse\"9\n\x0eSetPlanRequest\x12\'\n\x04plan\x18\x01 \x01(\x0b\x32\x19.hushwave.v1.TrainingPlan\"\x11\n\x0fSetPlanResponse\"$\n\x13\x44iscardTrialRequest\x12\r\n\x05model\x18\x01 \x01(\t\"\x16\n\x14\x44iscardTrialResponse\"#\n\x12StartReviewRequest\x12\r\n\x05model\x18\x01 \x01(\t\"\x15\n\x13StartReviewResponse\" \n\x0fRollBackRequest\x12\r\n\x05model\x18\x01 \x01(\t\"\"\n\x10RollBackResponse\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\"=\n\rRevokeRequest\x12,\n\x0brevocations\x18\x01 \x03(\x0b\x32\x17.hushwave.v1.Revocation\"\x10\n\x0eRevokeResponse2\xfc\x04\n\x0fOperatorService\x12L\n\tListHomes\x12\x1d.hushwave.v1.ListHomesRequest\x1a\x1e.hushwave.v1.ListHomesResponse0\x01\x12P\n\x0bGetTraining\x12\x1f.hushwave.v1.GetTrainingRequest\x1a .hushwave.v1.GetTrainingResponse\x12P\n\x0bSetTraining\x12\x1f.hushwave.v1.SetTrainingRequest\x1a .hushwave.v1.SetTrainingResponse\x12\x44\n\x07SetPlan\x12\x1b.hushwave.v1.SetPlanRequest\x1a\x1c.hushwave.v1.SetPlanResponse\x12G\n\x08RollBack\x12\x1c.hushwave.v1.RollBackRequest\x1a\x1d.hushwave.v1.RollBackResponse\x12S\n\x0c\x44iscardTrial\x12 .hushwave.v1.DiscardTrialRequest\x1a!.hushwave.v1.DiscardTrialResponse\x12P\n\x0bStartReview\x12\x1f.hushwave.v1.StartReviewRequest\x1a .hushwave.v1.StartReviewResponse\x12\x41\n\x06Revoke\x12\x1a.hushwave.v1.RevokeRequest\x1a\x1b.hushwave.v1.RevokeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,34 +35,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_HOMESTATUS_MODELSENTRY']._loaded_options = None
   _globals['_HOMESTATUS_MODELSENTRY']._serialized_options = b'8\001'
-  _globals['_LISTHOMESREQUEST']._serialized_start=72
-  _globals['_LISTHOMESREQUEST']._serialized_end=90
-  _globals['_LISTHOMESRESPONSE']._serialized_start=92
-  _globals['_LISTHOMESRESPONSE']._serialized_end=151
-  _globals['_HOMESTATUS']._serialized_start=154
-  _globals['_HOMESTATUS']._serialized_end=338
-  _globals['_HOMESTATUS_MODELSENTRY']._serialized_start=293
-  _globals['_HOMESTATUS_MODELSENTRY']._serialized_end=338
-  _globals['_GETTRAININGREQUEST']._serialized_start=340
-  _globals['_GETTRAININGREQUEST']._serialized_end=360
-  _globals['_GETTRAININGRESPONSE']._serialized_start=362
-  _globals['_GETTRAININGRESPONSE']._serialized_end=460
-  _globals['_FAMILYSTATUS']._serialized_start=463
-  _globals['_FAMILYSTATUS']._serialized_end=639
-  _globals['_PUBLISHEDMODEL']._serialized_start=641
-  _globals['_PUBLISHEDMODEL']._serialized_end=706
-  _globals['_SETTRAININGREQUEST']._serialized_start=708
-  _globals['_SETTRAININGREQUEST']._serialized_end=744
-  _globals['_SETTRAININGRESPONSE']._serialized_start=746
-  _globals['_SETTRAININGRESPONSE']._serialized_end=767
-  _globals['_ROLLBACKREQUEST']._serialized_start=769
-  _globals['_ROLLBACKREQUEST']._serialized_end=801
-  _globals['_ROLLBACKRESPONSE']._serialized_start=803
-  _globals['_ROLLBACKRESPONSE']._serialized_end=837
-  _globals['_REVOKEREQUEST']._serialized_start=839
-  _globals['_REVOKEREQUEST']._serialized_end=899
-  _globals['_REVOKERESPONSE']._serialized_start=901
-  _globals['_REVOKERESPONSE']._serialized_end=917
-  _globals['_OPERATORSERVICE']._serialized_start=920
-  _globals['_OPERATORSERVICE']._serialized_end=1319
+  _globals['_LISTHOMESREQUEST']._serialized_start=96
+  _globals['_LISTHOMESREQUEST']._serialized_end=114
+  _globals['_LISTHOMESRESPONSE']._serialized_start=116
+  _globals['_LISTHOMESRESPONSE']._serialized_end=175
+  _globals['_HOMESTATUS']._serialized_start=178
+  _globals['_HOMESTATUS']._serialized_end=399
+  _globals['_HOMESTATUS_MODELSENTRY']._serialized_start=354
+  _globals['_HOMESTATUS_MODELSENTRY']._serialized_end=399
+  _globals['_GETTRAININGREQUEST']._serialized_start=401
+  _globals['_GETTRAININGREQUEST']._serialized_end=421
+  _globals['_GETTRAININGRESPONSE']._serialized_start=424
+  _globals['_GETTRAININGRESPONSE']._serialized_end=563
+  _globals['_TRAININGPLAN']._serialized_start=565
+  _globals['_TRAININGPLAN']._serialized_end=635
+  _globals['_FAMILYSTATUS']._serialized_start=638
+  _globals['_FAMILYSTATUS']._serialized_end=890
+  _globals['_PUBLISHEDMODEL']._serialized_start=892
+  _globals['_PUBLISHEDMODEL']._serialized_end=1018
+  _globals['_REVIEW']._serialized_start=1020
+  _globals['_REVIEW']._serialized_end=1117
+  _globals['_SETTRAININGREQUEST']._serialized_start=1119
+  _globals['_SETTRAININGREQUEST']._serialized_end=1155
+  _globals['_SETTRAININGRESPONSE']._serialized_start=1157
+  _globals['_SETTRAININGRESPONSE']._serialized_end=1178
+  _globals['_SETPLANREQUEST']._serialized_start=1180
+  _globals['_SETPLANREQUEST']._serialized_end=1237
+  _globals['_SETPLANRESPONSE']._serialized_start=1239
+  _globals['_SETPLANRESPONSE']._serialized_end=1256
+  _globals['_DISCARDTRIALREQUEST']._serialized_start=1258
+  _globals['_DISCARDTRIALREQUEST']._serialized_end=1294
+  _globals['_DISCARDTRIALRESPONSE']._serialized_start=1296
+  _globals['_DISCARDTRIALRESPONSE']._serialized_end=1318
+  _globals['_STARTREVIEWREQUEST']._serialized_start=1320
+  _globals['_STARTREVIEWREQUEST']._serialized_end=1355
+  _globals['_STARTREVIEWRESPONSE']._serialized_start=1357
+  _globals['_STARTREVIEWRESPONSE']._serialized_end=1378
+  _globals['_ROLLBACKREQUEST']._serialized_start=1380
+  _globals['_ROLLBACKREQUEST']._serialized_end=1412
+  _globals['_ROLLBACKRESPONSE']._serialized_start=1414
+  _globals['_ROLLBACKRESPONSE']._serialized_end=1448
+  _globals['_REVOKEREQUEST']._serialized_start=1450
+  _globals['_REVOKEREQUEST']._serialized_end=1511
+  _globals['_REVOKERESPONSE']._serialized_start=1513
+  _globals['_REVOKERESPONSE']._serialized_end=1529
+  _globals['_OPERATORSERVICE']._serialized_start=1532
+  _globals['_OPERATORSERVICE']._serialized_end=2168
 # @@protoc_insertion_point(module_scope)

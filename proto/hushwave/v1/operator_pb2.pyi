@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from hushwave.v1 import home_pb2 as _home_pb2
 from hushwave.v1 import registrar_pb2 as _registrar_pb2
 import builtins as _builtins
 import sys
@@ -89,6 +90,7 @@ class HomeStatus(_message.Message):
     LAST_CONTACT_MS_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
+    HEALTH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     online: _builtins.bool
     last_contact_ms: _builtins.int
@@ -98,6 +100,10 @@ class HomeStatus(_message.Message):
     def models(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """While online: the id of the model that it holds, by family. Empty for none."""
 
+    @_builtins.property
+    def health(self) -> _home_pb2.Health:
+        """While online, if the household shares it."""
+
     def __init__(
         self,
         *,
@@ -106,10 +112,11 @@ class HomeStatus(_message.Message):
         last_contact_ms: _builtins.int = ...,
         version: _builtins.str = ...,
         models: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        health: _home_pb2.Health | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_contact_ms", b"last_contact_ms", "models", b"models", "name", b"name", "online", b"online", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["health", b"health", "last_contact_ms", b"last_contact_ms", "models", b"models", "name", b"name", "online", b"online", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -141,25 +148,61 @@ class GetTrainingResponse(_message.Message):
     PAUSED_FIELD_NUMBER: _builtins.int
     LEADER_FIELD_NUMBER: _builtins.int
     FAMILIES_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
     paused: _builtins.bool
     leader: _builtins.str
     """The replica that leads training, if any."""
     @_builtins.property
     def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___FamilyStatus]: ...
+    @_builtins.property
+    def plan(self) -> Global___TrainingPlan: ...
     def __init__(
         self,
         *,
         paused: _builtins.bool = ...,
         leader: _builtins.str = ...,
         families: _abc.Iterable[Global___FamilyStatus] | None = ...,
+        plan: Global___TrainingPlan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "leader", b"leader", "paused", b"paused"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["families", b"families", "leader", b"leader", "paused", b"paused", "plan", b"plan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetTrainingResponse: _TypeAlias = GetTrainingResponse  # noqa: Y015
+
+@_typing.final
+class TrainingPlan(_message.Message):
+    """What an operator has planned for all families."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WAIT_FOR_FIELD_NUMBER: _builtins.int
+    TRIAL_HOMES_FIELD_NUMBER: _builtins.int
+    MADE_MS_FIELD_NUMBER: _builtins.int
+    wait_for: _builtins.int
+    """No run starts until so many homes of its family are online and willing."""
+    made_ms: _builtins.int
+    """When the plan was made, as Unix time in milliseconds. The coordinator sets it."""
+    @_builtins.property
+    def trial_homes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If there are any, a new model goes to these alone until it is made the current one."""
+
+    def __init__(
+        self,
+        *,
+        wait_for: _builtins.int = ...,
+        trial_homes: _abc.Iterable[_builtins.str] | None = ...,
+        made_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["made_ms", b"made_ms", "trial_homes", b"trial_homes", "wait_for", b"wait_for"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrainingPlan: _TypeAlias = TrainingPlan  # noqa: Y015
 
 @_typing.final
 class FamilyStatus(_message.Message):
@@ -176,6 +219,9 @@ class FamilyStatus(_message.Message):
     HOMES_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
+    BUDGET_LEFT_FIELD_NUMBER: _builtins.int
+    TRIAL_FIELD_NUMBER: _builtins.int
+    REVIEWING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     recipe: _builtins.str
     state: _builtins.str
@@ -190,6 +236,12 @@ class FamilyStatus(_message.Message):
     """Homes that are online and willing."""
     model: _builtins.str
     """The id of the current model, if any."""
+    budget_left: _builtins.float
+    """The part of its budget left to a recording that paid for all that the coordinator has led. Absent with no budget."""
+    trial: _builtins.str
+    """The id of the model that is on trial, if any."""
+    reviewing: _builtins.str
+    """The id of the model that waits to be reviewed, if any."""
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___PublishedModel]:
         """The kept models, oldest first."""
@@ -206,12 +258,17 @@ class FamilyStatus(_message.Message):
         homes: _builtins.int = ...,
         model: _builtins.str = ...,
         models: _abc.Iterable[Global___PublishedModel] | None = ...,
+        budget_left: _builtins.float | None = ...,
+        trial: _builtins.str = ...,
+        reviewing: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget_left", b"_budget_left", "budget_left", b"budget_left"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["homes", b"homes", "id", b"id", "model", b"model", "models", b"models", "recipe", b"recipe", "round", b"round", "rounds", b"rounds", "state", b"state", "why", b"why"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget_left", b"_budget_left", "budget_left", b"budget_left", "homes", b"homes", "id", b"id", "model", b"model", "models", b"models", "recipe", b"recipe", "reviewing", b"reviewing", "round", b"round", "rounds", b"rounds", "state", b"state", "trial", b"trial", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__budget_left: _TypeAlias = _typing.Literal["budget_left"]  # noqa: Y015
+    _WhichOneofArgType__budget_left: _TypeAlias = _typing.Literal["_budget_left", b"_budget_left"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__budget_left) -> _WhichOneofReturnType__budget_left | None: ...
 
 Global___FamilyStatus: _TypeAlias = FamilyStatus  # noqa: Y015
 
@@ -224,25 +281,70 @@ class PublishedModel(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     PUBLISHED_MS_FIELD_NUMBER: _builtins.int
     HOMES_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    REVIEW_FAILURE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     published_ms: _builtins.int
     """Unix time in milliseconds."""
     homes: _builtins.int
     """Homes in the run's last round."""
+    review_failure: _builtins.str
+    """Why the latest review that was asked for gave no result, if it gave none."""
+    @_builtins.property
+    def review(self) -> Global___Review:
+        """The latest, if any."""
+
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         published_ms: _builtins.int = ...,
         homes: _builtins.int = ...,
+        review: Global___Review | None = ...,
+        review_failure: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["homes", b"homes", "id", b"id", "published_ms", b"published_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["homes", b"homes", "id", b"id", "published_ms", b"published_ms", "review", b"review", "review_failure", b"review_failure"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PublishedModel: _TypeAlias = PublishedModel  # noqa: Y015
+
+@_typing.final
+class Review(_message.Message):
+    """What homes made of a model, from a noised secure sum. Each error is one standard deviation of that noise."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOMES_FIELD_NUMBER: _builtins.int
+    ADOPTED_FIELD_NUMBER: _builtins.int
+    ADOPTED_ERROR_FIELD_NUMBER: _builtins.int
+    GAIN_FIELD_NUMBER: _builtins.int
+    GAIN_ERROR_FIELD_NUMBER: _builtins.int
+    homes: _builtins.int
+    adopted: _builtins.float
+    """How many of them use the model."""
+    adopted_error: _builtins.float
+    gain: _builtins.float
+    """The mean rise in the part of their held-out recordings that are named rightly, each home's cut to 0.5 either way."""
+    gain_error: _builtins.float
+    def __init__(
+        self,
+        *,
+        homes: _builtins.int = ...,
+        adopted: _builtins.float = ...,
+        adopted_error: _builtins.float = ...,
+        gain: _builtins.float = ...,
+        gain_error: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "adopted_error", b"adopted_error", "gain", b"gain", "gain_error", b"gain_error", "homes", b"homes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Review: _TypeAlias = Review  # noqa: Y015
 
 @_typing.final
 class SetTrainingRequest(_message.Message):
@@ -281,6 +383,121 @@ class SetTrainingResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetTrainingResponse: _TypeAlias = SetTrainingResponse  # noqa: Y015
+
+@_typing.final
+class SetPlanRequest(_message.Message):
+    """It outlasts restarts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def plan(self) -> Global___TrainingPlan: ...
+    def __init__(
+        self,
+        *,
+        plan: Global___TrainingPlan | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetPlanRequest: _TypeAlias = SetPlanRequest  # noqa: Y015
+
+@_typing.final
+class SetPlanResponse(_message.Message):
+    """It is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetPlanResponse: _TypeAlias = SetPlanResponse  # noqa: Y015
+
+@_typing.final
+class DiscardTrialRequest(_message.Message):
+    """FAILED_PRECONDITION unless that model is on trial."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiscardTrialRequest: _TypeAlias = DiscardTrialRequest  # noqa: Y015
+
+@_typing.final
+class DiscardTrialResponse(_message.Message):
+    """The trial's homes are being sent the current model, if there is one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DiscardTrialResponse: _TypeAlias = DiscardTrialResponse  # noqa: Y015
+
+@_typing.final
+class StartReviewRequest(_message.Message):
+    """FAILED_PRECONDITION during a run, and for a model that is neither current nor on trial or that has no budget."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartReviewRequest: _TypeAlias = StartReviewRequest  # noqa: Y015
+
+@_typing.final
+class StartReviewResponse(_message.Message):
+    """The leader will do it among the homes that are online."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartReviewResponse: _TypeAlias = StartReviewResponse  # noqa: Y015
 
 @_typing.final
 class RollBackRequest(_message.Message):
@@ -330,17 +547,17 @@ class RevokeRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    REVOCATION_FIELD_NUMBER: _builtins.int
+    REVOCATIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def revocation(self) -> _registrar_pb2.Revocation: ...
+    def revocations(self) -> _containers.RepeatedCompositeFieldContainer[_registrar_pb2.Revocation]: ...
     def __init__(
         self,
         *,
-        revocation: _registrar_pb2.Revocation | None = ...,
+        revocations: _abc.Iterable[_registrar_pb2.Revocation] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["revocation", b"revocation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["revocation", b"revocation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revocations", b"revocations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

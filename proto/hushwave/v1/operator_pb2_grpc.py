@@ -50,10 +50,25 @@ class OperatorServiceStub:
                 request_serializer=hushwave_dot_v1_dot_operator__pb2.SetTrainingRequest.SerializeToString,
                 response_deserializer=hushwave_dot_v1_dot_operator__pb2.SetTrainingResponse.FromString,
                 _registered_method=True)
+        self.SetPlan = channel.unary_unary(
+                '/hushwave.v1.OperatorService/SetPlan',
+                request_serializer=hushwave_dot_v1_dot_operator__pb2.SetPlanRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_operator__pb2.SetPlanResponse.FromString,
+                _registered_method=True)
         self.RollBack = channel.unary_unary(
                 '/hushwave.v1.OperatorService/RollBack',
                 request_serializer=hushwave_dot_v1_dot_operator__pb2.RollBackRequest.SerializeToString,
                 response_deserializer=hushwave_dot_v1_dot_operator__pb2.RollBackResponse.FromString,
+                _registered_method=True)
+        self.DiscardTrial = channel.unary_unary(
+                '/hushwave.v1.OperatorService/DiscardTrial',
+                request_serializer=hushwave_dot_v1_dot_operator__pb2.DiscardTrialRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_operator__pb2.DiscardTrialResponse.FromString,
+                _registered_method=True)
+        self.StartReview = channel.unary_unary(
+                '/hushwave.v1.OperatorService/StartReview',
+                request_serializer=hushwave_dot_v1_dot_operator__pb2.StartReviewRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_operator__pb2.StartReviewResponse.FromString,
                 _registered_method=True)
         self.Revoke = channel.unary_unary(
                 '/hushwave.v1.OperatorService/Revoke',
@@ -87,8 +102,29 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetPlan(self, request, context):
+        """Replaces the plan for runs that have not ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RollBack(self, request, context):
-        """Makes a kept model the current one, and discards the family's run in progress.
+        """Makes a kept model the current one, and ends the family's trial or run in progress.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiscardTrial(self, request, context):
+        """Ends a model's trial, and forgets the model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartReview(self, request, context):
+        """Has the homes that hold a model judge it, out of their budgets. GetTraining then gives the result.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -119,10 +155,25 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     request_deserializer=hushwave_dot_v1_dot_operator__pb2.SetTrainingRequest.FromString,
                     response_serializer=hushwave_dot_v1_dot_operator__pb2.SetTrainingResponse.SerializeToString,
             ),
+            'SetPlan': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPlan,
+                    request_deserializer=hushwave_dot_v1_dot_operator__pb2.SetPlanRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_operator__pb2.SetPlanResponse.SerializeToString,
+            ),
             'RollBack': grpc.unary_unary_rpc_method_handler(
                     servicer.RollBack,
                     request_deserializer=hushwave_dot_v1_dot_operator__pb2.RollBackRequest.FromString,
                     response_serializer=hushwave_dot_v1_dot_operator__pb2.RollBackResponse.SerializeToString,
+            ),
+            'DiscardTrial': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiscardTrial,
+                    request_deserializer=hushwave_dot_v1_dot_operator__pb2.DiscardTrialRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_operator__pb2.DiscardTrialResponse.SerializeToString,
+            ),
+            'StartReview': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartReview,
+                    request_deserializer=hushwave_dot_v1_dot_operator__pb2.StartReviewRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_operator__pb2.StartReviewResponse.SerializeToString,
             ),
             'Revoke': grpc.unary_unary_rpc_method_handler(
                     servicer.Revoke,
@@ -223,6 +274,33 @@ class OperatorService:
             _registered_method=True)
 
     @staticmethod
+    def SetPlan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.OperatorService/SetPlan',
+            hushwave_dot_v1_dot_operator__pb2.SetPlanRequest.SerializeToString,
+            hushwave_dot_v1_dot_operator__pb2.SetPlanResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def RollBack(request,
             target,
             options=(),
@@ -239,6 +317,60 @@ class OperatorService:
             '/hushwave.v1.OperatorService/RollBack',
             hushwave_dot_v1_dot_operator__pb2.RollBackRequest.SerializeToString,
             hushwave_dot_v1_dot_operator__pb2.RollBackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiscardTrial(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.OperatorService/DiscardTrial',
+            hushwave_dot_v1_dot_operator__pb2.DiscardTrialRequest.SerializeToString,
+            hushwave_dot_v1_dot_operator__pb2.DiscardTrialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartReview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.OperatorService/StartReview',
+            hushwave_dot_v1_dot_operator__pb2.StartReviewRequest.SerializeToString,
+            hushwave_dot_v1_dot_operator__pb2.StartReviewResponse.FromString,
             options,
             channel_credentials,
             insecure,

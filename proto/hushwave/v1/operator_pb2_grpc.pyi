@@ -39,8 +39,14 @@ class OperatorServiceStub:
     """What each family is doing, and its models."""
     SetTraining: _grpc.UnaryUnaryMultiCallable[_operator_pb2.SetTrainingRequest, _operator_pb2.SetTrainingResponse]
     """Pauses after the round in progress, or resumes."""
+    SetPlan: _grpc.UnaryUnaryMultiCallable[_operator_pb2.SetPlanRequest, _operator_pb2.SetPlanResponse]
+    """Replaces the plan for runs that have not ended."""
     RollBack: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RollBackRequest, _operator_pb2.RollBackResponse]
-    """Makes a kept model the current one, and discards the family's run in progress."""
+    """Makes a kept model the current one, and ends the family's trial or run in progress."""
+    DiscardTrial: _grpc.UnaryUnaryMultiCallable[_operator_pb2.DiscardTrialRequest, _operator_pb2.DiscardTrialResponse]
+    """Ends a model's trial, and forgets the model."""
+    StartReview: _grpc.UnaryUnaryMultiCallable[_operator_pb2.StartReviewRequest, _operator_pb2.StartReviewResponse]
+    """Has the homes that hold a model judge it, out of their budgets. GetTraining then gives the result."""
     Revoke: _grpc.UnaryUnaryMultiCallable[_operator_pb2.RevokeRequest, _operator_pb2.RevokeResponse]
     """Refuses the revoked certificates from now on, and ends their open streams."""
 
@@ -55,8 +61,14 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """What each family is doing, and its models."""
     SetTraining: _aio.UnaryUnaryMultiCallable[_operator_pb2.SetTrainingRequest, _operator_pb2.SetTrainingResponse]  # type: ignore[assignment]
     """Pauses after the round in progress, or resumes."""
+    SetPlan: _aio.UnaryUnaryMultiCallable[_operator_pb2.SetPlanRequest, _operator_pb2.SetPlanResponse]  # type: ignore[assignment]
+    """Replaces the plan for runs that have not ended."""
     RollBack: _aio.UnaryUnaryMultiCallable[_operator_pb2.RollBackRequest, _operator_pb2.RollBackResponse]  # type: ignore[assignment]
-    """Makes a kept model the current one, and discards the family's run in progress."""
+    """Makes a kept model the current one, and ends the family's trial or run in progress."""
+    DiscardTrial: _aio.UnaryUnaryMultiCallable[_operator_pb2.DiscardTrialRequest, _operator_pb2.DiscardTrialResponse]  # type: ignore[assignment]
+    """Ends a model's trial, and forgets the model."""
+    StartReview: _aio.UnaryUnaryMultiCallable[_operator_pb2.StartReviewRequest, _operator_pb2.StartReviewResponse]  # type: ignore[assignment]
+    """Has the homes that hold a model judge it, out of their budgets. GetTraining then gives the result."""
     Revoke: _aio.UnaryUnaryMultiCallable[_operator_pb2.RevokeRequest, _operator_pb2.RevokeResponse]  # type: ignore[assignment]
     """Refuses the revoked certificates from now on, and ends their open streams."""
 
@@ -88,12 +100,36 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Pauses after the round in progress, or resumes."""
 
     @_abc_1.abstractmethod
+    def SetPlan(
+        self,
+        request: _operator_pb2.SetPlanRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.SetPlanResponse, _abc.Awaitable[_operator_pb2.SetPlanResponse]]:
+        """Replaces the plan for runs that have not ended."""
+
+    @_abc_1.abstractmethod
     def RollBack(
         self,
         request: _operator_pb2.RollBackRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_operator_pb2.RollBackResponse, _abc.Awaitable[_operator_pb2.RollBackResponse]]:
-        """Makes a kept model the current one, and discards the family's run in progress."""
+        """Makes a kept model the current one, and ends the family's trial or run in progress."""
+
+    @_abc_1.abstractmethod
+    def DiscardTrial(
+        self,
+        request: _operator_pb2.DiscardTrialRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.DiscardTrialResponse, _abc.Awaitable[_operator_pb2.DiscardTrialResponse]]:
+        """Ends a model's trial, and forgets the model."""
+
+    @_abc_1.abstractmethod
+    def StartReview(
+        self,
+        request: _operator_pb2.StartReviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_pb2.StartReviewResponse, _abc.Awaitable[_operator_pb2.StartReviewResponse]]:
+        """Has the homes that hold a model judge it, out of their budgets. GetTraining then gives the result."""
 
     @_abc_1.abstractmethod
     def Revoke(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhushwave/v1/registrar.proto\x12\x0bhushwave.v1\"q\n\x06Invite\x12\x11\n\tregistrar\x18\x01 \x01(\t\x12\x13\n\x0b\x63oordinator\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\r\n\x05token\x18\x05 \x01(\x0c\x12\x14\n\x0c\x66ingerprints\x18\x06 \x03(\x0c\"`\n\x05Proof\x12\x13\n\x0b\x63\x65rtificate\x18\x01 \x01(\x0c\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12\x11\n\tsignature\x18\x03 \x01(\x0c\x12\x0f\n\x07request\x18\x04 \x01(\x0c\x12\r\n\x05nonce\x18\x05 \x01(\x0c\"^\n\nMembership\x12\x13\n\x0b\x63\x65rtificate\x18\x01 \x01(\x0c\x12\x13\n\x0b\x61uthorities\x18\x02 \x01(\x0c\x12\x13\n\x0b\x63oordinator\x18\x03 \x01(\t\x12\x11\n\tregistrar\x18\x04 \x01(\t\"Q\n\x0bJoinRequest\x12\r\n\x05token\x18\x01 \x01(\x0c\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fsigning_request\x18\x04 \x01(\x0c\";\n\x0cJoinResponse\x12+\n\nmembership\x18\x01 \x01(\x0b\x32\x17.hushwave.v1.Membership\"J\n\x0cRenewRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x17\n\x0fsigning_request\x18\x02 \x01(\x0c\"<\n\rRenewResponse\x12+\n\nmembership\x18\x01 \x01(\x0b\x32\x17.hushwave.v1.Membership\"d\n\x14\x43reateInvitesRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\r\n\x05names\x18\x03 \x03(\t\x12\x0c\n\x04\x64\x61ys\x18\x04 \x01(\x01\"(\n\x15\x43reateInvitesResponse\x12\x0f\n\x07invites\x18\x01 \x03(\t\"7\n\x12ListMembersRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\"\xa9\x01\n\x13ListMembersResponse\x12\x38\n\x07members\x18\x01 \x03(\x0b\x32\'.hushwave.v1.ListMembersResponse.Member\x1aX\n\x06Member\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\nexpires_ms\x18\x04 \x01(\x03\x12\x0f\n\x07\x63urrent\x18\x05 \x01(\x08\"G\n\nRevocation\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\x12\x10\n\x08until_ms\x18\x04 \x01(\x03\"f\n\x13RevokeMemberRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x10\n\x08unlisted\x18\x04 \x01(\x08\"C\n\x14RevokeMemberResponse\x12+\n\nrevocation\x18\x01 \x01(\x0b\x32\x17.hushwave.v1.Revocation\"4\n\x0fGetTrustRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\"U\n\x10GetTrustResponse\x12\x13\n\x0b\x61uthorities\x18\x01 \x01(\x0c\x12,\n\x0brevocations\x18\x02 \x03(\x0b\x32\x17.hushwave.v1.Revocation2\xd9\x03\n\x10RegistrarService\x12;\n\x04Join\x12\x18.hushwave.v1.JoinRequest\x1a\x19.hushwave.v1.JoinResponse\x12>\n\x05Renew\x12\x19.hushwave.v1.RenewRequest\x1a\x1a.hushwave.v1.RenewResponse\x12V\n\rCreateInvites\x12!.hushwave.v1.CreateInvitesRequest\x1a\".hushwave.v1.CreateInvitesResponse\x12R\n\x0bListMembers\x12\x1f.hushwave.v1.ListMembersRequest\x1a .hushwave.v1.ListMembersResponse0\x01\x12S\n\x0cRevokeMember\x12 .hushwave.v1.RevokeMemberRequest\x1a!.hushwave.v1.RevokeMemberResponse\x12G\n\x08GetTrust\x12\x1c.hushwave.v1.GetTrustRequest\x1a\x1d.hushwave.v1.GetTrustResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhushwave/v1/registrar.proto\x12\x0bhushwave.v1\"q\n\x06Invite\x12\x11\n\tregistrar\x18\x01 \x01(\t\x12\x13\n\x0b\x63oordinator\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\r\n\x05token\x18\x05 \x01(\x0c\x12\x14\n\x0c\x66ingerprints\x18\x06 \x03(\x0c\"`\n\x05Proof\x12\x13\n\x0b\x63\x65rtificate\x18\x01 \x01(\x0c\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12\x11\n\tsignature\x18\x03 \x01(\x0c\x12\x0f\n\x07request\x18\x04 \x01(\x0c\x12\r\n\x05nonce\x18\x05 \x01(\x0c\"^\n\nMembership\x12\x13\n\x0b\x63\x65rtificate\x18\x01 \x01(\x0c\x12\x13\n\x0b\x61uthorities\x18\x02 \x01(\x0c\x12\x13\n\x0b\x63oordinator\x18\x03 \x01(\t\x12\x11\n\tregistrar\x18\x04 \x01(\t\"Q\n\x0bJoinRequest\x12\r\n\x05token\x18\x01 \x01(\x0c\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x17\n\x0fsigning_request\x18\x04 \x01(\x0c\";\n\x0cJoinResponse\x12+\n\nmembership\x18\x01 \x01(\x0b\x32\x17.hushwave.v1.Membership\"J\n\x0cRenewRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x17\n\x0fsigning_request\x18\x02 \x01(\x0c\"<\n\rRenewResponse\x12+\n\nmembership\x18\x01 \x01(\x0b\x32\x17.hushwave.v1.Membership\"1\n\x0cLeaveRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\"\x0f\n\rLeaveResponse\"\x87\x01\n\x14\x43reateInvitesRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\r\n\x05names\x18\x03 \x03(\t\x12\x0c\n\x04\x64\x61ys\x18\x04 \x01(\x01\x12\x13\n\x0bskip_joined\x18\x05 \x01(\x08\x12\x0c\n\x04tags\x18\x06 \x03(\t\"(\n\x15\x43reateInvitesResponse\x12\x0f\n\x07invites\x18\x01 \x03(\t\"p\n\x11TagMembersRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\r\n\x05names\x18\x03 \x03(\t\x12\x0b\n\x03tag\x18\x04 \x01(\t\x12\x0e\n\x06remove\x18\x05 \x01(\x08\"\x14\n\x12TagMembersResponse\"7\n\x12ListMembersRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\"\xc9\x01\n\x13ListMembersResponse\x12\x38\n\x07members\x18\x01 \x03(\x0b\x32\'.hushwave.v1.ListMembersResponse.Member\x1ax\n\x06Member\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x12\n\nexpires_ms\x18\x04 \x01(\x03\x12\x0f\n\x07\x63urrent\x18\x05 \x01(\x08\x12\x0c\n\x04tags\x18\x06 \x03(\t\x12\x10\n\x08outdated\x18\x07 \x01(\x08\"G\n\nRevocation\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\x12\x10\n\x08until_ms\x18\x04 \x01(\x03\"g\n\x13RevokeMemberRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\r\n\x05names\x18\x03 \x03(\t\x12\x10\n\x08unlisted\x18\x04 \x01(\x08\"D\n\x14RevokeMemberResponse\x12,\n\x0brevocations\x18\x01 \x03(\x0b\x32\x17.hushwave.v1.Revocation\"4\n\x0fGetTrustRequest\x12!\n\x05proof\x18\x01 \x01(\x0b\x32\x12.hushwave.v1.Proof\"U\n\x10GetTrustResponse\x12\x13\n\x0b\x61uthorities\x18\x01 \x01(\x0c\x12,\n\x0brevocations\x18\x02 \x03(\x0b\x32\x17.hushwave.v1.Revocation2\xe8\x04\n\x10RegistrarService\x12;\n\x04Join\x12\x18.hushwave.v1.JoinRequest\x1a\x19.hushwave.v1.JoinResponse\x12>\n\x05Renew\x12\x19.hushwave.v1.RenewRequest\x1a\x1a.hushwave.v1.RenewResponse\x12>\n\x05Leave\x12\x19.hushwave.v1.LeaveRequest\x1a\x1a.hushwave.v1.LeaveResponse\x12V\n\rCreateInvites\x12!.hushwave.v1.CreateInvitesRequest\x1a\".hushwave.v1.CreateInvitesResponse\x12R\n\x0bListMembers\x12\x1f.hushwave.v1.ListMembersRequest\x1a .hushwave.v1.ListMembersResponse0\x01\x12M\n\nTagMembers\x12\x1e.hushwave.v1.TagMembersRequest\x1a\x1f.hushwave.v1.TagMembersResponse\x12S\n\x0cRevokeMember\x12 .hushwave.v1.RevokeMemberRequest\x1a!.hushwave.v1.RevokeMemberResponse\x12G\n\x08GetTrust\x12\x1c.hushwave.v1.GetTrustRequest\x1a\x1d.hushwave.v1.GetTrustResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,26 +45,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RENEWREQUEST']._serialized_end=571
   _globals['_RENEWRESPONSE']._serialized_start=573
   _globals['_RENEWRESPONSE']._serialized_end=633
-  _globals['_CREATEINVITESREQUEST']._serialized_start=635
-  _globals['_CREATEINVITESREQUEST']._serialized_end=735
-  _globals['_CREATEINVITESRESPONSE']._serialized_start=737
-  _globals['_CREATEINVITESRESPONSE']._serialized_end=777
-  _globals['_LISTMEMBERSREQUEST']._serialized_start=779
-  _globals['_LISTMEMBERSREQUEST']._serialized_end=834
-  _globals['_LISTMEMBERSRESPONSE']._serialized_start=837
-  _globals['_LISTMEMBERSRESPONSE']._serialized_end=1006
-  _globals['_LISTMEMBERSRESPONSE_MEMBER']._serialized_start=918
-  _globals['_LISTMEMBERSRESPONSE_MEMBER']._serialized_end=1006
-  _globals['_REVOCATION']._serialized_start=1008
-  _globals['_REVOCATION']._serialized_end=1079
-  _globals['_REVOKEMEMBERREQUEST']._serialized_start=1081
-  _globals['_REVOKEMEMBERREQUEST']._serialized_end=1183
-  _globals['_REVOKEMEMBERRESPONSE']._serialized_start=1185
-  _globals['_REVOKEMEMBERRESPONSE']._serialized_end=1252
-  _globals['_GETTRUSTREQUEST']._serialized_start=1254
-  _globals['_GETTRUSTREQUEST']._serialized_end=1306
-  _globals['_GETTRUSTRESPONSE']._serialized_start=1308
-  _globals['_GETTRUSTRESPONSE']._serialized_end=1393
-  _globals['_REGISTRARSERVICE']._serialized_start=1396
-  _globals['_REGISTRARSERVICE']._serialized_end=1869
+  _globals['_LEAVEREQUEST']._serialized_start=635
+  _globals['_LEAVEREQUEST']._serialized_end=684
+  _globals['_LEAVERESPONSE']._serialized_start=686
+  _globals['_LEAVERESPONSE']._serialized_end=701
+  _globals['_CREATEINVITESREQUEST']._serialized_start=704
+  _globals['_CREATEINVITESREQUEST']._serialized_end=839
+  _globals['_CREATEINVITESRESPONSE']._serialized_start=841
+  _globals['_CREATEINVITESRESPONSE']._serialized_end=881
+  _globals['_TAGMEMBERSREQUEST']._serialized_start=883
+  _globals['_TAGMEMBERSREQUEST']._serialized_end=995
+  _globals['_TAGMEMBERSRESPONSE']._serialized_start=997
+  _globals['_TAGMEMBERSRESPONSE']._serialized_end=1017
+  _globals['_LISTMEMBERSREQUEST']._serialized_start=1019
+  _globals['_LISTMEMBERSREQUEST']._serialized_end=1074
+  _globals['_LISTMEMBERSRESPONSE']._serialized_start=1077
+  _globals['_LISTMEMBERSRESPONSE']._serialized_end=1278
+  _globals['_LISTMEMBERSRESPONSE_MEMBER']._serialized_start=1158
+  _globals['_LISTMEMBERSRESPONSE_MEMBER']._serialized_end=1278
+  _globals['_REVOCATION']._serialized_start=1280
+  _globals['_REVOCATION']._serialized_end=1351
+  _globals['_REVOKEMEMBERREQUEST']._serialized_start=1353
+  _globals['_REVOKEMEMBERREQUEST']._serialized_end=1456
+  _globals['_REVOKEMEMBERRESPONSE']._serialized_start=1458
+  _globals['_REVOKEMEMBERRESPONSE']._serialized_end=1526
+  _globals['_GETTRUSTREQUEST']._serialized_start=1528
+  _globals['_GETTRUSTREQUEST']._serialized_end=1580
+  _globals['_GETTRUSTRESPONSE']._serialized_start=1582
+  _globals['_GETTRUSTRESPONSE']._serialized_end=1667
+  _globals['_REGISTRARSERVICE']._serialized_start=1670
+  _globals['_REGISTRARSERVICE']._serialized_end=2286
 # @@protoc_insertion_point(module_scope)

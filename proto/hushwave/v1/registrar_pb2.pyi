@@ -33,6 +33,7 @@ class Invite(_message.Message):
     registrar: _builtins.str
     coordinator: _builtins.str
     role: _builtins.str
+    """The role ends at the first comma. What follows is for release 0.1.0, which cannot join and shows this text."""
     name: _builtins.str
     token: _builtins.bytes
     @_builtins.property
@@ -73,7 +74,7 @@ class Proof(_message.Message):
     time_ms: _builtins.int
     """Unix time in milliseconds, within five minutes of the registrar's."""
     signature: _builtins.bytes
-    """For the purpose "registrar request": by the identity key for a renewal, else by the certificate's key. It covers
+    """For the purpose "registrar request": by the identity key to renew or leave, else by the certificate's key. It covers
     the name of the request's message, the SHA-256 of the registrar's TLS key in hex, `time_ms` in decimal and `nonce`
     in hex, each followed by a zero byte, and then `request`.
     """
@@ -236,8 +237,47 @@ class RenewResponse(_message.Message):
 Global___RenewResponse: _TypeAlias = RenewResponse  # noqa: Y015
 
 @_typing.final
+class LeaveRequest(_message.Message):
+    """The proof's certificate may have expired."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROOF_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def proof(self) -> Global___Proof: ...
+    def __init__(
+        self,
+        *,
+        proof: Global___Proof | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LeaveRequest: _TypeAlias = LeaveRequest  # noqa: Y015
+
+@_typing.final
+class LeaveResponse(_message.Message):
+    """It is noted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LeaveResponse: _TypeAlias = LeaveResponse  # noqa: Y015
+
+@_typing.final
 class CreateInvitesRequest(_message.Message):
-    """A name that is only invited gets a new invite in place of the old. One that has joined must be revoked first."""
+    """A name whose invite is still open gets the same one again. One that has joined must leave or be revoked first."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -245,13 +285,21 @@ class CreateInvitesRequest(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
     DAYS_FIELD_NUMBER: _builtins.int
+    SKIP_JOINED_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     role: _builtins.str
     days: _builtins.float
     """How long the invites can be used."""
+    skip_joined: _builtins.bool
+    """Gives an empty invite for a name that has joined. Otherwise that is ALREADY_EXISTS."""
     @_builtins.property
     def proof(self) -> Global___Proof: ...
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Added to all of the names."""
+
     def __init__(
         self,
         *,
@@ -259,10 +307,12 @@ class CreateInvitesRequest(_message.Message):
         role: _builtins.str = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
         days: _builtins.float = ...,
+        skip_joined: _builtins.bool = ...,
+        tags: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days", "names", b"names", "proof", b"proof", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["days", b"days", "names", b"names", "proof", b"proof", "role", b"role", "skip_joined", b"skip_joined", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -289,6 +339,58 @@ class CreateInvitesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CreateInvitesResponse: _TypeAlias = CreateInvitesResponse  # noqa: Y015
+
+@_typing.final
+class TagMembersRequest(_message.Message):
+    """Safe to repeat. Tags stay with a name when it is invited again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROOF_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
+    REMOVE_FIELD_NUMBER: _builtins.int
+    role: _builtins.str
+    tag: _builtins.str
+    remove: _builtins.bool
+    @_builtins.property
+    def proof(self) -> Global___Proof: ...
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        proof: Global___Proof | None = ...,
+        role: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        tag: _builtins.str = ...,
+        remove: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "proof", b"proof", "remove", b"remove", "role", b"role", "tag", b"tag"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TagMembersRequest: _TypeAlias = TagMembersRequest  # noqa: Y015
+
+@_typing.final
+class TagMembersResponse(_message.Message):
+    """It is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TagMembersResponse: _TypeAlias = TagMembersResponse  # noqa: Y015
 
 @_typing.final
 class ListMembersRequest(_message.Message):
@@ -329,14 +431,20 @@ class ListMembersResponse(_message.Message):
         STATE_FIELD_NUMBER: _builtins.int
         EXPIRES_MS_FIELD_NUMBER: _builtins.int
         CURRENT_FIELD_NUMBER: _builtins.int
+        TAGS_FIELD_NUMBER: _builtins.int
+        OUTDATED_FIELD_NUMBER: _builtins.int
         role: _builtins.str
         name: _builtins.str
         state: _builtins.str
-        """"pending", "joined" or "revoked"."""
+        """"pending", "joined", "left" or "revoked"."""
         expires_ms: _builtins.int
         """When the invite or the newest certificate ends, as Unix time in milliseconds."""
         current: _builtins.bool
         """Whether it last joined or renewed under the registrar's present list of CAs."""
+        outdated: _builtins.bool
+        """Whether its newest certificate is from a registrar of release 0.1.0. It must be upgraded to get another."""
+        @_builtins.property
+        def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
         def __init__(
             self,
             *,
@@ -345,10 +453,12 @@ class ListMembersResponse(_message.Message):
             state: _builtins.str = ...,
             expires_ms: _builtins.int = ...,
             current: _builtins.bool = ...,
+            tags: _abc.Iterable[_builtins.str] | None = ...,
+            outdated: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["current", b"current", "expires_ms", b"expires_ms", "name", b"name", "role", b"role", "state", b"state"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["current", b"current", "expires_ms", b"expires_ms", "name", b"name", "outdated", b"outdated", "role", b"role", "state", b"state", "tags", b"tags"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -408,25 +518,26 @@ class RevokeMemberRequest(_message.Message):
 
     PROOF_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
-    NAME_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
     UNLISTED_FIELD_NUMBER: _builtins.int
     role: _builtins.str
-    name: _builtins.str
     unlisted: _builtins.bool
     """Revokes even a name that the ledger lacks, as after a restore. Otherwise that is NOT_FOUND."""
     @_builtins.property
     def proof(self) -> Global___Proof: ...
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         proof: Global___Proof | None = ...,
         role: _builtins.str = ...,
-        name: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
         unlisted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["proof", b"proof"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "proof", b"proof", "role", b"role", "unlisted", b"unlisted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "proof", b"proof", "role", b"role", "unlisted", b"unlisted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -434,21 +545,21 @@ Global___RevokeMemberRequest: _TypeAlias = RevokeMemberRequest  # noqa: Y015
 
 @_typing.final
 class RevokeMemberResponse(_message.Message):
-    """The registrar will not renew the key."""
+    """The registrar will not renew the keys."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    REVOCATION_FIELD_NUMBER: _builtins.int
+    REVOCATIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def revocation(self) -> Global___Revocation: ...
+    def revocations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Revocation]: ...
     def __init__(
         self,
         *,
-        revocation: Global___Revocation | None = ...,
+        revocations: _abc.Iterable[Global___Revocation] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["revocation", b"revocation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["revocation", b"revocation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revocations", b"revocations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -47,6 +47,11 @@ class RegistrarServiceStub:
                 request_serializer=hushwave_dot_v1_dot_registrar__pb2.RenewRequest.SerializeToString,
                 response_deserializer=hushwave_dot_v1_dot_registrar__pb2.RenewResponse.FromString,
                 _registered_method=True)
+        self.Leave = channel.unary_unary(
+                '/hushwave.v1.RegistrarService/Leave',
+                request_serializer=hushwave_dot_v1_dot_registrar__pb2.LeaveRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_registrar__pb2.LeaveResponse.FromString,
+                _registered_method=True)
         self.CreateInvites = channel.unary_unary(
                 '/hushwave.v1.RegistrarService/CreateInvites',
                 request_serializer=hushwave_dot_v1_dot_registrar__pb2.CreateInvitesRequest.SerializeToString,
@@ -56,6 +61,11 @@ class RegistrarServiceStub:
                 '/hushwave.v1.RegistrarService/ListMembers',
                 request_serializer=hushwave_dot_v1_dot_registrar__pb2.ListMembersRequest.SerializeToString,
                 response_deserializer=hushwave_dot_v1_dot_registrar__pb2.ListMembersResponse.FromString,
+                _registered_method=True)
+        self.TagMembers = channel.unary_unary(
+                '/hushwave.v1.RegistrarService/TagMembers',
+                request_serializer=hushwave_dot_v1_dot_registrar__pb2.TagMembersRequest.SerializeToString,
+                response_deserializer=hushwave_dot_v1_dot_registrar__pb2.TagMembersResponse.FromString,
                 _registered_method=True)
         self.RevokeMember = channel.unary_unary(
                 '/hushwave.v1.RegistrarService/RevokeMember',
@@ -89,8 +99,15 @@ class RegistrarServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Leave(self, request, context):
+        """For a member that is going. Its name can then be invited again, which revokes it. A renewal takes this back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateInvites(self, request, context):
-        """For operators. Makes all of the invites or none.
+        """For operators, if the registrar lets them. Makes all of the invites or none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -103,8 +120,15 @@ class RegistrarServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TagMembers(self, request, context):
+        """For operators. Tags all of the members or none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RevokeMember(self, request, context):
-        """For operators. Ends a membership, or withdraws an invite.
+        """For operators. Ends memberships, or withdraws invites: all of them or none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -130,6 +154,11 @@ def add_RegistrarServiceServicer_to_server(servicer, server):
                     request_deserializer=hushwave_dot_v1_dot_registrar__pb2.RenewRequest.FromString,
                     response_serializer=hushwave_dot_v1_dot_registrar__pb2.RenewResponse.SerializeToString,
             ),
+            'Leave': grpc.unary_unary_rpc_method_handler(
+                    servicer.Leave,
+                    request_deserializer=hushwave_dot_v1_dot_registrar__pb2.LeaveRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_registrar__pb2.LeaveResponse.SerializeToString,
+            ),
             'CreateInvites': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateInvites,
                     request_deserializer=hushwave_dot_v1_dot_registrar__pb2.CreateInvitesRequest.FromString,
@@ -139,6 +168,11 @@ def add_RegistrarServiceServicer_to_server(servicer, server):
                     servicer.ListMembers,
                     request_deserializer=hushwave_dot_v1_dot_registrar__pb2.ListMembersRequest.FromString,
                     response_serializer=hushwave_dot_v1_dot_registrar__pb2.ListMembersResponse.SerializeToString,
+            ),
+            'TagMembers': grpc.unary_unary_rpc_method_handler(
+                    servicer.TagMembers,
+                    request_deserializer=hushwave_dot_v1_dot_registrar__pb2.TagMembersRequest.FromString,
+                    response_serializer=hushwave_dot_v1_dot_registrar__pb2.TagMembersResponse.SerializeToString,
             ),
             'RevokeMember': grpc.unary_unary_rpc_method_handler(
                     servicer.RevokeMember,
@@ -219,6 +253,33 @@ class RegistrarService:
             _registered_method=True)
 
     @staticmethod
+    def Leave(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.RegistrarService/Leave',
+            hushwave_dot_v1_dot_registrar__pb2.LeaveRequest.SerializeToString,
+            hushwave_dot_v1_dot_registrar__pb2.LeaveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def CreateInvites(request,
             target,
             options=(),
@@ -262,6 +323,33 @@ class RegistrarService:
             '/hushwave.v1.RegistrarService/ListMembers',
             hushwave_dot_v1_dot_registrar__pb2.ListMembersRequest.SerializeToString,
             hushwave_dot_v1_dot_registrar__pb2.ListMembersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TagMembers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hushwave.v1.RegistrarService/TagMembers',
+            hushwave_dot_v1_dot_registrar__pb2.TagMembersRequest.SerializeToString,
+            hushwave_dot_v1_dot_registrar__pb2.TagMembersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,12 +40,16 @@ class RegistrarServiceStub:
     """Uses up an invite, and certifies the caller's key. Safe to repeat under the same identity key."""
     Renew: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.RenewRequest, _registrar_pb2.RenewResponse]
     """Certifies a new key of a member that is not revoked, however long ago the last one expired."""
+    Leave: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.LeaveRequest, _registrar_pb2.LeaveResponse]
+    """For a member that is going. Its name can then be invited again, which revokes it. A renewal takes this back."""
     CreateInvites: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.CreateInvitesRequest, _registrar_pb2.CreateInvitesResponse]
-    """For operators. Makes all of the invites or none."""
+    """For operators, if the registrar lets them. Makes all of the invites or none."""
     ListMembers: _grpc.UnaryStreamMultiCallable[_registrar_pb2.ListMembersRequest, _registrar_pb2.ListMembersResponse]
     """For operators."""
+    TagMembers: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.TagMembersRequest, _registrar_pb2.TagMembersResponse]
+    """For operators. Tags all of the members or none."""
     RevokeMember: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.RevokeMemberRequest, _registrar_pb2.RevokeMemberResponse]
-    """For operators. Ends a membership, or withdraws an invite."""
+    """For operators. Ends memberships, or withdraws invites: all of them or none."""
     GetTrust: _grpc.UnaryUnaryMultiCallable[_registrar_pb2.GetTrustRequest, _registrar_pb2.GetTrustResponse]
     """For coordinators."""
 
@@ -61,12 +65,16 @@ class RegistrarServiceAsyncStub(RegistrarServiceStub):
     """Uses up an invite, and certifies the caller's key. Safe to repeat under the same identity key."""
     Renew: _aio.UnaryUnaryMultiCallable[_registrar_pb2.RenewRequest, _registrar_pb2.RenewResponse]  # type: ignore[assignment]
     """Certifies a new key of a member that is not revoked, however long ago the last one expired."""
+    Leave: _aio.UnaryUnaryMultiCallable[_registrar_pb2.LeaveRequest, _registrar_pb2.LeaveResponse]  # type: ignore[assignment]
+    """For a member that is going. Its name can then be invited again, which revokes it. A renewal takes this back."""
     CreateInvites: _aio.UnaryUnaryMultiCallable[_registrar_pb2.CreateInvitesRequest, _registrar_pb2.CreateInvitesResponse]  # type: ignore[assignment]
-    """For operators. Makes all of the invites or none."""
+    """For operators, if the registrar lets them. Makes all of the invites or none."""
     ListMembers: _aio.UnaryStreamMultiCallable[_registrar_pb2.ListMembersRequest, _registrar_pb2.ListMembersResponse]  # type: ignore[assignment]
     """For operators."""
+    TagMembers: _aio.UnaryUnaryMultiCallable[_registrar_pb2.TagMembersRequest, _registrar_pb2.TagMembersResponse]  # type: ignore[assignment]
+    """For operators. Tags all of the members or none."""
     RevokeMember: _aio.UnaryUnaryMultiCallable[_registrar_pb2.RevokeMemberRequest, _registrar_pb2.RevokeMemberResponse]  # type: ignore[assignment]
-    """For operators. Ends a membership, or withdraws an invite."""
+    """For operators. Ends memberships, or withdraws invites: all of them or none."""
     GetTrust: _aio.UnaryUnaryMultiCallable[_registrar_pb2.GetTrustRequest, _registrar_pb2.GetTrustResponse]  # type: ignore[assignment]
     """For coordinators."""
 
@@ -93,12 +101,20 @@ class RegistrarServiceServicer(metaclass=_abc_1.ABCMeta):
         """Certifies a new key of a member that is not revoked, however long ago the last one expired."""
 
     @_abc_1.abstractmethod
+    def Leave(
+        self,
+        request: _registrar_pb2.LeaveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registrar_pb2.LeaveResponse, _abc.Awaitable[_registrar_pb2.LeaveResponse]]:
+        """For a member that is going. Its name can then be invited again, which revokes it. A renewal takes this back."""
+
+    @_abc_1.abstractmethod
     def CreateInvites(
         self,
         request: _registrar_pb2.CreateInvitesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registrar_pb2.CreateInvitesResponse, _abc.Awaitable[_registrar_pb2.CreateInvitesResponse]]:
-        """For operators. Makes all of the invites or none."""
+        """For operators, if the registrar lets them. Makes all of the invites or none."""
 
     @_abc_1.abstractmethod
     def ListMembers(
@@ -109,12 +125,20 @@ class RegistrarServiceServicer(metaclass=_abc_1.ABCMeta):
         """For operators."""
 
     @_abc_1.abstractmethod
+    def TagMembers(
+        self,
+        request: _registrar_pb2.TagMembersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_registrar_pb2.TagMembersResponse, _abc.Awaitable[_registrar_pb2.TagMembersResponse]]:
+        """For operators. Tags all of the members or none."""
+
+    @_abc_1.abstractmethod
     def RevokeMember(
         self,
         request: _registrar_pb2.RevokeMemberRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_registrar_pb2.RevokeMemberResponse, _abc.Awaitable[_registrar_pb2.RevokeMemberResponse]]:
-        """For operators. Ends a membership, or withdraws an invite."""
+        """For operators. Ends memberships, or withdraws invites: all of them or none."""
 
     @_abc_1.abstractmethod
     def GetTrust(

@@ -27,7 +27,7 @@ from hushwave.v1 import operator_pb2 as hushwave_dot_v1_dot_operator__pb2
 from hushwave.v1 import round_pb2 as hushwave_dot_v1_dot_round__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19hushwave/v1/replica.proto\x12\x0bhushwave.v1\x1a\x16hushwave/v1/home.proto\x1a\x1ahushwave/v1/operator.proto\x1a\x17hushwave/v1/round.proto\"\xc5\x03\n\x08\x45nvelope\x12\x0e\n\x06sender\x18\x01 \x01(\t\x12\r\n\x05\x62ulky\x18\x02 \x01(\x08\x12\x11\n\x07receipt\x18\x03 \x01(\x08H\x00\x12\x13\n\troll_call\x18\x04 \x01(\x08H\x00\x12-\n\nattendance\x18\x05 \x01(\x0b\x32\x17.hushwave.v1.AttendanceH\x00\x12\x11\n\x07\x63hanged\x18\x06 \x01(\tH\x00\x12.\n\x07queries\x18\x07 \x01(\x0b\x32\x1b.hushwave.v1.RelayedQueriesH\x00\x12,\n\tend_query\x18\x08 \x01(\x0b\x32\x17.hushwave.v1.RelayedEndH\x00\x12\'\n\x07replies\x18\t \x01(\x0b\x32\x14.hushwave.v1.RepliesH\x00\x12(\n\x04step\x18\n \x01(\x0b\x32\x18.hushwave.v1.RelayedStepH\x00\x12\x35\n\x0bround_reply\x18\x0b \x01(\x0b\x32\x1e.hushwave.v1.RelayedRoundReplyH\x00\x12\x12\n\x08given_up\x18\x0c \x01(\x08H\x00\x12)\n\x05saved\x18\r \x01(\x0b\x32\x18.hushwave.v1.HomeRecordsH\x00\x42\t\n\x07\x63ontent\"\xce\x01\n\nAttendance\x12.\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1d.hushwave.v1.Attendance.Entry\x1a\x8f\x01\n\x05\x45ntry\x12\x0c\n\x04home\x18\x01 \x01(\t\x12\x10\n\x08since_ms\x18\x02 \x01(\x03\x12\x0c\n\x04gone\x18\x03 \x01(\x08\x12\x0f\n\x07version\x18\x04 \x01(\t\x12%\n\x08\x66\x61milies\x18\x05 \x03(\x0b\x32\x13.hushwave.v1.Family\x12\x11\n\tproviders\x18\x06 \x03(\t\x12\r\n\x05\x61gent\x18\x07 \x01(\x0c\"C\n\x0eRelayedQueries\x12\x0c\n\x04home\x18\x01 \x01(\t\x12#\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x14.hushwave.v1.Queries\")\n\nRelayedEnd\x12\x0c\n\x04home\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\"B\n\x0bRelayedStep\x12\r\n\x05homes\x18\x01 \x03(\t\x12$\n\x04step\x18\x02 \x01(\x0b\x32\x16.hushwave.v1.RoundStep\"I\n\x11RelayedRoundReply\x12\x0c\n\x04home\x18\x01 \x01(\t\x12&\n\x05reply\x18\x02 \x01(\x0b\x32\x17.hushwave.v1.RoundReply\"\xad\x01\n\nHomeRecord\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x17\n\x0flast_contact_ms\x18\x03 \x01(\x03\x12\x11\n\tproviders\x18\x04 \x03(\t\x12\x13\n\x0bwithdrawals\x18\x05 \x01(\x04\x12\x11\n\tissued_ms\x18\x06 \x01(\x03\x12\x1b\n\x13withdrawals_receipt\x18\x07 \x01(\x0c\x12\x10\n\x08saved_ms\x18\x08 \x01(\x03\"\x8e\x01\n\x0bHomeRecords\x12\x36\n\x07records\x18\x01 \x03(\x0b\x32%.hushwave.v1.HomeRecords.RecordsEntry\x1aG\n\x0cRecordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.hushwave.v1.HomeRecord:\x02\x38\x01\"\xbc\x01\n\x0c\x46\x61milyRecord\x12$\n\x04spec\x18\x01 \x01(\x0b\x32\x16.hushwave.v1.ModelSpec\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\r\n\x05model\x18\x03 \x01(\t\x12+\n\x06models\x18\x04 \x03(\x0b\x32\x1b.hushwave.v1.PublishedModel\x12\x0b\n\x03run\x18\x05 \x01(\t\x12\r\n\x05round\x18\x06 \x01(\r\x12\r\n\x05share\x18\x07 \x01(\x01\x12\r\n\x05homes\x18\n \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19hushwave/v1/replica.proto\x12\x0bhushwave.v1\x1a\x16hushwave/v1/home.proto\x1a\x1ahushwave/v1/operator.proto\x1a\x17hushwave/v1/round.proto\"\xc5\x03\n\x08\x45nvelope\x12\x0e\n\x06sender\x18\x01 \x01(\t\x12\r\n\x05\x62ulky\x18\x02 \x01(\x08\x12\x11\n\x07receipt\x18\x03 \x01(\x08H\x00\x12\x13\n\troll_call\x18\x04 \x01(\x08H\x00\x12-\n\nattendance\x18\x05 \x01(\x0b\x32\x17.hushwave.v1.AttendanceH\x00\x12\x11\n\x07\x63hanged\x18\x06 \x01(\tH\x00\x12.\n\x07queries\x18\x07 \x01(\x0b\x32\x1b.hushwave.v1.RelayedQueriesH\x00\x12,\n\tend_query\x18\x08 \x01(\x0b\x32\x17.hushwave.v1.RelayedEndH\x00\x12\'\n\x07replies\x18\t \x01(\x0b\x32\x14.hushwave.v1.RepliesH\x00\x12(\n\x04step\x18\n \x01(\x0b\x32\x18.hushwave.v1.RelayedStepH\x00\x12\x35\n\x0bround_reply\x18\x0b \x01(\x0b\x32\x1e.hushwave.v1.RelayedRoundReplyH\x00\x12\x12\n\x08given_up\x18\x0c \x01(\x08H\x00\x12)\n\x05saved\x18\r \x01(\x0b\x32\x18.hushwave.v1.HomeRecordsH\x00\x42\t\n\x07\x63ontent\"\xf3\x01\n\nAttendance\x12.\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1d.hushwave.v1.Attendance.Entry\x1a\xb4\x01\n\x05\x45ntry\x12\x0c\n\x04home\x18\x01 \x01(\t\x12\x10\n\x08since_ms\x18\x02 \x01(\x03\x12\x0c\n\x04gone\x18\x03 \x01(\x08\x12\x0f\n\x07version\x18\x04 \x01(\t\x12%\n\x08\x66\x61milies\x18\x05 \x03(\x0b\x32\x13.hushwave.v1.Family\x12\x11\n\tproviders\x18\x06 \x03(\t\x12\r\n\x05\x61gent\x18\x07 \x01(\x0c\x12#\n\x06health\x18\x08 \x01(\x0b\x32\x13.hushwave.v1.Health\"C\n\x0eRelayedQueries\x12\x0c\n\x04home\x18\x01 \x01(\t\x12#\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x14.hushwave.v1.Queries\")\n\nRelayedEnd\x12\x0c\n\x04home\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\"B\n\x0bRelayedStep\x12\r\n\x05homes\x18\x01 \x03(\t\x12$\n\x04step\x18\x02 \x01(\x0b\x32\x16.hushwave.v1.RoundStep\"I\n\x11RelayedRoundReply\x12\x0c\n\x04home\x18\x01 \x01(\t\x12&\n\x05reply\x18\x02 \x01(\x0b\x32\x17.hushwave.v1.RoundReply\"\xbb\x01\n\nHomeRecord\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x17\n\x0flast_contact_ms\x18\x03 \x01(\x03\x12\x11\n\tproviders\x18\x04 \x03(\t\x12\x13\n\x0bwithdrawals\x18\x05 \x01(\x04\x12\x11\n\tissued_ms\x18\x06 \x01(\x03\x12\x1b\n\x13withdrawals_receipt\x18\x07 \x01(\x0c\x12\x10\n\x08saved_ms\x18\x08 \x01(\x03\x12\x0c\n\x04left\x18\t \x01(\x08\"\x8e\x01\n\x0bHomeRecords\x12\x36\n\x07records\x18\x01 \x03(\x0b\x32%.hushwave.v1.HomeRecords.RecordsEntry\x1aG\n\x0cRecordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.hushwave.v1.HomeRecord:\x02\x38\x01\"\x91\x02\n\x0c\x46\x61milyRecord\x12$\n\x04spec\x18\x01 \x01(\x0b\x32\x16.hushwave.v1.ModelSpec\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\r\n\x05model\x18\x03 \x01(\t\x12+\n\x06models\x18\x04 \x03(\x0b\x32\x1b.hushwave.v1.PublishedModel\x12\x0b\n\x03run\x18\x05 \x01(\t\x12\r\n\x05round\x18\x06 \x01(\r\x12\r\n\x05share\x18\x07 \x01(\x01\x12\r\n\x05homes\x18\n \x01(\r\x12\x12\n\x05spent\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05trial\x18\x0c \x01(\t\x12\x13\n\x0btrial_homes\x18\r \x03(\t\x12\x11\n\treviewing\x18\x0e \x01(\tB\x08\n\x06_spentb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,23 +39,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENVELOPE']._serialized_start=120
   _globals['_ENVELOPE']._serialized_end=573
   _globals['_ATTENDANCE']._serialized_start=576
-  _globals['_ATTENDANCE']._serialized_end=782
+  _globals['_ATTENDANCE']._serialized_end=819
   _globals['_ATTENDANCE_ENTRY']._serialized_start=639
-  _globals['_ATTENDANCE_ENTRY']._serialized_end=782
-  _globals['_RELAYEDQUERIES']._serialized_start=784
-  _globals['_RELAYEDQUERIES']._serialized_end=851
-  _globals['_RELAYEDEND']._serialized_start=853
-  _globals['_RELAYEDEND']._serialized_end=894
-  _globals['_RELAYEDSTEP']._serialized_start=896
-  _globals['_RELAYEDSTEP']._serialized_end=962
-  _globals['_RELAYEDROUNDREPLY']._serialized_start=964
-  _globals['_RELAYEDROUNDREPLY']._serialized_end=1037
-  _globals['_HOMERECORD']._serialized_start=1040
-  _globals['_HOMERECORD']._serialized_end=1213
-  _globals['_HOMERECORDS']._serialized_start=1216
-  _globals['_HOMERECORDS']._serialized_end=1358
-  _globals['_HOMERECORDS_RECORDSENTRY']._serialized_start=1287
-  _globals['_HOMERECORDS_RECORDSENTRY']._serialized_end=1358
-  _globals['_FAMILYRECORD']._serialized_start=1361
-  _globals['_FAMILYRECORD']._serialized_end=1549
+  _globals['_ATTENDANCE_ENTRY']._serialized_end=819
+  _globals['_RELAYEDQUERIES']._serialized_start=821
+  _globals['_RELAYEDQUERIES']._serialized_end=888
+  _globals['_RELAYEDEND']._serialized_start=890
+  _globals['_RELAYEDEND']._serialized_end=931
+  _globals['_RELAYEDSTEP']._serialized_start=933
+  _globals['_RELAYEDSTEP']._serialized_end=999
+  _globals['_RELAYEDROUNDREPLY']._serialized_start=1001
+  _globals['_RELAYEDROUNDREPLY']._serialized_end=1074
+  _globals['_HOMERECORD']._serialized_start=1077
+  _globals['_HOMERECORD']._serialized_end=1264
+  _globals['_HOMERECORDS']._serialized_start=1267
+  _globals['_HOMERECORDS']._serialized_end=1409
+  _globals['_HOMERECORDS_RECORDSENTRY']._serialized_start=1338
+  _globals['_HOMERECORDS_RECORDSENTRY']._serialized_end=1409
+  _globals['_FAMILYRECORD']._serialized_start=1412
+  _globals['_FAMILYRECORD']._serialized_end=1685
 # @@protoc_insertion_point(module_scope)

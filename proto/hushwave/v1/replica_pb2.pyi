@@ -47,7 +47,7 @@ class Envelope(_message.Message):
     roll_call: _builtins.bool
     """Asks for the receiver's whole Attendance."""
     changed: _builtins.str
-    """Something in Redis is to be read or written again: "revoked", "models", "paused", "lease" or "everything"."""
+    """Something in Redis is to be read or written again: "revoked", "models", "paused", "plan", "lease" or "everything"."""
     given_up: _builtins.bool
     """The sender has given the receiver's address up for lost, so the receiver must take a new one."""
     @_builtins.property
@@ -112,6 +112,7 @@ class Attendance(_message.Message):
         FAMILIES_FIELD_NUMBER: _builtins.int
         PROVIDERS_FIELD_NUMBER: _builtins.int
         AGENT_FIELD_NUMBER: _builtins.int
+        HEALTH_FIELD_NUMBER: _builtins.int
         home: _builtins.str
         since_ms: _builtins.int
         """Unix time in milliseconds. Of two streams of one home, the later counts."""
@@ -125,6 +126,8 @@ class Attendance(_message.Message):
         def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
             """Those that hold a grant."""
 
+        @_builtins.property
+        def health(self) -> _home_pb2.Health: ...
         def __init__(
             self,
             *,
@@ -135,10 +138,11 @@ class Attendance(_message.Message):
             families: _abc.Iterable[_home_pb2.Family] | None = ...,
             providers: _abc.Iterable[_builtins.str] | None = ...,
             agent: _builtins.bytes = ...,
+            health: _home_pb2.Health | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "families", b"families", "gone", b"gone", "home", b"home", "providers", b"providers", "since_ms", b"since_ms", "version", b"version"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "families", b"families", "gone", b"gone", "health", b"health", "home", b"home", "providers", b"providers", "since_ms", b"since_ms", "version", b"version"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -272,6 +276,7 @@ class HomeRecord(_message.Message):
     ISSUED_MS_FIELD_NUMBER: _builtins.int
     WITHDRAWALS_RECEIPT_FIELD_NUMBER: _builtins.int
     SAVED_MS_FIELD_NUMBER: _builtins.int
+    LEFT_FIELD_NUMBER: _builtins.int
     key: _builtins.bytes
     version: _builtins.str
     last_contact_ms: _builtins.int
@@ -281,6 +286,8 @@ class HomeRecord(_message.Message):
     withdrawals_receipt: _builtins.bytes
     saved_ms: _builtins.int
     """Unix time in milliseconds. Of two records of one home, the later counts."""
+    left: _builtins.bool
+    """Whether it said that it was leaving the federation."""
     @_builtins.property
     def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -294,10 +301,11 @@ class HomeRecord(_message.Message):
         issued_ms: _builtins.int = ...,
         withdrawals_receipt: _builtins.bytes = ...,
         saved_ms: _builtins.int = ...,
+        left: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["issued_ms", b"issued_ms", "key", b"key", "last_contact_ms", b"last_contact_ms", "providers", b"providers", "saved_ms", b"saved_ms", "version", b"version", "withdrawals", b"withdrawals", "withdrawals_receipt", b"withdrawals_receipt"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["issued_ms", b"issued_ms", "key", b"key", "last_contact_ms", b"last_contact_ms", "left", b"left", "providers", b"providers", "saved_ms", b"saved_ms", "version", b"version", "withdrawals", b"withdrawals", "withdrawals_receipt", b"withdrawals_receipt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -360,6 +368,10 @@ class FamilyRecord(_message.Message):
     ROUND_FIELD_NUMBER: _builtins.int
     SHARE_FIELD_NUMBER: _builtins.int
     HOMES_FIELD_NUMBER: _builtins.int
+    SPENT_FIELD_NUMBER: _builtins.int
+    TRIAL_FIELD_NUMBER: _builtins.int
+    TRIAL_HOMES_FIELD_NUMBER: _builtins.int
+    REVIEWING_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """Rises with each change, so that no change is made on top of one that was not seen."""
     model: _builtins.str
@@ -369,10 +381,18 @@ class FamilyRecord(_message.Message):
     share: _builtins.float
     homes: _builtins.int
     """How many homes began the run."""
+    spent: _builtins.float
+    """The part of its budget that a recording has spent if it paid for everything. Release 0.1.0 did not count it."""
+    trial: _builtins.str
+    """The model that only `trial_homes` are sent, if any."""
+    reviewing: _builtins.str
+    """The model that is to be reviewed, if any."""
     @_builtins.property
     def spec(self) -> _home_pb2.ModelSpec: ...
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[_operator_pb2.PublishedModel]: ...
+    @_builtins.property
+    def trial_homes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -384,11 +404,17 @@ class FamilyRecord(_message.Message):
         round: _builtins.int = ...,
         share: _builtins.float = ...,
         homes: _builtins.int = ...,
+        spent: _builtins.float | None = ...,
+        trial: _builtins.str = ...,
+        trial_homes: _abc.Iterable[_builtins.str] | None = ...,
+        reviewing: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_spent", b"_spent", "spec", b"spec", "spent", b"spent"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["homes", b"homes", "model", b"model", "models", b"models", "revision", b"revision", "round", b"round", "run", b"run", "share", b"share", "spec", b"spec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spent", b"_spent", "homes", b"homes", "model", b"model", "models", b"models", "reviewing", b"reviewing", "revision", b"revision", "round", b"round", "run", b"run", "share", b"share", "spec", b"spec", "spent", b"spent", "trial", b"trial", "trial_homes", b"trial_homes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__spent: _TypeAlias = _typing.Literal["spent"]  # noqa: Y015
+    _WhichOneofArgType__spent: _TypeAlias = _typing.Literal["_spent", b"_spent"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spent) -> _WhichOneofReturnType__spent | None: ...
 
 Global___FamilyRecord: _TypeAlias = FamilyRecord  # noqa: Y015

@@ -68,6 +68,7 @@ class Announcement(_message.Message):
     SHARE_FIELD_NUMBER: _builtins.int
     COHORT_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
     serial: _builtins.int
     """Higher than any that the home has seen from this federation."""
     family: _builtins.str
@@ -79,6 +80,8 @@ class Announcement(_message.Message):
     """The part of each recording's budget that the whole run spends, above 0 and at most 1."""
     model: _builtins.bytes
     """Little-endian float32."""
+    review: _builtins.str
+    """If set, the round is no part of a run, and sums two numbers: what the homes make of the model with this id."""
     @_builtins.property
     def cohort(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Homes' names, sorted."""
@@ -93,10 +96,11 @@ class Announcement(_message.Message):
         share: _builtins.float = ...,
         cohort: _abc.Iterable[_builtins.str] | None = ...,
         model: _builtins.bytes = ...,
+        review: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "family", b"family", "model", b"model", "number", b"number", "run", b"run", "serial", b"serial", "share", b"share"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "family", b"family", "model", b"model", "number", b"number", "review", b"review", "run", b"run", "serial", b"serial", "share", b"share"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

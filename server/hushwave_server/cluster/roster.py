@@ -3,9 +3,10 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 
-from hushwave.v1.home_pb2 import ModelSpec
+from hushwave.v1.home_pb2 import Health, ModelSpec
 from hushwave.v1.replica_pb2 import Attendance
 
 
@@ -17,6 +18,7 @@ class Part:
     fresh: bool
     model: str
     tuning: tuple[float, ...]
+    reviewed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,7 @@ class Seat:
     providers: tuple[str, ...]
     """Those that hold a grant."""
     agent: bytes = b""
+    health: Health | None = None
 
     def same_stream(self, other: "Seat | None") -> bool:
         return other is not None and (other.replica, other.since_ms) == (self.replica, self.since_ms)
@@ -43,11 +46,12 @@ class Roster:
     def note(self, replica: str, attendance: Attendance) -> None:
         for entry in attendance.entries:
             parts = {
-                family.id: Part(family.willing, family.fresh, family.model, tuple(family.tuning))
+                family.id: Part(family.willing, family.fresh, family.model, tuple(family.tuning), family.reviewed)
                 for family in entry.families
             }
             providers = tuple(map(sys.intern, entry.providers))
-            seat = Seat(replica, entry.since_ms, entry.version, parts, providers, entry.agent)
+            health = deepcopy(entry.health) if entry.health.shared else None  # or it keeps the whole envelope alive
+            seat = Seat(replica, entry.since_ms, entry.version, parts, providers, entry.agent, health)
             known = self.seats.get(entry.home)
             if entry.gone:
                 if seat.same_stream(known):

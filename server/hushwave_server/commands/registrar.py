@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import csv
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -14,11 +12,19 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hushwave_server.commands.names import (
+    ROLES,
+    days_option,
+    given_names,
+    in_bulk,
+    print_invites,
+    sheet_option,
+    tags_option,
+)
+
 if TYPE_CHECKING:
     from hushwave_server.registrar.authority import Authority
 
-ROLES = click.Choice(["home", "provider", "operator"], case_sensitive=False)
-days_option = click.option("--days", default=14.0, show_default=True, help="How long an invite can be used.")
 secret_option = click.option(
     "--secret",
     envvar="HUSHWAVE_SECRET",
@@ -85,8 +91,8 @@ def init(secret: Path, coordinator_address: str, registrar_address: str) -> None
 )
 @click.option(
     "--operators-invite/--no-operators-invite",
-    default=True,
-    help="Turn off where the registrar is run by someone else, so that the operator cannot make homes.",
+    default=False,
+    help="Let operators invite. They can then fill a cohort with homes of their own, so trust them as you do the CA.",
 )
 def serve(
     secret: Path,
@@ -113,21 +119,33 @@ def serve(
 
 @registrar.command()
 @click.argument("role", type=ROLES)
-@click.argument("names", nargs=-1, required=True)
+@click.argument("names", nargs=-1)
+@sheet_option
+@tags_option
 @days_option
 @secret_option
 @ledger_option
 @address_options(required=False)
 def invite(
-    role: str, names: tuple[str, ...], days: float, secret: Path, ledger: Path | None, **addresses: str | None
+    role: str,
+    names: tuple[str, ...],
+    sheet: Path | None,
+    tags: tuple[str, ...],
+    days: float,
+    secret: Path,
+    ledger: Path | None,
+    **addresses: str | None,
 ) -> None:
-    """On the registrar's own machine, print an invite for one name, or a CSV of names and invites for several."""
+    """On the registrar's own machine, print an invite for one name, or a CSV of names and invites for several.
+
+    With several it can be run again: open invites stay the same, and those who have joined are left out.
+    """
     from hushwave_server.registrar.ledger import Ledger
     from hushwave_server.registrar.service import make_invites
 
-    authority = _authority(secret, **addresses)
+    authority, tidy, bulk = _authority(secret, **addresses), given_names(names, sheet), in_bulk(names, sheet)
     with closing(Ledger(ledger or secret)) as members:
-        print_invites(names, make_invites(authority, members, role, names, days), as_csv=len(names) > 1)
+        print_invites(tidy, make_invites(authority, members, role, tidy, days, tags=tags, skip_joined=bulk), bulk)
 
 
 @registrar.command()
@@ -163,13 +181,6 @@ def ca(step: str, yes: bool, secret: Path) -> None:
     click.echo(f"Done. Give the coordinators the new {secret / COORDINATOR_INVITE_FILE}.")
     if step != "retire":
         click.echo("Take the next step when `hushwave operator list` shows no member with a renewal due.")
-
-
-def print_invites(names: Sequence[str], invites: Sequence[str], as_csv: bool) -> None:
-    from hushwave_common.invite import tidy_name
-
-    rows = [("name", "invite"), *zip(map(tidy_name, names), invites, strict=True)] if as_csv else [invites]
-    csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
 
 
 def _authority(secret: Path, coordinator_address: str | None = None, registrar_address: str | None = None) -> Authority:

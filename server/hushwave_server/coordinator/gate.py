@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -27,10 +27,11 @@ from hushwave_server.coordinator.store import Store
 from hushwave_server.coordinator.trust import fetch_trust, new_credentials
 from hushwave_server.limits import MAX_OPEN_CALLS, Rate
 from hushwave_server.logs import log
-from hushwave_server.revocation import Cutoffs, Issue, cutoffs_of, later_than
+from hushwave_server.revocation import Cutoffs, Issue, all_cutoffs, cutoffs_of, later_than
 from hushwave_server.tasks import T, first_of, on_each
 
 REVOKED = StatusCode.UNAUTHENTICATED, "This membership is revoked. Ask the operator for a new invite.", Reason.REVOKED
+EXPIRED = "The certificate has expired. Renew it; release 0.1.0 must be upgraded for that, but needs no new invite."
 
 
 @dataclass(eq=False)
@@ -104,9 +105,10 @@ class Gate:
     def refuses(self, issue: Issue) -> bool:
         return issue.revoked_by(self._revoked)
 
-    async def revoke(self, revocation: Revocation) -> None:
-        self._refuse(cutoffs_of(revocation))
-        await self._store.revoke(revocation)
+    async def revoke(self, revocations: Sequence[Revocation]) -> None:
+        self._refuse(all_cutoffs(revocations))
+        for revocation in revocations:
+            await self._store.revoke(revocation)
         self._bus.send(EVERYONE, Envelope(changed="revoked"))
         await self._bus.flush()
 
@@ -150,7 +152,7 @@ class Gate:
             now = time.time()
             for caller in self._callers:
                 if caller.expires < now:
-                    caller.end(StatusCode.UNAUTHENTICATED, "The certificate has expired. Renew it.")
+                    caller.end(StatusCode.UNAUTHENTICATED, EXPIRED)
 
     async def _follow_registrar(self) -> None:
         while True:
@@ -166,8 +168,7 @@ class Gate:
         try:
             trust = await asyncio.to_thread(fetch_trust, self.credentials)
             self._listed = list(trust.revocations)
-            for revocation in self._listed:
-                self._refuse(cutoffs_of(revocation))
+            self._refuse(all_cutoffs(self._listed))
             self._stale.set()
         except HushwaveError as error:
             log("could not fetch revocations", logging.WARNING, why=str(error))

@@ -28,7 +28,6 @@ from hushwave_server.coordinator.streams import Stream, Streams
 from hushwave_server.logs import log
 from hushwave_server.revocation import Issue
 
-HEARTBEAT = wire.ConnectResponse(heartbeat=wire.Heartbeat())
 LABEL = re.compile(r"[\w.:+!-]{0,64}", re.ASCII)
 RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)", re.ASCII)
 MAX_TAG_BYTES = 32
@@ -91,7 +90,9 @@ class Homes(HomeServiceServicer):
                 _check(message.standing)
                 self._streams.take_standing(stream, message.standing, message.receipt)
             case "heartbeat":
-                stream.send(HEARTBEAT)
+                self._streams.echo_heartbeat(stream)
+            case "health":
+                self._streams.take_health(stream, message.health)
             case "hello":
                 raise HushwaveError("A stream may not have a second Hello.")
         return False

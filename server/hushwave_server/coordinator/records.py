@@ -5,7 +5,7 @@ A home that is online tells its grants again. Without this copy, an offline one 
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from hushwave.v1.replica_pb2 import HomeRecord, HomeRecords
@@ -37,6 +37,12 @@ class Records:
         stored = await self._store.granting(provider, after, count)
         kept = sorted(home for home in self._granting.get(provider, ()) if home > after)
         return sorted({*stored, *islice(filter(self._is_member, kept), count)})[:count]
+
+    def offline(self) -> Iterator[tuple[str, HomeRecord]]:
+        """The homes that have connected before, and have neither left nor been revoked."""
+        for home in self._kept.keys() - self._roster.seats.keys():
+            if not (record := self._record(home)).left and self._is_member(home):
+                yield home, record
 
     async def _compare_homes(self) -> None:
         """Takes what is newer in Redis, and puts back what is newer here."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
-from prometheus_client import Gauge
+from prometheus_client import REGISTRY, Gauge
 from redis import AuthenticationError, RedisError
 
 from hushwave.v1.home_pb2_grpc import add_HomeServiceServicer_to_server
@@ -23,6 +23,7 @@ from hushwave_common.wire import MAX_MESSAGE_BYTES
 from hushwave_server.cluster.bus import EVERYONE, EVERYTHING, Bus
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.cluster.settings import Settings
+from hushwave_server.coordinator.fleet_metrics import FleetMetrics
 from hushwave_server.coordinator.gate import Gate
 from hushwave_server.coordinator.homes import Homes
 from hushwave_server.coordinator.identity import Identity
@@ -95,6 +96,7 @@ class Replica:
     async def _serve(self, gate: Gate, stop: asyncio.Event) -> None:
         bus, roster, store, archive = self._bus, self._roster, self._store, Archive(self._control)
         streams, records = Streams(bus, roster, gate, store, archive), Records(bus, roster, store, gate.refuses)
+        REGISTRY.register(FleetMetrics(streams, records))
         leader = Leader(self._settings, bus, roster, archive, lambda: gate.credentials.authorities)
         limits = [
             ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),

@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from grpc import StatusCode
 from prometheus_client import Gauge
 
-from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, Hello, QueryReply, Standing
+from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, Health, Heartbeat, Hello, QueryReply, Standing
 from hushwave.v1.identity_pb2 import KIND_WATCH
 from hushwave.v1.replica_pb2 import (
     Attendance,
@@ -22,7 +22,7 @@ from hushwave.v1.replica_pb2 import (
     RelayedStep,
 )
 from hushwave.v1.round_pb2 import RoundReply
-from hushwave_common.wire import SILENCE_SECONDS
+from hushwave_common.wire import HEARTBEAT_SECONDS, SILENT_BEATS, pace_of
 from hushwave_server.cluster.bus import EVERYONE, EVERYTHING, Bus
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.coordinator.gate import Caller, Gate
@@ -32,10 +32,12 @@ from hushwave_server.tasks import first_of, on_each
 from hushwave_server.training.archive import Archive
 
 STREAMS = Gauge("hushwave_home_streams", "Homes connected to this replica.")
-STORED = ("providers", "withdrawals", "codes")
+STORED = ("providers", "withdrawals", "codes", "leaving")
+BEATS_PER_SECOND = 125
+"""From all of a replica's homes, until each beats as slowly as it may. They are most of an idle home's cost."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Stream:
     caller: Caller
     hello: Hello
@@ -45,6 +47,8 @@ class Stream:
     withdrawals_receipt: bytes = b""
     outbox: asyncio.Queue[ConnectResponse] = field(default_factory=asyncio.Queue)
     silent_seconds: int = 0
+    pace: float = HEARTBEAT_SECONDS
+    health: Health | None = None
     models_sent: dict[str, str] = field(default_factory=dict)
     askers: dict[str, tuple[str, bool]] = field(default_factory=dict)
     """For each open query, the replica that asked and whether it takes many answers."""
@@ -72,6 +76,7 @@ class Streams:
         self._unsaved: dict[str, Stream] = {}
         self._unsaved_updates: dict[bytes, Update] = {}
         self._models: dict[str, ConnectResponse] = {}
+        self._trials: dict[str, tuple[frozenset[str], ConnectResponse]] = {}
         self._save_due, self._models_stale = asyncio.Event(), asyncio.Event()
         self._leaving = False
         bus.on("roll_call", lambda peer, _: self._announce(peer, list(self._streams.values())))
@@ -83,6 +88,9 @@ class Streams:
         bus.on_change(EVERYTHING, self._save_all)
         roster.when_changed.append(self._end_if_replaced)
         STREAMS.set_function(lambda: len(self._streams))
+
+    def __iter__(self) -> Iterator[Stream]:
+        return iter(self._streams.values())
 
     def has_other_agent(self, home: str, agent: bytes) -> bool:
         """The one that is connected stays, or a home and its copy would take turns to cut each other off."""
@@ -115,6 +123,17 @@ class Streams:
             self._save(stream)
         self._announce(EVERYONE, [stream])
         self._offer_models(stream)
+
+    def take_health(self, stream: Stream, told: Health) -> None:
+        """It is never stored, so what a household takes back is gone."""
+        told.DiscardUnknownFields()
+        stream.health = told if told.shared else None
+        self._announce(EVERYONE, [stream])
+
+    def echo_heartbeat(self, stream: Stream) -> None:
+        echo = Heartbeat(seconds=len(self._streams) // BEATS_PER_SECOND)
+        stream.pace = pace_of(echo)
+        stream.send(ConnectResponse(heartbeat=echo))
 
     def take_replies(self, stream: Stream, replies: Iterable[QueryReply]) -> bool:
         """Whether any was asked for, as opposed to being the next of a Watch."""
@@ -196,6 +215,7 @@ class Streams:
                     since_ms=stream.since_ms,
                     version=stream.hello.version,
                     agent=stream.hello.agent,
+                    health=stream.health,
                     families=standing.families,
                     providers=standing.providers,
                 )
@@ -214,20 +234,26 @@ class Streams:
             await asyncio.sleep(1)
             for stream in self._streams.values():
                 stream.silent_seconds += 1
-                if stream.silent_seconds > SILENCE_SECONDS:
+                if stream.silent_seconds > SILENT_BEATS * stream.pace:
                     stream.caller.end(StatusCode.UNAVAILABLE, "This home's stream fell silent. Connect again.")
 
     async def _read_models(self) -> None:
         for family, record in (await self._archive.families()).items():
             if record.model and record.model != self._models.get(family, ConnectResponse()).model.id:
                 self._models[family] = ConnectResponse(model=await self._archive.model(family, record.model))
+            if record.trial:
+                on_trial = ConnectResponse(model=await self._archive.model(family, record.trial))
+                self._trials[family] = frozenset(record.trial_homes), on_trial
+            else:
+                self._trials.pop(family, None)
         for stream in self._streams.values():
             self._offer_models(stream)
 
     def _offer_models(self, stream: Stream) -> None:
         """Once, so that a home which keeps an older model is not sent the new one over and over."""
         for family in stream.standing.families if stream.standing else ():
-            if current := self._models.get(family.id):
+            tried_on, on_trial = self._trials.get(family.id, ((), None))
+            if current := on_trial if stream.caller.name in tried_on else self._models.get(family.id):
                 if current.model.id == family.model:
                     stream.models_sent.pop(family.id, None)
                 elif current.model.id != stream.models_sent.get(family.id):
@@ -275,6 +301,7 @@ def _record_of(stream: Stream, standing: Standing, now: float) -> HomeRecord:
         withdrawals=standing.withdrawals,
         withdrawals_receipt=stream.withdrawals_receipt,
         saved_ms=int(now * 1000),
+        left=standing.leaving,
     )
 
 

@@ -12,6 +12,7 @@ from typing import Self
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
@@ -85,6 +86,11 @@ class Authority:
     def bundle(self) -> bytes:
         """The signer comes first, so each step of a change gives another bundle."""
         return "".join(ca.certificate for ca in (*self.cas[self.signer :], *self.cas[: self.signer])).encode()
+
+    @cached_property
+    def invite_key(self) -> bytes:
+        """From which invites' tokens follow. Coordinators must not know it, so it does not come from their token."""
+        return HKDF(hashes.SHA256(), 32, None, b"hushwave.v1 invites").derive(self.cas[0].key.encode())
 
     def invite(self, role: Role, name: str, token: bytes) -> str:
         invite = Invite(registrar=self.registrar, coordinator=self.coordinator, role=role, name=name, token=token)

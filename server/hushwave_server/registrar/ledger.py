@@ -4,8 +4,10 @@ It is the registrar's own SQLite file and not Redis, because whoever could write
 """
 
 import hashlib
+import hmac
 import secrets
 import sqlite3
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,17 +18,23 @@ from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
 from hushwave_server.calls import Denied
 
-FORMAT = 1
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS members (
-    role TEXT, name TEXT, state TEXT, token BLOB UNIQUE, key BLOB UNIQUE, expires REAL, bundle TEXT,
-    PRIMARY KEY (role, name));
-CREATE TABLE IF NOT EXISTS revocations (role TEXT, name TEXT, key BLOB, until_ms INTEGER);
-CREATE INDEX IF NOT EXISTS revoked_keys ON revocations (key);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+STEPS = (
+    (
+        "CREATE TABLE members (role TEXT, name TEXT, state TEXT, token BLOB UNIQUE, key BLOB UNIQUE, expires REAL, "
+        "bundle TEXT, PRIMARY KEY (role, name))",
+        "CREATE TABLE revocations (role TEXT, name TEXT, key BLOB, until_ms INTEGER)",
+        "CREATE INDEX revoked_keys ON revocations (key)",
+    ),
+    (
+        "ALTER TABLE members ADD COLUMN salt BLOB",
+        "ALTER TABLE members ADD COLUMN outdated INTEGER NOT NULL DEFAULT 0",
+        "UPDATE members SET outdated = (state = 'joined')",
+        "CREATE TABLE tags (role TEXT, name TEXT, tag TEXT, PRIMARY KEY (role, name, tag))",
+    ),
+)
+"""What makes each format of the one before."""
+FORMAT = len(STEPS)
+ADD_TAG = "INSERT OR IGNORE INTO tags VALUES (?, ?, ?)"
 
 
 class Ledger:
@@ -41,32 +49,69 @@ class Ledger:
         path.touch(0o600)
         self._db = sqlite3.connect(path, timeout=30, isolation_level="IMMEDIATE")
         try:
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise HushwaveError(f"{path} was written by a newer Hushwave. Upgrade this one.")
-            self._db.executescript(SCHEMA)
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                if (found := self._db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+                    raise HushwaveError(f"{path} was written by a newer Hushwave. Upgrade this one.")
+                for reached, step in enumerate(STEPS[found:], found + 1):
+                    for statement in (*step, f"PRAGMA user_version = {reached}"):
+                        self._db.execute(statement)
         except sqlite3.DatabaseError as error:
             raise HushwaveError(f"{path} cannot be opened ({error}). Restore it from your backup.") from None
 
     def close(self) -> None:
         self._db.close()
 
-    def invite(self, role: Role, names: Sequence[str], expires: float) -> list[bytes]:
-        """A token for each name, or none at all."""
-        tokens = [secrets.token_bytes(16) for _ in names]
+    def invite(
+        self,
+        role: Role,
+        names: Sequence[str],
+        secret: bytes,
+        now: float,
+        expires: float,
+        *,
+        tags: Sequence[str] = (),
+        skip_joined: bool = False,
+    ) -> list[bytes | None]:
+        """A token for each name, or none at all. One that is still open is given again, as it may be in the post."""
         with self._db:
-            for name, token in zip(names, tokens, strict=True):
-                written = self._db.execute(
-                    "INSERT INTO members VALUES (?, ?, 'pending', ?, NULL, ?, '') ON CONFLICT (role, name) DO UPDATE "
-                    "SET state = 'pending', token = excluded.token, key = NULL, expires = excluded.expires, "
-                    "bundle = '' WHERE state != 'joined'",
-                    (role, name, _digest(token), expires),
+            self._db.execute("BEGIN IMMEDIATE")
+            tokens = [self._invite(role, name, secret, now, expires) for name in names]
+            if None in tokens and not skip_joined:
+                raise Denied(
+                    StatusCode.ALREADY_EXISTS,
+                    f"The {role} {names[tokens.index(None)]} has already joined, so no invite was made. "
+                    "Revoke it or use another name.",
                 )
-                if not written.rowcount:
-                    raise Denied(
-                        StatusCode.ALREADY_EXISTS,
-                        f"The {role} {name} has already joined, so no invite was made. Revoke it or use another name.",
-                    )
+            self._db.executemany(ADD_TAG, [(role, name, tag) for name in names for tag in tags])
         return tokens
+
+    def _invite(self, role: Role, name: str, secret: bytes, now: float, expires: float) -> bytes | None:
+        query = "SELECT state, salt, expires FROM members WHERE role = ? AND name = ?"
+        state, salt, ends = self._db.execute(query, (role, name)).fetchone() or (None, None, 0)
+        if state == "joined":
+            return None
+        if state == "left":
+            self._revoke(role, name, now)
+        if not (state == "pending" and salt and ends >= now):
+            salt = secrets.token_bytes(16)
+        token = hmac.digest(secret, salt, "sha256")[:16]
+        self._db.execute(
+            "INSERT OR REPLACE INTO members VALUES (?, ?, 'pending', ?, NULL, ?, '', ?, 0)",
+            (role, name, _digest(token), expires, salt),
+        )
+        return token
+
+    def tag(self, role: str, names: Sequence[str], tag: str, *, remove: bool) -> None:
+        with self._db:
+            self._require_listed(role, names, "")
+            removal = "DELETE FROM tags WHERE role = ? AND name = ? AND tag = ?"
+            self._db.executemany(removal if remove else ADD_TAG, [(role, name, tag) for name in names])
+
+    def leave(self, key: bytes) -> None:
+        """It revokes nothing yet, since whoever leaves may hold only a copy of a folder that goes on."""
+        with self._db:
+            self._db.execute("UPDATE members SET state = 'left' WHERE key = ? AND state = 'joined'", (key,))
 
     def join(self, token: bytes, role: str, name: str, key: bytes, now: float) -> None:
         """Safe to repeat with the same key."""
@@ -80,49 +125,72 @@ class Ledger:
             if (state, joined_with) == ("joined", key):
                 return
             if state != "pending" or expires < now:
-                causes = {"joined": "has been used", "revoked": "is unknown or withdrawn", "pending": "has expired"}
-                raise Denied(StatusCode.UNAUTHENTICATED, f"The invite {causes[state]}. Ask the operator for a new one.")
+                cause = {"revoked": "is unknown or withdrawn", "pending": "has expired"}.get(state, "has been used")
+                raise Denied(StatusCode.UNAUTHENTICATED, f"The invite {cause}. Ask the operator for a new one.")
             known = "SELECT 1 FROM members WHERE key = ? UNION SELECT 1 FROM revocations WHERE key = ?"
             if self._db.execute(known, (key, key)).fetchone():
                 raise Denied(StatusCode.ALREADY_EXISTS, "That key has been used before. Join with a new key.")
             self._db.execute("UPDATE members SET state = 'joined', key = ? WHERE token = ?", (key, _digest(token)))
 
     def holds(self, role: Role, name: str, key: bytes) -> bool:
-        query = "SELECT 1 FROM members WHERE state = 'joined' AND role = ? AND name = ? AND key = ?"
+        query = "SELECT 1 FROM members WHERE state IN ('joined', 'left') AND role = ? AND name = ? AND key = ?"
         return self._db.execute(query, (role, name, key)).fetchone() is not None
 
     def note_certificate(self, key: bytes, expires: float, bundle: str) -> None:
         with self._db:
-            self._db.execute("UPDATE members SET expires = ?, bundle = ? WHERE key = ?", (expires, bundle, key))
+            self._db.execute(
+                "UPDATE members SET state = 'joined', outdated = 0, expires = ?, bundle = ? "
+                "WHERE key = ? AND state != 'revoked'",
+                (expires, bundle, key),
+            )
 
-    def revoke(self, role: str, name: str, now: float, unlisted: bool) -> Revocation:
+    def revoke(self, role: str, names: Sequence[str], now: float, unlisted: bool) -> list[Revocation]:
+        """All or none."""
         with self._db:
             if unlisted:
-                self._db.execute(
-                    "INSERT OR IGNORE INTO members VALUES (?, ?, 'revoked', NULL, NULL, ?, '')", (role, name, now)
+                self._db.executemany(
+                    "INSERT OR IGNORE INTO members VALUES (?, ?, 'revoked', NULL, NULL, ?, '', NULL, 0)",
+                    [(role, name, now) for name in names],
                 )
-            changed = self._db.execute(
-                "UPDATE members SET state = 'revoked' WHERE role = ? AND name = ? RETURNING key", (role, name)
-            ).fetchall()
-            if not changed:
+            self._require_listed(
+                role, names, ", or add --unlisted if it joined after the backup from which the ledger was restored"
+            )
+            return [self._revoke(role, name, now) for name in names]
+
+    def _revoke(self, role: str, name: str, now: float) -> Revocation:
+        change = "UPDATE members SET state = 'revoked' WHERE role = ? AND name = ? RETURNING key"
+        ((key,),), until_ms = self._db.execute(change, (role, name)).fetchall(), int(now * 1000)
+        self._db.execute("INSERT INTO revocations VALUES (?, ?, ?, ?)", (role, name, key, until_ms))
+        return Revocation(role=role, name=name, key=key, until_ms=until_ms)
+
+    def _require_listed(self, role: str, names: Sequence[str], remedy: str) -> None:
+        for name in names:
+            if not self._db.execute("SELECT 1 FROM members WHERE role = ? AND name = ?", (role, name)).fetchone():
                 raise Denied(
                     StatusCode.NOT_FOUND,
-                    f"No {role} is called {name}. See `hushwave operator list`, "
-                    "or add --unlisted if it joined after the backup from which the ledger was restored.",
+                    f"No {role} is called {name}, so nothing was changed. See `hushwave operator list`{remedy}.",
                 )
-            ((key,),), until_ms = changed, int(now * 1000)
-            self._db.execute("INSERT INTO revocations VALUES (?, ?, ?, ?)", (role, name, key, until_ms))
-        return Revocation(role=role, name=name, key=key, until_ms=until_ms)
 
     def revocations(self, since: float) -> list[Revocation]:
         rows = self._db.execute("SELECT role, name, key, until_ms FROM revocations WHERE until_ms > ?", (since * 1000,))
         return [Revocation(role=role, name=name, key=key, until_ms=until_ms) for role, name, key, until_ms in rows]
 
     def members(self, bundle: str) -> list[ListMembersResponse.Member]:
-        rows = self._db.execute("SELECT role, name, state, expires, bundle = ? FROM members ORDER BY 1, 2", (bundle,))
+        tags = defaultdict(list)
+        for role, name, tag in self._db.execute("SELECT role, name, tag FROM tags ORDER BY tag"):
+            tags[role, name].append(tag)
+        query = "SELECT role, name, state, expires, bundle = ?, outdated FROM members ORDER BY 1, 2"
         return [
-            ListMembersResponse.Member(role=role, name=name, state=state, expires_ms=int(end * 1000), current=current)
-            for role, name, state, end, current in rows
+            ListMembersResponse.Member(
+                role=role,
+                name=name,
+                state=state,
+                expires_ms=int(end * 1000),
+                current=current,
+                outdated=outdated,
+                tags=tags[role, name],
+            )
+            for role, name, state, end, current, outdated in self._db.execute(query, (bundle,))
         ]
 
     def back_up(self) -> bytes:

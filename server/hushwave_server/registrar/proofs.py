@@ -9,9 +9,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from google.protobuf.message import DecodeError
 from grpc import StatusCode
 
-from hushwave.v1.registrar_pb2 import Proof, RenewRequest
+from hushwave.v1.registrar_pb2 import Proof
 from hushwave_common.certificates import Holder, Untrusted, holder_of, verifies
-from hushwave_common.membership import PROOF, Request, proof_statement
+from hushwave_common.membership import BY_IDENTITY_KEY, PROOF, Request, proof_statement
 from hushwave_server.calls import Denied
 from hushwave_server.limits import MAX_SKEW_SECONDS
 
@@ -38,7 +38,7 @@ class Proofs:
         proof = call.proof
         with suppress(*UNREADABLE):
             holder = holder_of(x509.load_der_x509_certificate(proof.certificate))
-            key = holder.identity_key if isinstance(call, RenewRequest) else holder.key
+            key = holder.identity_key if isinstance(call, BY_IDENTITY_KEY) else holder.key
             if verifies(key, proof.signature, PROOF, proof_statement(proof, call.DESCRIPTOR.name, self._server_key)):
                 if (skew := abs(now - proof.time_ms / 1000)) > MAX_SKEW_SECONDS:
                     raise Denied(StatusCode.UNAUTHENTICATED, f"This clock is {skew:.0f} s off the registrar's. Set it.")

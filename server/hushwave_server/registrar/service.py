@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import compress
 
 import grpc
 from cryptography import x509
@@ -23,7 +24,7 @@ from hushwave_common.invite import tidy_name
 from hushwave_common.membership import Request, private_pem
 from hushwave_common.wire import digest
 from hushwave_server.calls import Call, Denied, answering
-from hushwave_server.limits import MAX_INVITES, Rate
+from hushwave_server.limits import MAX_INVITES, MAX_TAGS, Rate
 from hushwave_server.logs import log
 from hushwave_server.registrar.authority import Authority
 from hushwave_server.registrar.ledger import Ledger
@@ -46,16 +47,37 @@ class Applicant:
     identity: bytes
 
 
-def make_invites(authority: Authority, ledger: Ledger, role: str, typed: Sequence[str], days: float) -> list[str]:
-    names = [tidy_name(name) for name in typed]
-    if role not in INVITED_ROLES or len(names) > MAX_INVITES:
-        raise HushwaveError(f"Invite up to {MAX_INVITES} homes, providers or operators at once.")
+def make_invites(
+    authority: Authority,
+    ledger: Ledger,
+    role: str,
+    typed: Sequence[str],
+    days: float,
+    *,
+    tags: Sequence[str] = (),
+    skip_joined: bool = False,
+) -> list[str]:
+    """With `skip_joined`, the invite of a name that has joined is empty."""
+    names, now = _names(role, typed), time.time()
+    if len(tags) > MAX_TAGS:
+        raise HushwaveError(f"Give at most {MAX_TAGS} tags at once.")
     if not 0 < days <= 365:
         raise HushwaveError(f"An invite cannot last {days:g} days. Give more than 0 and at most 365.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise HushwaveError(f"The name {repeated[0]} is given twice, so no invite was made. Give each name once.")
-    tokens = ledger.invite(Role(role), names, time.time() + days * 86400)
-    return [authority.invite(Role(role), name, token) for name, token in zip(names, tokens, strict=True)]
+    tidy = [tidy_name(tag, "a tag") for tag in tags]
+    tokens = ledger.invite(
+        Role(role), names, authority.invite_key, now, now + days * 86400, tags=tidy, skip_joined=skip_joined
+    )
+    return [
+        authority.invite(Role(role), name, token) if token else "" for name, token in zip(names, tokens, strict=True)
+    ]
+
+
+def _names(role: str, typed: Sequence[str]) -> list[str]:
+    if role not in INVITED_ROLES or len(typed) > MAX_INVITES:
+        raise HushwaveError(f"Name up to {MAX_INVITES} homes, providers or operators at once.")
+    return [tidy_name(name) for name in typed]
 
 
 class Registrar(RegistrarServiceServicer):
@@ -94,16 +116,27 @@ class Registrar(RegistrarServiceServicer):
                 raise HushwaveError("The new key is not endorsed by this member's identity key. Sign it with that.")
             return wire.RenewResponse(membership=self._membership(applicant))
 
+    async def Leave(self, request: wire.LeaveRequest, context: Call) -> wire.LeaveResponse:
+        async with answering("Leave", context):
+            holder, _ = self._member(request)
+            self._ledger.leave(holder.identity)
+            log("left", role=holder.role, name=holder.name)
+            return wire.LeaveResponse()
+
     async def CreateInvites(self, request: wire.CreateInvitesRequest, context: Call) -> wire.CreateInvitesResponse:
         async with answering("CreateInvites", context):
             operator, request = self._operator(request)
             if not self._operators_invite:
                 raise Denied(
                     StatusCode.PERMISSION_DENIED,
-                    "Operators may not invite. Ask whoever runs the registrar to use `hushwave registrar invite`.",
+                    "Operators may not invite. Ask whoever runs the registrar to use `hushwave registrar invite`, "
+                    "or to start it with --operators-invite.",
                 )
-            invites = make_invites(self.authority, self._ledger, request.role, request.names, request.days)
-            for name in request.names:
+            terms = request.role, request.names, request.days
+            invites = make_invites(
+                self.authority, self._ledger, *terms, tags=request.tags, skip_joined=request.skip_joined
+            )
+            for name in compress(request.names, invites):
                 log("invited", role=request.role, name=tidy_name(name), by=operator)
             return wire.CreateInvitesResponse(invites=invites)
 
@@ -116,14 +149,21 @@ class Registrar(RegistrarServiceServicer):
         for start in range(0, len(members), 1000):
             yield wire.ListMembersResponse(members=members[start : start + 1000])
 
+    async def TagMembers(self, request: wire.TagMembersRequest, context: Call) -> wire.TagMembersResponse:
+        async with answering("TagMembers", context):
+            _, request = self._operator(request)
+            names, tag = _names(request.role, request.names), tidy_name(request.tag, "a tag")
+            self._ledger.tag(request.role, names, tag, remove=request.remove)
+            return wire.TagMembersResponse()
+
     async def RevokeMember(self, request: wire.RevokeMemberRequest, context: Call) -> wire.RevokeMemberResponse:
         async with answering("RevokeMember", context):
             operator, request = self._operator(request)
-            if request.role not in INVITED_ROLES:
-                raise HushwaveError("That role cannot be revoked. Name a home, a provider or an operator.")
-            revocation = self._ledger.revoke(request.role, tidy_name(request.name), time.time(), request.unlisted)
-            log("revoked", role=request.role, name=revocation.name, by=operator)
-            return wire.RevokeMemberResponse(revocation=revocation)
+            names = _names(request.role, request.names)
+            revocations = self._ledger.revoke(request.role, names, time.time(), request.unlisted)
+            for name in names:
+                log("revoked", role=request.role, name=name, by=operator)
+            return wire.RevokeMemberResponse(revocations=revocations)
 
     async def GetTrust(self, request: wire.GetTrustRequest, context: Call) -> wire.GetTrustResponse:
         async with answering("GetTrust", context):

@@ -28,6 +28,8 @@ class RoundFailed(HushwaveError):
 class Opened:
     total: Vector
     homes: tuple[str, ...]
+    noise: float
+    """The standard deviation of each number in the total."""
 
 
 class Aggregation:
@@ -102,11 +104,10 @@ class Aggregation:
                 self._total -= round_.pair_mask(home, peer, seed, self._size)
         total, homes = decode(self._total), len(self._survivors)
         signal = homes * (update_cap(len(round_.cohort)) + 1)
-        if np.linalg.norm(total) > longest_sum(
-            signal, self._noise * (homes / (round_.threshold - 1)) ** 0.5, self._size
-        ):
+        noise = self._noise * (homes / (round_.threshold - 1)) ** 0.5
+        if np.linalg.norm(total) > longest_sum(signal, noise, self._size):
             raise RoundFailed("The sum is longer than honest homes could make it.")
-        self.opened = Opened(total, tuple(self._survivors))
+        self.opened = Opened(total, tuple(self._survivors), noise)
 
     def _stand_in(self, home: str, revealed: Mapping[str, wire.RevealedShares]) -> wire.RevealedShares:
         seeds = wire.RevealedShares(

@@ -1,23 +1,25 @@
 """What Redis keeps of training: the leader's lease, each family's checkpoint, and the published models."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from redis.asyncio import Redis
 
 from hushwave.v1.home_pb2 import Model
+from hushwave.v1.operator_pb2 import TrainingPlan
 from hushwave.v1.replica_pb2 import FamilyRecord
 from hushwave_common.plan import Progress
 from hushwave_common.wire import digest
+from hushwave_server.training.orders import Order
 
 LEASE_SECONDS = 6
 KEPT_MODELS = 20
 LEASE, SERIAL, REASONS = "hushwave:lease", "hushwave:serial", "hushwave:reasons"
 ORDERS = "hushwave:orders"
 """When an operator last said "pause", and when "resume". The later one holds."""
-FAMILIES = "hushwave:families"
+FAMILIES, PLAN = "hushwave:families", "hushwave:plan"
 
 
 class Deposed(Exception):
@@ -34,6 +36,7 @@ class Archive:
     def __init__(self, redis: Redis) -> None:
         self._redis: Any = redis
         self._orders = {"pause": 0.0, "resume": 0.0}
+        self._plan = TrainingPlan()
 
     async def take_lease(self, lease: str) -> bool:
         return bool(await self._redis.set(LEASE, lease, nx=True, px=LEASE_SECONDS * 1000))
@@ -60,6 +63,19 @@ class Archive:
         await self.paused()
         time_ms = max(int(time.time() * 1000), max(self._orders.values()) + 1)
         await self._redis.zadd(ORDERS, {"pause" if paused else "resume": time_ms}, gt=True)
+
+    async def plan(self) -> TrainingPlan:
+        """Also puts back one that was read before, and that Redis has lost."""
+        known, stored = self._plan, TrainingPlan.FromString(await self._redis.get(PLAN) or b"")
+        if stored.made_ms < known.made_ms:
+            await self._redis.set(PLAN, known.SerializeToString())
+        self._plan = max(self._plan, stored, key=lambda plan: plan.made_ms)
+        return self._plan
+
+    async def set_plan(self, wait_for: int, trial_homes: Sequence[str]) -> None:
+        made_ms = max(int(time.time() * 1000), (await self.plan()).made_ms + 1)
+        plan = TrainingPlan(wait_for=wait_for, trial_homes=trial_homes, made_ms=made_ms)
+        await self._redis.set(PLAN, plan.SerializeToString())
 
     async def overview(self) -> tuple[bool, str, dict[str, str], dict[str, FamilyRecord]]:
         """Whether training is paused, who leads, why each family waits, and their records."""
@@ -91,38 +107,52 @@ class Archive:
         record.round = progress.rounds
         await self._revise(lease, family, record, lambda change: change.set(_checkpoint(family), vectors))
 
-    async def publish(self, lease: str, family: str, record: FamilyRecord, progress: Progress, homes: int) -> None:
+    async def note(self, lease: str, family: str, record: FamilyRecord) -> None:
+        """A change to the record alone."""
+        await self._revise(lease, family, record, lambda _: None)
+
+    async def publish(
+        self, lease: str, family: str, record: FamilyRecord, progress: Progress, homes: int, try_on: Sequence[str] = ()
+    ) -> str:
+        """The model's id. It becomes the current one, unless there are homes to try it on."""
         weights = progress.model.astype("<f4").tobytes()
-        record.model = digest(weights)
-        record.models.add(id=record.model, published_ms=int(time.time() * 1000), homes=homes)
-        dropped = {each.id for each in record.models[:-KEPT_MODELS]} - {
-            each.id for each in record.models[-KEPT_MODELS:]
-        }
-        del record.models[:-KEPT_MODELS]
+        published = digest(weights)
+        if try_on:
+            record.trial, record.trial_homes[:] = published, try_on
+        else:
+            record.model = published
+        before = {each.id for each in record.models}
+        record.models.add(id=published, published_ms=int(time.time() * 1000), homes=homes)
+        if len(record.models) > KEPT_MODELS:
+            del record.models[next((at for at, each in enumerate(record.models[:-1]) if each.id != record.model), 0)]
+        dropped = before - {each.id for each in record.models}
         record.run, record.round = "", 0
 
         def write(change: Any) -> None:
-            change.hset(_models(family), record.model, weights).delete(_checkpoint(family))
+            change.hset(_models(family), published, weights).delete(_checkpoint(family))
             for model in dropped:
                 change.hdel(_models(family), model)
 
         await self._revise(lease, family, record, write)
+        return published
 
     async def abandon(self, lease: str, family: str, record: FamilyRecord) -> None:
         record.run, record.round = "", 0
         await self._revise(lease, family, record, lambda change: change.delete(_checkpoint(family)))
 
-    async def roll_back(self, model: str) -> str | None:
-        """The family that keeps this model, if any. Its run in progress started from another, and is discarded."""
+    async def carry_out(self, order: Order, model: str) -> str | None:
+        """On the family that keeps this model, if any, which it gives. An order leaves no run in progress."""
 
         async def attempt(change: Any) -> str | None:
             for family, stored in (await change.hgetall(FAMILIES)).items():
                 record = FamilyRecord.FromString(stored)
                 if any(kept.id == model for kept in record.models):
-                    record.model, record.run, record.round = model, "", 0
+                    order(record, model)
                     record.revision += 1
                     change.multi()
                     change.hset(FAMILIES, family, record.SerializeToString()).delete(_checkpoint(family.decode()))
+                    if all(kept.id != model for kept in record.models):
+                        change.hdel(_models(family.decode()), model)
                     return str(family.decode())
             return None
 

@@ -19,7 +19,7 @@ from hushwave_server.logs import log
 from hushwave_server.tasks import cancel_all, first_of, on_each, wait_for
 from hushwave_server.training.archive import Archive, Deposed
 from hushwave_server.training.exchange import Exchanges
-from hushwave_server.training.runs import Runs
+from hushwave_server.training.runs import BUDGET_LEFT, HALTED, Runs
 from hushwave_server.training.term import Term
 
 LEADING = Gauge("hushwave_leader", "1 while this replica leads training.")
@@ -33,16 +33,21 @@ class Leader:
         self._authorities, self._exchanges = authorities, Exchanges(bus, roster)
         self._term: Term | None = None
         self._vacant, self._pause_stale, self._news = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._plan_stale = asyncio.Event()
         self._retiring, self._retired = asyncio.Event(), asyncio.Event()
         bus.on_change("lease", self._vacant.set)
         bus.on_change("paused", self._pause_stale.set)
+        bus.on_change("plan", self._plan_stale.set)
+        bus.on_change("models", self._news.set)
         roster.when_changed.append(lambda _: self._news.set())
         LEADING.set_function(lambda: self._term is not None)
         stand_in_for_runtime()
         logging.getLogger("flwr").setLevel(logging.ERROR)
 
     async def run(self) -> None:
-        await first_of(self._stand(), on_each(self._pause_stale, self._read_pause))
+        await first_of(
+            self._stand(), on_each(self._pause_stale, self._read_pause), on_each(self._plan_stale, self._read_plan)
+        )
 
     async def _stand(self) -> None:
         while not self._retiring.is_set():
@@ -70,10 +75,24 @@ class Leader:
             self._term.paused, self._term.pauses = paused, self._term.pauses + 1
             self._term.wake()
 
+    async def _read_plan(self) -> None:
+        plan = await self._archive.plan()
+        if self._term:
+            self._term.plan = plan
+            self._term.wake()
+
     async def _lead(self, lease: str) -> None:
-        paused = await self._archive.paused()
+        paused, plan = await self._archive.paused(), await self._archive.plan()
         term = self._term = Term(
-            lease, self._settings, self._bus, self._roster, self._archive, self._exchanges, self._authorities, paused
+            lease,
+            self._settings,
+            self._bus,
+            self._roster,
+            self._archive,
+            self._exchanges,
+            self._authorities,
+            paused,
+            plan,
         )
         log("leading")
         try:
@@ -83,6 +102,8 @@ class Leader:
             log("no longer leading", logging.WARNING, why=type(cause).__name__)
         finally:
             self._term = None
+            BUDGET_LEFT.clear()
+            HALTED.clear()
 
     async def _keep_lease(self, lease: str) -> None:
         while True:

@@ -6,12 +6,13 @@ import logging
 import random
 import secrets
 import time
+from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import asdict
 from statistics import mode
 
 import numpy as np
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 from redis import RedisError
 
 from hushwave.v1.home_pb2 import ModelSpec
@@ -19,8 +20,9 @@ from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
 from hushwave.v1.round_pb2 import Recall, RoundReply, RoundStep
 from hushwave_common.flower import Context, RecordDict
 from hushwave_common.plan import Progress
+from hushwave_common.review import REVIEW_PLAN, REVIEW_SHARE, review_of
 from hushwave_common.secagg.ring import MIN_COHORT
-from hushwave_common.wire import digest, plan_of, tuned, weights_of
+from hushwave_common.wire import digest, plan_of, spec_of, tuned, weights_of
 from hushwave_server.cluster.bus import EVERYONE
 from hushwave_server.limits import MAX_ROUND_BYTES
 from hushwave_server.logs import log
@@ -28,14 +30,25 @@ from hushwave_server.tasks import wait_for
 from hushwave_server.training.aggregation import RoundFailed, Steps
 from hushwave_server.training.archive import Deposed, Overtaken
 from hushwave_server.training.grid import StreamGrid
-from hushwave_server.training.policy import lost_model, too_few, too_little_gain
+from hushwave_server.training.policy import (
+    budget_left,
+    lost_model,
+    not_as_planned,
+    part_of_run,
+    spent,
+    too_few,
+    too_little_gain,
+)
 from hushwave_server.training.strategy import Orders, app, from_record, to_record
 from hushwave_server.training.term import LONGEST_REST, Activity, Term
 
 PAUSED = "An operator has paused training."
 HALT_SECONDS = 86400.0
 ROUNDS = Counter("hushwave_rounds", "Rounds that this replica led.", ["outcome"])
+APPLIED, FAILED = map(ROUNDS.labels, ("applied", "failed"))  # at 0 from the start, or `increase` misses the first
 ROUND_TIME = Histogram("hushwave_round_seconds", "Length of a round.", buckets=(0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300))
+BUDGET_LEFT = Gauge("hushwave_budget_left", "The part of its budget left to a family's oldest recording.", ["family"])
+HALTED = Gauge("hushwave_run_halted", "1 while failed rounds have halted a family's run.", ["family"])
 THREADS = ThreadPoolExecutor(64, "round")
 
 
@@ -45,11 +58,15 @@ class Runs(Activity):
         super().__init__()
         self._why: str | None = None
         self._paid = False
+        HALTED.labels(family).set(0)
 
     async def run(self) -> None:
         while True:
             try:
+                self.news.clear()
                 record, progress = await self._term.archive.checkpoint(self._family)
+                if (left := budget_left(record)) is not None:
+                    BUDGET_LEFT.labels(self._family).set(left)
                 await (self._finish(record, progress) if progress else self._begin(record))
             except Overtaken:
                 pass
@@ -64,7 +81,9 @@ class Runs(Activity):
     async def _begin(self, record: FamilyRecord) -> None:
         """Takes one step towards a run. The caller reads the record again, and comes back."""
         term = self._term
-        self.news.clear()
+        if record.reviewing:
+            await self._review(record)
+            return
         if why := self._why_not_begin(record):
             await self._wait(why)
             return
@@ -80,6 +99,7 @@ class Runs(Activity):
         model = np.zeros(self._plan.size, np.float32)
         if record.model:
             model = weights_of((await term.archive.model(self._family, record.model)).weights, self._plan)
+        record.spent = spent(record)
         record.run, record.share, record.homes = secrets.token_hex(8), term.settings.share, len(self._choose()[0])
         await term.archive.save(term.lease, self._family, record, Progress.starting_from(model))
         log("run started", family=self._family, run=record.run)
@@ -87,7 +107,53 @@ class Runs(Activity):
     def _why_not_begin(self, record: FamilyRecord) -> str:
         if lost := self._lost_model(record):
             return "" if self._holders(lost[0]) else "No home that holds the lost model can be asked for it yet."
-        return self._choose()[1] or too_little_gain(self._term.roster.willing(self._family).values(), record)
+        willing = self._term.roster.willing(self._family)
+        return (
+            self._choose()[1]
+            or not_as_planned(willing, self._term.plan, record)
+            or too_little_gain(willing.values(), record)
+        )
+
+    async def _review(self, record: FamilyRecord) -> None:
+        """A home pays for one review only, so one that fails after that is not repeated."""
+        term, model = self._term, record.reviewing
+        willing = term.roster.willing(self._family).items()
+        able = {home for home, part in willing if part.model == model and not part.reviewed}
+        homes, why = self._choose(among=able)
+        if len(able) < MIN_COHORT <= len(willing) and not term.paused:
+            await self._end_review(record, f"Only {len(able)} homes online hold that model and have not reviewed.")
+            return
+        if why:
+            await self._wait(f"A review waits. {why}")
+            return
+        serial = await self._engage(record, homes)
+        terms = FamilyRecord(spec=spec_of("", (), REVIEW_PLAN, 0, 0), run=f"review {serial}", share=REVIEW_SHARE)
+        start, why = Progress.starting_from(np.zeros(REVIEW_PLAN.size, np.float32)), ""
+        try:
+            summed, counted, noise = await self._round(terms, start, serial, homes, set(), review=model)
+            for each in record.models:
+                if each.id == model:
+                    each.review.CopyFrom(review_of(summed.model, counted, noise))
+        except RoundFailed as failure:
+            why = str(failure)
+        record.spent = spent(record) + REVIEW_SHARE * self._paid
+        await self._end_review(record, why)
+
+    async def _end_review(self, record: FamilyRecord, why_not: str) -> None:
+        model, record.reviewing = record.reviewing, ""
+        for each in record.models:
+            if each.id == model:
+                each.review_failure = why_not
+        await self._term.archive.note(self._term.lease, self._family, record)
+        log("review failed" if why_not else "model reviewed", family=self._family, model=model, why=why_not)
+
+    async def _engage(self, record: FamilyRecord, homes: list[str]) -> int:
+        """Takes these homes for a round, and gives its serial."""
+        term, self.engaged = self._term, set(homes)
+        self.between_rounds.clear()
+        await self._say("")
+        async with term.serials:
+            return await term.archive.next_serial(term.lease, self._family, record)
 
     def _lost_model(self, record: FamilyRecord) -> tuple[str, int] | None:
         return lost_model(self._term.roster.families.get(self._family, {}).values(), record)
@@ -113,32 +179,32 @@ class Runs(Activity):
         else:
             term.suspend(home, "a home did not return the model that it holds")
 
-    async def _publish(self, record: FamilyRecord, progress: Progress, homes: int) -> None:
-        await self._term.archive.publish(self._term.lease, self._family, record, progress, homes)
+    async def _publish(self, record: FamilyRecord, progress: Progress, homes: int, try_on: Sequence[str] = ()) -> str:
+        model = await self._term.archive.publish(self._term.lease, self._family, record, progress, homes, try_on)
         self._term.bus.send(EVERYONE, Envelope(changed="models"))
+        return model
 
     async def _finish(self, record: FamilyRecord, progress: Progress) -> None:
         term, family, veterans, failures, wasted = self._term, self._family, set[str](), 0, 0
         while record.run:
             homes = await self._homes(record)
-            self.engaged = set(homes)
-            self.between_rounds.clear()
-            await self._say("")
-            async with term.serials:
-                serial = await term.archive.next_serial(term.lease, family, record)
+            serial, cost = await self._engage(record, homes), record.share * part_of_run(self._plan, progress.rounds)
             started, facts = time.monotonic(), {"family": family, "run": record.run}
             try:
-                progress, counted = await self._round(record, progress, serial, homes, veterans)
+                progress, counted, _ = await self._round(record, progress, serial, homes, veterans)
             except RoundFailed as failure:
                 failures, wasted = failures + 1, wasted + self._paid
-                ROUNDS.labels("failed").inc()
+                FAILED.inc()
+                if self._paid:
+                    record.spent = spent(record) + cost
+                    await term.archive.note(term.lease, family, record)
                 if wasted < max(2, self._plan.rounds):
                     await self._back_off(failure, failures)
                 else:
                     await self._halt(failure)
                     failures = wasted = 0
                 continue
-            failures, seconds = 0, time.monotonic() - started
+            failures, seconds, record.spent = 0, time.monotonic() - started, spent(record) + cost
             if not np.isfinite([progress.model, progress.momentum, progress.energy]).all():
                 await term.archive.abandon(term.lease, family, record)
                 log("run abandoned, as its model is not finite", logging.ERROR, **facts)
@@ -146,9 +212,9 @@ class Runs(Activity):
             if progress.rounds < self._plan.rounds:
                 await term.archive.save(term.lease, family, record, progress)
             else:
-                await self._publish(record, progress, counted)
-                log("model published", logging.INFO, **facts, model=record.model)
-            ROUNDS.labels("applied").inc()
+                model = await self._publish(record, progress, counted, term.plan.trial_homes)
+                log("model published", logging.INFO, **facts, model=model, trial_homes=len(record.trial_homes))
+            APPLIED.inc()
             ROUND_TIME.observe(seconds)
             log("round applied", logging.INFO, **facts, round=progress.rounds, homes=counted, seconds=round(seconds, 3))
             self.between_rounds.set()
@@ -165,9 +231,10 @@ class Runs(Activity):
         why = f"Failed rounds have cost as much as a run. Pause and resume to try again before tomorrow. {failure}"
         self.between_rounds.set()
         until, pauses = time.monotonic() + HALT_SECONDS, self._term.pauses
-        while self._term.pauses == pauses and time.monotonic() < until:
-            self.news.clear()
-            await self._wait(why, until)
+        with HALTED.labels(self._family).track_inprogress():
+            while self._term.pauses == pauses and time.monotonic() < until:
+                self.news.clear()
+                await self._wait(why, until)
 
     async def _stand_by(self, why: str, seconds: float) -> None:
         self._disengage()
@@ -176,9 +243,18 @@ class Runs(Activity):
         await asyncio.sleep(seconds)
 
     async def _round(
-        self, record: FamilyRecord, progress: Progress, serial: int, homes: list[str], veterans: set[str]
-    ) -> tuple[Progress, int]:
-        """Runs the ServerApp for one round in a thread, whose exchanges come back to this task."""
+        self,
+        record: FamilyRecord,
+        progress: Progress,
+        serial: int,
+        homes: list[str],
+        veterans: set[str],
+        review: str = "",
+    ) -> tuple[Progress, int, float]:
+        """Runs the ServerApp for one round in a thread, whose exchanges come back to this task.
+
+        It also gives how many homes were in the sum, and the noise in that.
+        """
         settings, loop, newcomers = self._term.settings, asyncio.get_running_loop(), set(homes) - veterans
         veterans.update(homes)
         self._paid, over, exchanges = False, False, set[asyncio.Task[object] | None]()
@@ -203,6 +279,7 @@ class Runs(Activity):
             quorum=settings.quorum,
             deadline=settings.round_deadline,
             cohort_size=settings.cohort_size,
+            review=review,
         )
         context = Context(1, 1, {}, RecordDict({"progress": to_record(progress)}), asdict(orders))
         try:
@@ -213,9 +290,10 @@ class Runs(Activity):
                 task.cancel()
             for home in context.state.config_records.get("faulty", {}):
                 self._term.suspend(home, "a home sent unreadable shares")
-        counted = context.state.metric_records["last round"]["homes"]
+        counted, noise = (context.state.metric_records["last round"][each] for each in ("homes", "noise"))
         assert isinstance(counted, int)
-        return from_record(context.state.array_records["progress"], progress.rounds + 1), counted
+        assert isinstance(noise, float)
+        return from_record(context.state.array_records["progress"], progress.rounds + 1), counted, noise
 
     async def _exchange(self, steps: Steps, deadline: float, newcomers: set[str]) -> dict[str, RoundReply]:
         term = self._term
@@ -249,12 +327,12 @@ class Runs(Activity):
         await wait_for(self.news, min(waits, default=None))
         await asyncio.sleep(len(self._term.roster.seats) / 50_000)  # a large fleet's news is taken in batches
 
-    def _choose(self) -> tuple[list[str], str]:
+    def _choose(self, among: Collection[str] | None = None) -> tuple[list[str], str]:
         """The homes for a round, or why there can be none."""
         term, now = self._term, time.monotonic()
         if term.paused or term.ending:
             return [], PAUSED if term.paused else "The leader is handing over."
-        willing = term.roster.willing(self._family)
+        willing = term.roster.willing(self._family) if among is None else among
         if why := too_few(len(willing)):
             return [], why
         homes = {home for home in willing if term.resting.get(home, 0) <= now}

@@ -63,6 +63,8 @@ class Orders:
     quorum: float
     deadline: float
     cohort_size: int
+    review: str = ""
+    """The id of the model that the round reviews, if it is no part of a run."""
 
 
 @app.main()
@@ -135,14 +137,16 @@ class SecureSum(Strategy):
         if not opened:
             return None, None
         homes = sum(len(each.homes) for each in opened)
+        sums = [each.total for each in opened]
         with np.errstate(all="ignore"):  # whoever publishes looks for what is not finite
-            after = self._progress.advance(self.plan, combined([each.total for each in opened]), homes)
-        return to_record(after), MetricRecord({"homes": homes})
+            total = reduce(np.add, sums) if self._orders.review else combined(sums)  # clipping would bias a count
+            after = self._progress.advance(self.plan, total, homes)
+        return to_record(after), MetricRecord({"homes": homes, "noise": math.hypot(*(each.noise for each in opened))})
 
     def configure_evaluate(
         self, server_round: int, arrays: ArrayRecord, config: ConfigRecord, grid: Grid
     ) -> Iterable[Message]:
-        """Nothing: a home's metrics would be one more thing that leaves it."""
+        """Nothing: a home's own metrics never leave it. A review is a secure round like any other."""
         return []
 
     def aggregate_evaluate(self, server_round: int, replies: Iterable[Message]) -> None:
@@ -165,6 +169,7 @@ class SecureSum(Strategy):
                 share=orders.share,
                 cohort=cohort,
                 model=model,
+                review=orders.review,
             )
             for cohort in cohorts_of(online, orders.cohort_size)
         )

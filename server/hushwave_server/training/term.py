@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from hushwave.v1.operator_pb2 import TrainingPlan
 from hushwave_server.cluster.bus import Bus
 from hushwave_server.cluster.roster import Roster
 from hushwave_server.cluster.settings import Settings
@@ -38,6 +39,7 @@ class Term:
     exchanges: Exchanges
     authorities: Callable[[], bytes]
     paused: bool
+    plan: TrainingPlan
     pauses: int = 0
     """How often the pause has been read, as it is after each order of an operator."""
     ending: bool = False

@@ -51,7 +51,7 @@ spec:
             - --registrar={{ .Values.registrar.address }}
             {{- end }}
             {{- range $option, $value := .Values.coordinator.options }}
-            - --{{ $option }}={{ toJson $value }}
+            - --{{ $option }}={{ toJson $value | trimAll "\"" }}
             {{- end }}
           {{- if or $redis.passwordSecret (not $redis.url) }}
           env:

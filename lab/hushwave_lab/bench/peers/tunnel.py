@@ -54,7 +54,9 @@ class Tunnel:
 def serve_round(grid: Grid, context: Context) -> None:
     plan = plan_of(ModelSpec.FromString(bytes.fromhex(str(context.run_config["spec"]))))
     tunnel = cast(Grid, Tunnel(grid, int(context.run_config["first_serial"])))
-    context.state["last round"] = MetricRecord({"homes": secaggplus.secure_round(tunnel, context, plan.size)})
+    context.state["last round"] = MetricRecord(
+        {"homes": secaggplus.secure_round(tunnel, context, plan.size), "noise": 0.0}
+    )
 
 
 class TunnelHome(LightHome):
