@@ -99,7 +99,7 @@ def list_(role: str | None, tag: str | None, problems: bool, as_json: bool, fold
     homes = {home.name: home for home in client.homes()} if role in (None, "home") else {}
     rows = [member_row(member, homes, now) for member in _members(client, role, tag)]
     if problems:
-        _show("Members", list(filter(needs_attention, rows)), as_json, "No member has a known problem.")
+        _show("Members", [row for row in rows if needs_attention(row)], as_json, "No member has a known problem.")
     else:
         _show("Members", rows, as_json, "Nobody has been invited.")
 

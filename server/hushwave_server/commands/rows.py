@@ -26,7 +26,7 @@ def member_row(member: ListMembersResponse.Member, homes: Mapping[str, HomeStatu
         "version": home.version,
         "models": sorted(filter(None, home.models.values())),
         "expires": _moment(member.expires_ms),
-        "renewal": "" if member.state != "joined" else "due" if due else "upgrade" if member.outdated else "",
+        "renewal": "" if member.state != "joined" else "upgrade" if member.outdated else "due" if due else "",
     }
 
 
