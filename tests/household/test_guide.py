@@ -111,6 +111,17 @@ async def test_names_outlast_the_first_receiver_but_a_faint_one_gives_none(home)
     assert hall.monitor.trouble == ""
 
 
+@pytest.mark.parametrize("bodies", [[], [DEV]])
+async def test_someone_whom_only_presence_sees_is_not_recorded_as_the_empty_room(home, bodies):
+    hall = Hall(home)
+    guide = Guide(hall.monitor, "empty")
+    for together in hall.slices(bodies, 20):
+        await asyncio.sleep(0)
+        hall.hear([together])
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+    assert (guide.progress.may_insist, "main" in rooms(home)) == (bool(bodies), not bodies)
+
+
 def identified(home):
     found = json.loads(hushwave("identify", "--json", "--home", home.folder))
     return found["name"] or found["verdict"]
@@ -153,7 +164,7 @@ def test_the_terminal_through_a_running_agent(tmp_path):
         until(lambda: room_of(home)["name"] == "Ben")
         assert (residents(home), identified(home)) == (["Ada", "Ben"], "Ben")
         before = rooms(home)["main"].has_empty and home.store.get("empty", "main")
-        assert "looked like Ben" in refusal("room", "empty", "--home", home.folder)
+        assert "nothing was changed" in refusal("room", "empty", "--home", home.folder)
         assert (ask(home, "guide")["guide"]["may_insist"], home.store.get("empty", "main")) == (True, before)
         hushwave("room", "empty", "--anyway", "--home", home.folder)
         assert home.store.get("empty", "main") != before

@@ -105,7 +105,7 @@ class Guide:
         """All whom the progress may mention."""
         self._monitor, self._home, self._anyway = monitor, monitor.home, anyway
         self._pass: Pass | None = None
-        self._occupied, self._patience = False, OPENING_SECONDS
+        self._occupied, self._evident_seconds, self._patience = False, 0.0, OPENING_SECONDS
         self._task = asyncio.create_task(
             self._run({"empty": self._empty, "enroll": self._enroll, "test": self._test}[task])
         )
@@ -132,11 +132,15 @@ class Guide:
     async def _empty(self) -> Report:
         await self._prompt("waiting", LEAVE, WALK_SECONDS)
         self._show(part=WALK_SECONDS / (WALK_SECONDS + EMPTY_SECONDS))
+        before = self._evident_seconds
         slices = await self._prompt("recording", "Stay out while the empty room is recorded.", EMPTY_SECONDS)
+        occupied = self._evident_seconds - before > EMPTY_SECONDS / 2
 
         def keep() -> Report:
             batch = describe_live(self._home, self._monitor.name, [("", list(in_a_row(slices, SLICE_SECONDS)))])
             report = check_empty(self._home, batch, anyway=self._anyway)
+            if occupied and not self._anyway:
+                raise Mistaken("Someone seemed to be in the room, so nothing was changed. Record it with nobody there.")
             keep_empty(self._home, batch)
             return report
 
@@ -235,6 +239,7 @@ class Guide:
                     self._record(heard := await self._signal.get())
                     if heard.receiver == FIRST and not isinstance(heard.signal, Silence):
                         self._occupied, self._patience = heard.occupied, SILENCE_SECONDS
+                        self._evident_seconds += SLICE_SECONDS * heard.evident
                         return heard.signal
                     if heard.receiver == FIRST:
                         self._show(state="waiting", say="Waiting for the radio's signal.", left=0)
