@@ -124,7 +124,7 @@ def test_the_household_looks_it_over_on_the_page(folder, tab):
         expect(notice := tab.get_by_role("status").filter(has_text="restored or copied")).to_be_visible()
         tab.locator("li.grant", has_text="care").get_by_role("button", name="Keep").click()
         expect(tab.get_by_role("button", name="Keep")).to_have_count(1)
-        tab.get_by_role("switch", name="Pause sharing").click()
+        tab.get_by_role("switch", name="Pause sharing").press("Space")
         expect(notice).to_have_count(0)
         assert (list(grants(home)), home.switches().paused) == (["care"], False)
 
