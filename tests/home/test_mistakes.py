@@ -45,16 +45,15 @@ def test_a_housemates_files_are_not_added_to_a_resident(home, tmp_path):
     assert "5 new recordings" in hushwave("enroll", "Ada", *bens, "--anyway")
 
 
-def test_one_such_file_is_enough_to_stop_a_script(home, tmp_path):
-    assert "does not recognise Ada" in refusal("enroll", "Ada", later(tmp_path, "Ben")[0])
+def test_one_such_file_is_added_with_a_warning(home, tmp_path):
+    done = call(["enroll", "Ada", later(tmp_path, "Ben")[0]], None)
+    assert (done.returncode, "does not recognise Ada" in done.stderr) == (0, True)
 
 
-def test_a_script_adds_a_strangers_files_only_if_it_insists_and_is_told_the_way_back(home, tmp_path):
+def test_a_script_that_adds_a_strangers_files_is_told_the_way_back(home, tmp_path):
     hushwave("enroll", "Ada", *later(tmp_path, "Ada"), "--anyway")
     before, gallery = kept(home), rooms(home)["main"].record
-    assert "add --anyway" in refusal("enroll", "Ada", *later(tmp_path, "Cleo"))
-    assert kept(home) == before
-    done = call(["enroll", "Ada", *later(tmp_path, "Cleo"), "--anyway"], None)
+    done = call(["enroll", "Ada", *later(tmp_path, "Cleo")], None)
     assert (done.returncode, len(kept(home))) == (0, len(before) + 5)
     assert "`hushwave forget Ada --last`" in done.stderr
 

@@ -104,7 +104,9 @@ def test_the_page_takes_things_back_despite_a_slip(sharing, tab):
         tab.get_by_role("button", name="Revoke").press("Enter")
         tab.locator("#question").get_by_role("button", name="Revoke").press("Enter")
         expect(tab.get_by_text("No provider may ask anything.")).to_be_visible()
-        tab.get_by_label("Forget someone").locator("li", has_text="Ben").get_by_role("button", name="Forget").press("Enter")
+        tab.get_by_label("Forget someone").locator("li", has_text="Ben").get_by_role("button", name="Forget").press(
+            "Enter"
+        )
         tab.locator("#question").get_by_role("button", name="Forget").press("Enter")
         expect(tab.locator("#question")).to_contain_text("Forgot Ben")
         assert (sharing.switches().paused, grants(sharing), residents(sharing)) == (True, {}, ["Ada"])

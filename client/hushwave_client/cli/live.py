@@ -15,7 +15,7 @@ from hushwave_client.agent.page import client
 from hushwave_client.agent.page.actions import carry_out
 from hushwave_client.agent.page.desk import Desk
 from hushwave_client.agent.page.views import VIEWS
-from hushwave_client.cli.options import agrees, warn
+from hushwave_client.cli.options import at_a_terminal, warn
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.recognition.visits import SETTLE_SECONDS
 from hushwave_client.storage.folder import Home
@@ -78,7 +78,8 @@ def _guided(home: Home, task: Task, room: str, name: str = "", *, anyway: bool =
     async def guide() -> dict[str, Any]:
         async with _agent(home, room) as ask:
             ended = await follow(ask, anyway)
-            if task == "enroll" and ended["may_insist"] and agrees(f"{ended['say']} Was it really {name}?"):
+            asks = task == "enroll" and ended["may_insist"] and at_a_terminal()
+            if asks and click.confirm(f"{ended['say']} Was it really {name}?"):
                 return await follow(ask, True)
             return ended
 

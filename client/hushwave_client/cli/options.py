@@ -19,9 +19,8 @@ def warn(warnings: Iterable[str]) -> None:
         click.echo(f"Warning: {warning}", err=True)
 
 
-def agrees(question: str) -> bool:
-    """A script never does."""
-    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)) and click.confirm(question)
+def at_a_terminal() -> bool:
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
 
 
 def home_option(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hushwave_client.cli.arrays import array_options
-from hushwave_client.cli.options import agrees, files_argument, home_option, json_option, room_option, warn
+from hushwave_client.cli.options import at_a_terminal, files_argument, home_option, json_option, room_option, warn
 from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
@@ -47,11 +47,12 @@ def enroll(
         return
     batch = describe_files(home, room, files, activity, arrays)
     report = check_enrollment(home, name, batch, anyway=anyway)
-    if report.doubt and not (anyway or agrees(f"{report.doubt} Add them?")):
-        raise HushwaveError(f"{report.doubt} Nothing was kept. If they really are of {name}, add --anyway.")
+    asks = report.doubt and not anyway and at_a_terminal()
+    if asks and not click.confirm(f"{report.doubt} Add them?"):
+        raise HushwaveError("Nothing was kept.")
     _keep(home, name, batch)
     if report.doubt:
-        warn([way_back(name)])
+        warn([way_back(name) if asks else f"{report.doubt} {way_back(name)}"])
     warn(report.warnings)
 
 
