@@ -227,3 +227,16 @@ def test_a_grant_that_ends_soon_is_renewed_from_any_tab(tab, lived_in):
     press(notice, "Renew")
     press(question(tab), "Renew")
     expect(notice).to_have_count(0)
+
+
+@pytest.mark.parametrize(("count", "aside", "taken"), [(2, 0, False), (1, 0, False), (1, 100, True)])
+def test_a_second_click_does_not_answer_the_question_that_the_first_opened(tab, lived_in, count, aside, taken):
+    """Some phones count both taps as first ones. The control is a click that was aimed somewhere else."""
+    give(lived_in.home, "care", "Ada")
+    tab.goto(page_url(lived_in.home) + "#privacy")
+    twice = """(first, [detail, clientX]) => {
+        first.dispatchEvent(new MouseEvent("click", {bubbles: true, detail: 1}));
+        question.querySelector(".danger").dispatchEvent(new MouseEvent("click", {bubbles: true, detail, clientX}));
+        return !question.open;
+    }"""
+    assert button(tab, "Revoke").evaluate(twice, [count, aside]) == taken
