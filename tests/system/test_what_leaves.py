@@ -28,7 +28,7 @@ def as_field(name):
 
 
 def secrets_of(town, house):
-    files = sorted((town.folder / "signal").glob(f"{house.name}-*"))
+    files = sorted((town.folder / "signal" / house.name).glob("*.csv"))
     rows = [path.read_bytes().splitlines()[3].split(b"[")[1].strip(b']"') for path in files]
     values = [np.array(row.split(b","), int)[12:] for row in rows]
     gallery = rooms(house.home)[ROOM].gallery.arrays().values()
