@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, fields
+from dataclasses import fields
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -67,7 +67,7 @@ def tuned(spec: home_pb2.ModelSpec, tuning: Sequence[float]) -> home_pb2.ModelSp
 
 
 def spec_of(recipe: str, shape: tuple[int, ...], plan: Plan, epsilon: float, delta: float) -> home_pb2.ModelSpec:
-    stages = [home_pb2.Stage(**asdict(stage)) for stage in plan.stages]
+    stages = [home_pb2.Stage(**vars(stage)) for stage in plan.stages]
     return home_pb2.ModelSpec(
         recipe=recipe, shape=shape, stages=stages, accounted=plan.private, epsilon=epsilon, delta=delta
     )

@@ -166,10 +166,10 @@ def test_the_leader_is_killed_in_mid_round(fleet):
 def test_both_replicas_are_rolled(fleet):
     for replica in fleet.federation.replicas[:2]:
         replica.process.terminate()
-        if replica is fleet.federation.replicas[1]:
-            fleet.restart_others()
         assert replica.process.wait(60) == 0
         stopped = time.monotonic()
+        if replica is fleet.federation.replicas[1]:
+            fleet.restart_others()
         fleet.restart(replica)
     fleet.recovers("replicas rolled", stopped)
 

@@ -108,7 +108,8 @@ def _join_round(home: Home, announced: bytes, credentials: Credentials, now: flo
     with editing_ledger(home, charging=False) as ledger:
         require(announcement.serial > ledger.seen_serial, wire.REFUSAL_REPLAY, "the round was announced before")
         ledger.seen_serial = announcement.serial
-    _contributor(home, announcement, now)  # now, while the coordinator allows for a slow start
+    if not announcement.review:
+        _shard(home, family)  # now, while the coordinator allows for a slow start
     return announcement, member
 
 

@@ -1,6 +1,7 @@
 """Which shared models a home's rooms can train and use."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from importlib.util import find_spec
 
 from hushwave.v1 import home_pb2
@@ -35,7 +36,14 @@ def family_of(home: Home, setup: Setup) -> Family | None:
     if (plan := setup.recipe.plan(setup.shape)) is None:
         return None
     spec = spec_for(home, setup.recipe_name, setup.shape, plan)
-    return Family(wire.family_id(spec), spec, plan, visits=home.settings_file.last_readable().privacy.train_visits)
+    visits = home.settings_file.last_readable().privacy.train_visits
+    return Family(_id_of(spec.SerializeToString()), spec, plan, visits=visits)
+
+
+@lru_cache(maxsize=64)
+def _id_of(spec: bytes) -> str:
+    """Asked for at several steps of every round."""
+    return wire.family_id(home_pb2.ModelSpec.FromString(spec))
 
 
 def families(home: Home) -> dict[str, Family]:
