@@ -144,9 +144,10 @@ def renew(credentials: Credentials, before_sending: Callable[[], None] = lambda:
         return _credentials(key, identity, registrar.stub.Renew(request, timeout=CALL_SECONDS).membership)
 
 
-def leave(credentials: Credentials) -> None:
+def leave(credentials: Credentials, before_sending: Callable[[], None] = lambda: None) -> None:
     """Frees the name for a new invite."""
     with registrar_of(credentials) as registrar:
+        before_sending()
         registrar.stub.Leave(registrar.signed(wire.LeaveRequest(), credentials), timeout=CALL_SECONDS)
 
 

@@ -160,8 +160,8 @@ async def say_goodbye(home: Home, credentials: Credentials) -> None:
 def give_up_name(home: Home, credentials: Credentials) -> None:
     """Tell the registrar, if it can be reached. If not, the operator frees the name by revoking it."""
     with suppress(HushwaveError):
-        audit.note(home, "notice of leaving", REGISTRAR, len(credentials.der), time.time())
-        membership.leave(credentials)
+        note = partial(audit.note, home, "notice of leaving", REGISTRAR, len(credentials.der), time.time())
+        membership.leave(credentials, note)
 
 
 def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:

@@ -14,7 +14,7 @@ const MEANINGS = [
   ["Scrambled changes to the shared model", "update", ["masked update"]],
 ];
 const UPKEEP = [
-  ["Joining, and staying a member", "message", ["certificate request", "certificate renewal"]],
+  ["Joining, staying a member and leaving", "message", ["certificate request", "certificate renewal", "notice of leaving"]],
   ["That the home is online", "message", ["hello", "heartbeat", "connection check", "MQTT connection", "MQTT availability"]],
   ["Which providers may ask, and readiness to train", "message", ["standing", "pairing code"]],
   ["Signing in, and asking about its people and accounts", "message", ["Home Assistant request"]],
