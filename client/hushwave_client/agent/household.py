@@ -11,7 +11,7 @@ from hushwave_client.agent.visit_log import VisitLog
 from hushwave_client.capture.live.sources import Silence
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.recognition.visits import Visit
-from hushwave_client.storage.folder import TICK_SECONDS, Home
+from hushwave_client.storage.folder import FOLLOW_SECONDS, Home
 from hushwave_client.storage.identities import resident_ids
 from hushwave_client.storage.rooms import room_names, sources_of
 from hushwave_common.errors import HushwaveError, explained
@@ -71,7 +71,7 @@ class Household:
                     if explained(error).plain != self.trouble:
                         log.error("%s The rooms go on as they were.", error)
                     self.trouble = explained(error).plain
-                await asyncio.sleep(TICK_SECONDS)
+                await asyncio.sleep(FOLLOW_SECONDS)
         finally:
             keeping.cancel()
             await self._stop(list(self.monitors))
@@ -93,7 +93,7 @@ class Household:
             except Exception:
                 log.exception("A visit was not kept yet.")
                 await asyncio.sleep(RETRY_SECONDS)
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(FOLLOW_SECONDS)
 
     def _follow_residents(self) -> None:
         before, self._residents = self._residents, resident_ids(self.home.store)

@@ -12,6 +12,7 @@ from hushwave_client.presence.samples import Sampler, Samples
 from hushwave_client.presence.variogram import Change, Variogram
 
 SLICE_SECONDS = 0.25
+STEP_SECONDS = SLICE_SECONDS / 12
 MOVING = 1.2
 """The ratio of the fast variogram that shows motion."""
 ARRIVAL = 1.4
@@ -61,14 +62,16 @@ class Detector:
         """
         start, self._now, occupied = self._now, self._now + SLICE_SECONDS, self.reading.occupied
         samples = self._samples(signal)
-        fast, slow = self._fast.update(samples, start), self._slow.update(samples, start)
+        means = samples and samples.averaged(SLICE_SECONDS, start)
+        fast = self._fast.update(samples and samples.averaged(STEP_SECONDS, start), start)
+        slow = self._slow.update(means, start)
         arrived = self._arrived(fast)
         motion = self._shaking.exceeded_by(fast.size * (fast.ratio > MOVING)) and (occupied or arrived)
         swaying = self._swaying.exceeded_by(slow.size * (slow.ratio > SWAYING))
         if swaying or (motion and arrived):
             self._moved = self._now
         moving = motion or (swaying and not occupied)
-        displaced = self._displaced(samples, moving=moving, occupied=occupied) if samples else False
+        displaced = self._displaced(means, moving=moving, occupied=occupied) if means else False
         if evident := motion or swaying or (hint if displaced is None else displaced):
             self._seen = self._now
         self.reading = Reading(motion, self._now - self._seen < HOLD_SECONDS, evident, fast.ratio, displaced is None)
@@ -76,7 +79,7 @@ class Detector:
 
     def interrupt(self) -> None:
         """Signal is missing here, so what comes next is not compared with what came last."""
-        self._fast = Variogram(step=SLICE_SECONDS / 12, lag=0.25, slices=7)
+        self._fast = Variogram(step=STEP_SECONDS, lag=0.25, slices=7)
         self._slow = Variogram(step=SLICE_SECONDS, lag=1.75, slices=16)
         self._arrival = 0.0
 
@@ -95,7 +98,7 @@ class Detector:
     def _displaced(self, samples: Samples, *, moving: bool, occupied: bool) -> bool | None:
         if self._baseline is None:
             self._baseline = Baseline(MAX_TRACKS if self._sampler.tracks else 1, samples.values.shape[1])
-        displaced = self._baseline.displaced(samples.averaged(2 * SLICE_SECONDS, 0), moving=moving, occupied=occupied)
+        displaced = self._baseline.displaced(samples, moving=moving, occupied=occupied)
         if self._now - self._moved <= STILL_SECONDS:
             return displaced
         if displaced:

@@ -29,7 +29,7 @@ class Change:
 
 class Variogram:
     def __init__(self, step: float, lag: float, slices: int) -> None:
-        """Samples are averaged over `step` seconds, and the result over the last so many slices."""
+        """It takes samples that were averaged over `step` seconds, and reports on the last so many slices."""
         self._step, self._lag, self._kept = step, lag, max(round(lag / step), FEWEST_STEPS)
         self._recent: Samples | None = None
         self._slices: deque[tuple[float, float, int]] = deque(maxlen=slices)
@@ -37,7 +37,7 @@ class Variogram:
 
     def update(self, samples: Samples | None, start: float) -> Change:
         """Each slice counts the same, so that one jump, as after a change of gain, weighs little."""
-        self._slices.append(self._measure(samples.averaged(self._step, start), start) if samples else (0, 0, 0))
+        self._slices.append(self._measure(samples, start) if samples else (0, 0, 0))
         logs, sizes, pairs = map(sum, zip(*self._slices, strict=True))
         return Change(math.exp(logs / self._span), sizes / max(pairs, 1), self._slices[-1][0], pairs / self._span)
 

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from hushwave_client.storage.settings_file import SettingsFile, Value
     from hushwave_common.certificates import Credentials
 
+FOLLOW_SECONDS = 0.5
+"""How soon an agent follows a command that changed its rooms or settings. Waking up is a good part of its cost."""
 TICK_SECONDS = 0.2
-"""How soon a change made by a command is noticed. Grants and galleries are also read afresh at each use."""
+"""How soon it tells others of such a change. Grants and galleries are also read afresh at each use."""
 RESTORED = HushwaveError(
     "This home was restored or copied, so sharing is paused and its grants are on hold. Forget again whoever had been "
     "forgotten.",

@@ -17,12 +17,12 @@ from hushwave_client.agent.page.desk import Desk
 from hushwave_client.agent.page.gate import TurnedAway, admit, proxied, require_right
 from hushwave_client.agent.page.orders import arguments
 from hushwave_client.agent.page.views import VIEWS
-from hushwave_client.storage.folder import TICK_SECONDS
+from hushwave_client.storage.folder import FOLLOW_SECONDS
 from hushwave_client.storage.page_token import token
 from hushwave_common.errors import HushwaveError, explained
 
 MAX_ORDER_BYTES = 2**16
-RETRY_TICKS = 25
+RETRY_TICKS = 10
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -61,7 +61,7 @@ class Page:
                         await publication.aclose()
                         told = self._publish(publication, bound)
                     ticks += 1
-                    await asyncio.sleep(TICK_SECONDS)
+                    await asyncio.sleep(FOLLOW_SECONDS)
         finally:
             for runner in self._listening.values():
                 await runner.cleanup()
