@@ -1,4 +1,4 @@
-"""What one certificate may ask of one replica. docs/operating.md lists these for operators."""
+"""What one certificate may ask of one replica. docs/servers.md lists these for operators."""
 
 from collections import defaultdict
 from collections.abc import Hashable
