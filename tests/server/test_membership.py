@@ -1,5 +1,6 @@
 """Invites, certificates and their whole life."""
 
+import base64
 import json
 import socket
 import ssl
@@ -93,6 +94,13 @@ def test_an_expired_or_withdrawn_invite_is_refused(stage):
     for invite, cause in ((expired, "expired"), (replaced, "withdrawn"), (withdrawn, "withdrawn")):
         with pytest.raises(HushwaveError, match=cause):
             membership.join(invite, Role.HOME)
+
+
+def test_an_invite_holds_the_advice_to_upgrade_where_the_first_release_shows_it():
+    text = write_invite(Invite(role="home", name="elm"))
+    as_released = Invite.FromString(base64.urlsafe_b64decode(text.removeprefix("hw1.") + "==")[:-4])
+    assert "upgrade" in as_released.role
+    assert read_invite(text) == Invite(role="home", name="elm")
 
 
 def test_the_coordinators_invite_and_certificate_make_no_homes(stage):
