@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
@@ -166,9 +167,12 @@ class AsyncProvider:
         self, labels: Sequence[str], terms: api.Terms, purpose: str = "", valid_seconds: float = OFFER_SECONDS
     ) -> list[Code]:
         """A code for each household, noted under your label for it. One that already has such a code keeps it."""
-        labels = list(dict.fromkeys(map(tidy_label, labels)))
+        labels = list(map(tidy_label, labels))
         if not (all(labels) and 0 < len(labels) <= MAX_LABELS):
             raise HushwaveError(f"Give 1 to {MAX_LABELS:,} labels, none of them empty.")
+        label, count = Counter(labels).most_common(1)[0]
+        if count > 1:
+            raise HushwaveError(f"The label {label!r} is given {count} times. Give each household its own.")
         await self.restore_codes()
         asked = terms, purpose, valid_seconds
         earlier = {
@@ -185,6 +189,19 @@ class AsyncProvider:
     async def codes(self) -> list[Code]:
         """All that were given out, by expiry. A home is known to have taken one once it has given any answer."""
         return [code for _, code in await self._given()]
+
+    async def labels(self) -> dict[str, str]:
+        """By home, from the folder alone. One whose pinned key has taken codes under differing labels is left out."""
+        checker = await self._checks()
+
+        def read() -> dict[str, str]:
+            found = defaultdict(set)
+            for code, kept in self._offers.all().items():
+                if home := checker.pinned_taker(code):
+                    found[home].add(kept.label)
+            return {home: labels.pop() for home, labels in found.items() if len(labels) == 1}
+
+        return await self._line.run(read)
 
     def label_of(self, grant: api.Grant) -> str:
         """What you noted with the code that this home has proved."""

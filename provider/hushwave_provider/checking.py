@@ -45,6 +45,11 @@ class Checker:
         proven = proves(proof, code, home, identity) and self.pins.claim(proof.code, f"{home} {identity.hex()}")
         return code if proven else None
 
+    def pinned_taker(self, code: str) -> str | None:
+        """The home that took this public half, if it did so with the key that is pinned now."""
+        home = self.pins.taker(code)
+        return home if home and self.pins.claim(code, f"{home} {self.pins.key_of(home)}") else None
+
     def _require_pinned(self, answer: api.Answer, home: str, identity: bytes) -> None:
         if not NAME.fullmatch(home):
             raise Untrusted(f"{home!r} is not a home's name. Take it from `hushwave provider grants`.")

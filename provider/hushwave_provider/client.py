@@ -80,6 +80,9 @@ class Provider:
     def codes(self) -> list[Code]:
         return finish(self._client.codes())
 
+    def labels(self) -> dict[str, str]:
+        return finish(self._client.labels())
+
     def label_of(self, grant: api.Grant) -> str:
         return self._client.label_of(grant)
 

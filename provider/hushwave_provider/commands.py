@@ -182,13 +182,15 @@ def grants(only: str, folder: Path) -> None:
     from hushwave_provider.client import Provider
 
     with Provider.from_folder(folder) as client:
-        found = client.grants(only.strip().lower())
+        found, labels = client.grants(only.strip().lower()), client.labels()
     for home, grant in found.items():
-        click.echo(
-            json.dumps({"home": home, "label": grant and client.label_of(grant), "grant": grant and _as_dict(grant)})
-        )
+        label = client.label_of(grant) if grant else labels.get(home)
+        click.echo(json.dumps({"home": home, "label": label, "grant": grant and _as_dict(grant)}))
         if grant and ends_soon(expires := grant.expires_ms / 1000, grant.terms.days, time.time()):
             click.echo(f"The grant of {home} ends on {_date(expires)}, unless the household renews it.", err=True)
+    if None in found.values():
+        why = "is offline" if only else "is offline or not trusted. `hushwave provider grants HOME` tells which"
+        click.echo(f"A home whose grant is null {why}.", err=True)
     if not found:
         click.echo("No grant was found. Give a household a code from `hushwave provider pair`.", err=True)
 

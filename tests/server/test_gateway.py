@@ -134,6 +134,8 @@ def test_calls_need_the_token_and_bad_ones_are_explained(gateway, flat):
         ("POST", "/v1/codes", {"labels": ["a"], "kinds": ["listen"]}, 400),
         ("POST", "/v1/codes", {"labels": ["a"], "kinds": []}, 400),
         ("POST", "/v1/codes", {"labels": [" "]}, 400),
+        ("POST", "/v1/codes", {"labels": ["a", "b", "a"]}, 400),
+        ("POST", f"/v1/homes/{flat.name}/verify", {"pseudonym": "Ada"}, 400),
         ("POST", "/v1/codes", {"labels": ["a"], "purpose": "x" * 5000}, 400),
         ("POST", "/v1/codes", {"labels": ["a"], "valid_days": 15}, 400),
         ("POST", "/v1/codes", b" " * (2**20 + 1), 413),
@@ -208,6 +210,18 @@ def test_a_home_that_proves_no_code_is_a_gap_and_never_a_presence(gateway, flat,
     status, error = gateway.call("POST", f"/v1/homes/{impostor.name}/identify")
     assert (status, error["reason"]) == (502, "untrusted")
     stage.disconnect([impostor])
+
+
+def test_a_restarted_gateway_knows_the_label_of_a_home_that_is_offline(gateway, flat):
+    flat.stop()
+    gateway.next_event("gap", home=flat.name, reason="offline")
+    gateway.process.process.terminate()
+    gateway.process.process.wait()
+    gateway.processes.restart(gateway.process)
+    gateway.next_event("reset")
+    assert gateway.next_event("gap", home=flat.name, reason="offline")["label"] == "Flat 1"
+    flat.connect()
+    gateway.next_event("presence", home=flat.name)
 
 
 def test_a_revoked_grant_ends_and_a_restarted_gateway_starts_afresh_with_the_codes_that_were_lost(gateway, flat, stage):

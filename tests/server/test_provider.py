@@ -237,6 +237,9 @@ def test_codes_for_letters_differ_can_be_made_twice_and_outlast_redis_and_a_rene
         flat.grant(taken)
     flat.grant(letters["Flat 3"]["code"])
     assert provider.label_of(provider.grant(flat.name).findings.grant) == "Flat 3"
+    assert flat.name not in provider.labels()
 
+    flats.write_text("label\nMrs Smith\nFlat 4\nMrs  Smith\n")
+    assert "'Mrs Smith' is given 2 times" in refusal("provider", "pair", "--labels", flats, env=env)
     flats.write_text("name\nFlat 1\n")
     assert "no column label" in refusal("provider", "pair", "--labels", flats, env=env)

@@ -90,7 +90,8 @@ class Homes:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 try:
-                    self._take_list(await self._provider.homes(), tasks)
+                    names = await self._provider.homes()
+                    self._take_list(names, await self._labels() if names - self.known.keys() else {}, tasks)
                     self.listed, self.trouble = True, None
                 except (HushwaveError, OSError) as error:
                     if self.trouble != str(error):
@@ -108,7 +109,15 @@ class Homes:
         known.tell_grant()
         return known.grant
 
-    def _take_list(self, names: list[str], tasks: asyncio.TaskGroup) -> None:
+    async def _labels(self) -> dict[str, str]:
+        """One damaged offer must not keep homes from being watched."""
+        try:
+            return await self._provider.labels()
+        except (HushwaveError, OSError) as error:
+            log.warning("The labels could not be read. %s", error)
+            return {}
+
+    def _take_list(self, names: list[str], labels: dict[str, str], tasks: asyncio.TaskGroup) -> None:
         """A home that still answers has not withdrawn, whatever the coordinator's list says."""
         for name in self.known.keys() - names:
             if (known := self.known[name]).gap:
@@ -117,7 +126,7 @@ class Homes:
                 self._publish(known.event("grant_ended", {}))
         for name in names:
             if name not in self.known:
-                known = self.known[name] = Known(name, self._publish)
+                known = self.known[name] = Known(name, self._publish, labels.get(name, ""))
                 known.note(waiting(name))
                 self._tasks[name] = tasks.create_task(self._track(known))
 

@@ -48,7 +48,7 @@ class CodesRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class VerifyRequest(msgspec.Struct, forbid_unknown_fields=True):
-    pseudonym: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+    pseudonym: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$")]
 
 
 class AcceptRequest(msgspec.Struct, forbid_unknown_fields=True):
