@@ -1,5 +1,5 @@
 # The coordinator and the registrar, without torch. From the repository's root:
-#   docker build -f deploy/Dockerfile -t hushwave:0.1.0 .
+#   docker build -f deploy/Dockerfile -t hushwave:0.2.0 .
 FROM python:3.11-slim AS build
 WORKDIR /source
 RUN python -m venv /opt/hushwave

@@ -9,7 +9,7 @@ x-locked-down: &locked-down
 
 x-hushwave: &hushwave
   <<: *locked-down
-  image: hushwave:0.1.0
+  image: hushwave:0.2.0
   user: ${HUSHWAVE_USER:?set it to the uid:gid that owns the registrar's folder}
 
 services:

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 publishes the three images, and the add-on repository as the branch `add-ons`.
+# A tag such as v0.2.0 publishes the three images, and the add-on repository as the branch `add-ons`.
 name: Publish
 
 on:

@@ -1,5 +1,5 @@
 name: Hushwave
-version: "0.1.0"
+version: "0.2.0"
 slug: hushwave
 description: Who is in the room, from Wi-Fi and RFID signals, without showing what they do.
 arch: [aarch64, amd64]
