@@ -55,6 +55,14 @@ def test_residents_are_named_and_strangers_are_not_even_from_a_glimpse(residents
     assert {gallery.judge(each).kind for each in seen} == {"unknown"}
 
 
+def test_one_odd_stretch_of_a_long_visit_does_not_outweigh_the_rest():
+    random, (ada, ben) = np.random.default_rng(0), np.outer([-0.3, 0.3], np.eye(WIDTH)[0])
+    takes = [Take(name, around(random, body)) for name, body in (("Ada", ada), ("Ben", ben)) for _ in range(20)]
+    windows = np.concatenate([around(random, body) for body in (ada, ada, 10 * ben, ada)])
+
+    assert RECIPE.enroll(made_up(takes), None).judge(windows).best == "Ada"
+
+
 def test_on_an_ordinary_board_a_residents_glimpse_is_at_least_a_near_miss_and_a_strangers_is_not():
     room = replace(ROOM, noise=0.05)
     gallery = RECIPE.enroll(enrollment(ADA, BEN, room=room), None)

@@ -1,5 +1,6 @@
 """Real recordings, with floors a little short of docs/accuracy.md, so that a regression shows."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
@@ -12,6 +13,7 @@ from hushwave_lab.evaluation.figures import identity_figures
 from hushwave_lab.evaluation.judging import evaluate
 from hushwave_lab.leakage.figures import exposures
 from hushwave_lab.leakage.releases import released_features
+from hushwave_lab.sets.households import draw_households
 from hushwave_lab.sets.recordings import Recordings
 from tests.recognition.visits import RECIPE
 
@@ -62,6 +64,19 @@ def test_federated_households(in_households, name, draws, eer, missed, strangers
     assert not beyond(figures, eer=eer, missed=missed, strangers_named=strangers_named, wrong_name=0.02)
 
 
+def test_a_federation_too_small_to_learn_from_lets_no_strangers_in(recordings):
+    manifest, counts = recordings("csinet").manifest, Counter()
+
+    def early(entry):
+        counts[entry.person] += 1
+        return counts[entry.person] <= 6
+
+    few = recordings("csinet").split_as(replace(manifest, entries=(*filter(early, manifest.enroll), *manifest.test)))
+    figures = identity_figures(evaluate(few, draw_households(manifest.people, 3, 2, 5, 0), "federated"))
+
+    assert not beyond(figures, strangers_named=0.01, missed=0.3)
+
+
 def test_federating_beats_working_alone_on_rfid(in_households):
     together, alone = in_households("cwnu", "012"), in_households("cwnu", "012", "alone")
 
@@ -104,7 +119,7 @@ def test_on_a_later_day_a_new_home_gains_from_the_others(real_set):
     together, alone = (in_trials(later, mode) for mode in ("federated", "alone"))
 
     assert together["rank1"].mean() >= 0.86
-    assert together["eer"].mean() <= min(0.36, alone["eer"].mean() - 0.03)
+    assert together["eer"].mean() <= min(0.34, alone["eer"].mean() - 0.02)
     assert together["missed"].mean() <= min(0.88, alone["missed"].mean() - 0.05)
     assert together["strangers_named"].mean() <= 0.06
     assert together["wrong_name"].mean() <= 0.02

@@ -28,7 +28,7 @@ USUAL_VALUE = 0.25
 RIDGE = 0.03
 """Directions that vary by less than this share of the mean variance are stretched no further."""
 HOME_RIDGE = 3.0
-"""The same for a home's layer on top of the shared ones, which so corrects only what varies most in this room."""
+"""The same for a home's layer on top of precise shared ones, which so corrects only what varies most in this room."""
 OFFSET = 0.02
 """Well within this of the centre, embeddings differ as features do. Well beyond it, only their direction counts."""
 LARGEST = 1e9
@@ -64,8 +64,8 @@ class SharedLayers:
     """Shrinks the directions in which recordings differ most, which are those of movements and days."""
     head: Matrix
     """From whitened features to residents' codes. It brings back the directions in which people differ."""
-    precise: bool
-    """Whether the recordings behind it outweigh the noise that protects them."""
+    precision: float
+    """The signal of the recordings behind it over the noise that protects them, counted up to 1."""
 
     @classmethod
     def of(cls, model: Vector, width: int) -> Self:
@@ -79,7 +79,11 @@ class SharedLayers:
         whole, part = (whitening(scatter[:size, :size], RIDGE, noise / 2) for size in (full, width))
         head = part @ np.linalg.solve(whole, head)[:width]
         head /= max(float(np.linalg.norm(head, 2)), 1e-12)
-        return cls(centre[:width], part, head, precise=bool(np.trace(scatter) / full > noise))
+        return cls(centre[:width], part, head, float(np.clip(np.trace(scatter) / full / max(noise, 1e-12), 0, 1)))
+
+    @property
+    def precise(self) -> bool:
+        return self.precision == 1
 
     @cached_property
     def weights(self) -> Matrix:
@@ -105,7 +109,8 @@ class Encoder:
         everyone = np.concatenate(seen, dtype=np.float64)
         centre, weights = (shared.centre, shared.weights) if shared else (everyone.mean(axis=0), np.eye(width))
         within = sum((apart := windows - windows.mean(axis=0)).T @ apart for windows in seen)
-        weights = weights @ whitening(weights.T @ within @ weights, HOME_RIDGE if shared else RIDGE)
+        ridge = max(RIDGE, HOME_RIDGE * shared.precision**2) if shared else RIDGE  # noise does none of the home's work
+        weights = weights @ whitening(weights.T @ within @ weights, ridge)
         weights *= width**0.5 / np.linalg.norm(weights)
         return cls(centre, weights, np.asarray(np.sqrt(np.mean(((everyone - centre) @ weights) ** 2) + OFFSET**2)))
 

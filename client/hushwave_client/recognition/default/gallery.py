@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushwave_client.recognition.default.calibration import Calibration
-from hushwave_client.recognition.default.encoder import Encoder, Matrix
+from hushwave_client.recognition.default.encoder import Encoder, Matrix, unit
 from hushwave_client.recognition.default.release import release
 from hushwave_client.recognition.default.scoring import Scorer
+from hushwave_client.recognition.default.templates import segments
 from hushwave_client.recognition.recipe import Arrays, Verdict, Windows
 from hushwave_common.chance import Chance
 from hushwave_common.plan import Vector
@@ -57,10 +58,10 @@ class DefaultGallery:
         )
 
     def distances(self, windows: Windows, without: NDArray[np.bool_] | None = None) -> Matrix:
-        return self.scorer.distances(_pooled(windows), without, span=len(windows) / self.exemplar_windows)
+        return self.scorer.distances(self._pooled(windows), without)
 
     def embed(self, windows: Windows) -> Vector:
-        return np.asarray(self.scorer.encoder.embed(_pooled(windows))[0], np.float32)
+        return unit(self._pooled(windows))[0].astype(np.float32)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
         best = self.distances(windows)[0, : len(self.names)].argmin()
@@ -92,7 +93,6 @@ class DefaultGallery:
         distances = self.distances(windows, without=self.refreshed)
         return float(self.calibration.thresholds[resident] - distances[0, resident])
 
-
-def _pooled(windows: Windows) -> Matrix:
-    """All the evidence of a visit, as one row."""
-    return np.asarray(windows.mean(axis=0, dtype=np.float64, keepdims=True))
+    def _pooled(self, windows: Windows) -> Matrix:
+        """The mean of its segments' embeddings, as one row, so that no odd segment outweighs the rest of a visit."""
+        return np.asarray(self.scorer.encoder.embed(segments(windows, self.exemplar_windows)).mean(axis=0)[None])

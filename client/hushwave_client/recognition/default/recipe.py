@@ -39,7 +39,7 @@ class DefaultRecipe:
         parts = [(each.exemplars, each.refreshed) for each in templates.values()]
         parts += [(room := thinned(segments(windows[:, :width]), MOST), room[:0]) for windows in empty]
         scorer = Scorer.of(fitted.encoder, [np.concatenate(part) for part in parts])
-        glimpses = [np.median(scorer.distances(thinned(windows, MOST))[:, -1]) for windows in empty]
+        glimpses = [np.median(scorer.distances(fitted.encoder.embed(thinned(each, MOST)))[:, -1]) for each in empty]
         return DefaultGallery(
             list(templates),
             np.array([code_of(enrollment.secret, enrollment.id_of(name)) for name in templates]),

@@ -66,8 +66,8 @@ def sitting_of(take: Take) -> Hashable:
     return take.session or (take.time and take.time // DAY)
 
 
-def segments(windows: Windows) -> Matrix:
-    count = max(1, round(len(windows) / SEGMENT))
+def segments(windows: Windows, length: float = SEGMENT) -> Matrix:
+    count = max(1, round(len(windows) / length))
     edges = np.arange(count + 1) * len(windows) // count
     return np.asarray(np.add.reduceat(windows, edges[:-1], dtype=np.float64) / np.diff(edges)[:, None])
 

@@ -32,14 +32,14 @@ class Trials:
         folds = [np.unique(each, return_inverse=True)[1] % FOLDS for each in groups]
         owner = np.arange(len(templates)).repeat([len(each) for each in groups])
         group, fold = np.concatenate(groups), np.concatenate(folds)
-        exemplars = [template.exemplars for template in templates]
-        features, parts = np.concatenate(exemplars), []
+        exemplars, parts = [template.exemplars for template in templates], []
         for number in np.unique(fold):
             kept = [t.windows[~np.isin(t.source, t.take[f == number])] for t, f in zip(templates, folds, strict=True)]
             scorer = Scorer.of(Encoder.fit(kept, shared), exemplars)
             rows = thinned(np.flatnonzero(fold == number), TRIALS // FOLDS)
-            apart = scorer.distances(features[rows], group[rows, None] == group)
-            parts.append((owner[rows], group[rows], apart, scorer.distances(features[rows])))
+            tried = scorer.exemplars[rows]
+            apart = scorer.distances(tried, group[rows, None] == group)
+            parts.append((owner[rows], group[rows], apart, scorer.distances(tried)))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
