@@ -72,6 +72,15 @@ async def test_passes_are_kept_as_visits_whose_windows_are_those_of_live_visits(
     assert last_outcome(home) is None
 
 
+async def test_the_room_between_passes_is_kept_so_that_it_gets_no_name_after_someone_has_left(home):
+    hall = Hall(home)
+    for body in (ADA, BEN):
+        await guided(hall, body.name, [body])
+    for body, names in ((BEN, {"Ben"}), (DEV, set()), (ADA, {"Ada"})):
+        assert hall.hear(hall.slices([body], 12)) | hall.hear(hall.slices([], 0)) == names
+    assert rooms(home)["main"].has_empty
+
+
 @pytest.mark.parametrize(("passes", "said"), [(0, "nobody come"), (2, "only 2 whole passes"), (3, "Ada is enrolled")])
 async def test_whoever_stops_coming_keeps_three_passes_or_more(home, passes, said):
     assert said in (await guided(Hall(home), "Ada", [ADA], passes=passes)).say

@@ -86,8 +86,7 @@ def check_enrollment(home: Home, name: str, batch: Batch, *, anyway: bool = Fals
 def screen_receivers(home: Home, name: str, batch: Batch) -> tuple[Batch, list[str]]:
     """Leaves out a further receiver that sees the person too faintly, with a warning for each.
 
-    It would give their name to the empty room, and to whoever else it barely sees. For the first receiver, the room
-    between the passes is kept as the empty-room record then.
+    It would give their name to the empty room, and to whoever else it barely sees. The first receiver always stays.
     """
     faint = []
     for receiver in dict.fromkeys(each.receiver for each in batch.recordings):
@@ -102,7 +101,7 @@ def screen_receivers(home: Home, name: str, batch: Batch) -> tuple[Batch, list[s
         else f"The radio can hardly tell {name} from the empty room. Move it nearer to where people pause."
         for receiver in faint
     ]
-    return replace(batch, recordings=kept, empty=batch.empty if FIRST in faint else {}), warnings
+    return replace(batch, recordings=kept), warnings
 
 
 def _takes_at(home: Home, name: str, batch: Batch, receiver: str) -> tuple[list[Take], list[Take]]:
