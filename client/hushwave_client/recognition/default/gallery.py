@@ -61,7 +61,7 @@ class DefaultGallery:
         return self.scorer.distances(self._pooled(windows), without)
 
     def embed(self, windows: Windows) -> Vector:
-        return unit(self._pooled(windows))[0].astype(np.float32)
+        return np.asarray(unit(self._pooled(windows))[0], np.float32)
 
     def features(self, windows: Windows, chance: Chance) -> Vector:
         best = self.distances(windows)[0, : len(self.names)].argmin()
