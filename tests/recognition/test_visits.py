@@ -1,6 +1,7 @@
 """From windows to visits. A window here is a letter: a resident, ? for someone else, a dot for the empty room."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,8 +35,11 @@ def test_a_name_comes_with_the_fourth_window_and_outlasts_a_bad_one():
     assert play("..AAAA?AAA..")[0] == "-----AAAAA--"
 
 
-def test_a_walk_in_that_looks_like_a_housemate_gives_no_name():
-    assert set(play("..BBAAAAAA..")[0]) == {"-", "A"}
+@pytest.mark.parametrize("walk", ["B", "BB", "BBB", "?BB"])
+def test_a_walk_in_that_looks_like_a_housemate_gives_no_name(walk):
+    names, visits = play(f"..{walk}AAAAAA..")
+    assert set(names) == {"-", "A"}
+    assert [visit.name for visit in visits] == ["A"]
 
 
 def test_walking_in_delays_a_name_only_a_little():

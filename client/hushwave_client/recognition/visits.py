@@ -136,13 +136,12 @@ class VisitTracker:
             return
         if evident and self.recent.kind != "nobody":
             self._pool_in(windows, judge, seconds)
-        self._doubts = 0 if self._bears_out(self._pooled.name) else self._doubts + 1
-        contradicted = self.recent.name not in (None, self._pooled.name)
-        ready = len(self._windows) == RECENT
-        if self._pooled.name and ready and not contradicted and self._doubts < (DOUBTS if self.verdict.name else 1):
+        name = self._pooled.name
+        self._doubts = 0 if _bears_out(self.recent, name) else self._doubts + 1
+        if name and self.recent.name in (None, name) and self._may_show(name, judge):
             self.verdict = self._pooled
         else:
-            self.verdict = Verdict("unknown") if self._pooled.name else replace(self._pooled, kind="unknown")
+            self.verdict = Verdict("unknown") if name else replace(self._pooled, kind="unknown")
         self._note(self.visit)
 
     def drop_evidence(self) -> None:
@@ -158,7 +157,7 @@ class VisitTracker:
         self.verdict, self.visit, self._empty_seconds = Verdict("no_signal"), None, 0.0
 
     def _pool_in(self, windows: Heard, judge: Judge, seconds: float) -> None:
-        if self._bears_out(self._pooled.name):
+        if _bears_out(self.recent, self._pooled.name):
             self._rival = Pool()
         else:
             self._rival.add(windows, seconds)
@@ -171,8 +170,11 @@ class VisitTracker:
         if len(self._pool) > 1:
             self._pooled = judge(self._pool.heard)
 
-    def _bears_out(self, name: str | None) -> bool:
-        return self.recent.name == name or (self.recent.near and name is not None and self.recent.best == name)
+    def _may_show(self, name: str, judge: Judge) -> bool:
+        """The mean of a walk can lie near anyone, so a new name needs the newest window alone to bear it out too."""
+        if name == self.verdict.name:
+            return self._doubts < DOUBTS
+        return len(self._windows) == RECENT and not self._doubts and _bears_out(judge(self._windows[-1]), name)
 
     def _note(self, visit: Visit) -> None:
         name = self.verdict.name
@@ -185,3 +187,7 @@ class VisitTracker:
 
     def _start_pool(self, pool: Pool) -> None:
         self._pool, self._rival, self._pooled, self._doubts = pool, Pool(), Verdict("unknown"), 0
+
+
+def _bears_out(verdict: Verdict, name: str | None) -> bool:
+    return verdict.name == name or (verdict.near and name is not None and verdict.best == name)
