@@ -58,6 +58,6 @@ class Variogram:
         then = np.minimum(
             np.searchsorted(sortable, sortable[now] - 1j * (self._lag + self._step / 2)), now - FEWEST_STEPS
         )
-        differences = values[now] - values[np.stack([then, now - 1])]
+        differences = values[now] - values[np.array([then, now - 1])]
         long, short = (np.sqrt(np.vecdot(differences, differences) + new.resolution**2).sum(axis=1)).tolist()
         return math.log(long / short), long, len(now)

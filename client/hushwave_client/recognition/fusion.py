@@ -1,6 +1,7 @@
 """One verdict from several receivers, each of which has a gallery of its own."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import exp
 from statistics import fmean
 
 import numpy as np
@@ -51,6 +52,7 @@ def probabilities(verdict: Verdict) -> dict[str, float]:
     if verdict.best is None or verdict.probability is None:
         return {}
     others = {name: score for name, score in verdict.scores.items() if name != verdict.best}
-    odds = np.exp(np.array([*others.values()]) - max(others.values(), default=0))
-    shares = (1 - verdict.probability) * odds / odds.sum() if others else odds
-    return {verdict.best: verdict.probability} | dict(zip(others, shares.tolist(), strict=True))
+    highest = max(others.values(), default=0)
+    odds = {name: exp(score - highest) for name, score in others.items()}
+    rest, total = 1 - verdict.probability, sum(odds.values())
+    return {verdict.best: verdict.probability} | {name: rest * each / total for name, each in odds.items()}
