@@ -1,10 +1,15 @@
-"""What one `hushwave` command costs, from its start to its end."""
+"""What one `hushwave` command costs, with Python's start or without it."""
 
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from hushwave_common.cli import hushwave
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.loopback.processes import HUSHWAVE
 
@@ -35,3 +40,12 @@ def cost_of(*words: str | Path) -> Cost:
     output, _, usage = done.stdout.rstrip().rpartition("\n")
     seconds, kibibytes = usage.split()
     return Cost(float(seconds), int(kibibytes) * 1024 / 1e6, output)
+
+
+def seconds_of(expected: str, *words: str | Path, clock: Callable[[], float] = time.process_time) -> float:
+    """In this process, because the start of Python and its imports would hide how a command grows."""
+    start = clock()
+    done = CliRunner().invoke(hushwave, [*map(str, words)], catch_exceptions=False)
+    if done.exit_code or expected not in done.output:
+        raise HushwaveError(f"`hushwave {words[0]}` did not do its work: {done.output} Please report this.")
+    return clock() - start

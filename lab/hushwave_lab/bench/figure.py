@@ -1,6 +1,7 @@
 """What a benchmark reports."""
 
 import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 
@@ -37,6 +38,13 @@ def speedup(what: str, ours: float, peers: float, least: float) -> Figure:
 def growth(what: str, usual: float, tenfold: float) -> Figure:
     """From the seconds at the usual size and at ten times that. The goal allows a tenth for noise."""
     return Figure(what, tenfold / usual, most=11, detail=f"{duration(usual)}, then {duration(tenfold)}")
+
+
+def growths(jobs: Callable[[int], Mapping[str, float]], usual: int, turns: int) -> Iterator[Figure]:
+    """`jobs` gives each job's seconds at a size, and `{}` in a job's name stands for the usual size."""
+    runs = [(jobs(usual), jobs(10 * usual)) for _ in range(turns)]
+    for job in runs[0][0]:
+        yield growth(job.format(usual), *(min(each[job] for each in size) for size in zip(*runs, strict=True)))
 
 
 def memory_growth(what: str, usual: float, tenfold: float) -> Figure:
