@@ -1,6 +1,7 @@
 """Runs that an operator plans and judges: waiting for homes, the budget, trials and reviews."""
 
 import json
+import threading
 
 import pytest
 from redis import Redis
@@ -10,7 +11,7 @@ from hushwave_common.membership import save_credentials
 from hushwave_common.plan import Plan, Stage
 from hushwave_common.review import opinion
 from hushwave_common.wire import spec_of
-from hushwave_lab.loopback.light_home import counting_spec
+from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_server.training.archive import PLAN
 from hushwave_server.training.policy import part_of_run
 from tests.command import hushwave
@@ -87,6 +88,33 @@ def test_a_model_is_tried_on_tagged_homes_reviewed_and_promoted_and_the_next_is_
     stage.wait_for(lambda: {held(home) for home in homes} == {first}, "the pilots to go back")
     assert first in (kept := [model.id for model in stage.family(homes[0]).models])
     assert second not in kept
+
+
+@pytest.mark.parametrize(("order", "size", "reviewed"), [("promote", 94, [3]), ("discard", 95, [])])
+def test_an_order_during_a_review_loses_neither_its_result_nor_its_cost(stage, order, size, reviewed):
+    reviewing, ordered = threading.Event(), threading.Event()
+
+    class Slow(LightHome):
+        def _update(self, announcement):
+            if announcement.review:
+                reviewing.set()
+                ordered.wait(60)
+            return super()._update(announcement)
+
+    stage.operator.plan(wait_for=4)
+    homes = stage.homes(3, [accounted_spec(size)], kind=Slow)
+    stage.operator.plan(trial_homes=[home.name for home in homes])
+    model = stage.wait_for(lambda: stage.family(homes[0]).trial, "the trial")
+    stage.wait_for(lambda: sum(model in each.models.values() for each in stage.operator.homes()) == 3, "their word")
+    stage.operator.start_review(model)
+    assert reviewing.wait(60)
+    {"promote": stage.operator.roll_back, "discard": stage.operator.discard_trial}[order](model)
+    ordered.set()
+    stage.wait_for(lambda: stage.family(homes[0]).budget_left < 0.5, "the review's cost")
+    family = stage.family(homes[0])
+    assert [each.review.homes for each in family.models] == reviewed
+    assert (family.reviewing, family.budget_left) == ("", pytest.approx(0.45))
+    assert all(len(home.finished) == 3 for home in homes), "two rounds, and one review"
 
 
 def test_a_recipe_without_a_budget_shows_none_and_cannot_be_reviewed(stage):

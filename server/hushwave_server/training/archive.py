@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,14 @@ class Archive:
     async def note(self, lease: str, family: str, record: FamilyRecord) -> None:
         """A change to the record alone."""
         await self._revise(lease, family, record, lambda _: None)
+
+    async def amend(self, lease: str, family: str, change: Callable[[FamilyRecord], None]) -> None:
+        """A change to whatever the record has become, unless Redis has lost it."""
+        while stored := await self._redis.hget(FAMILIES, family):
+            change(record := FamilyRecord.FromString(stored))
+            with suppress(Overtaken):
+                await self.note(lease, family, record)
+                return
 
     async def publish(
         self, lease: str, family: str, record: FamilyRecord, progress: Progress, homes: int, try_on: Sequence[str] = ()

@@ -16,6 +16,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from redis import RedisError
 
 from hushwave.v1.home_pb2 import ModelSpec
+from hushwave.v1.operator_pb2 import Review
 from hushwave.v1.replica_pb2 import Envelope, FamilyRecord
 from hushwave.v1.round_pb2 import Recall, RoundReply, RoundStep
 from hushwave_common.flower import Context, RecordDict
@@ -121,30 +122,35 @@ class Runs(Activity):
         able = {home for home, part in willing if part.model == model and not part.reviewed}
         homes, why = self._choose(among=able)
         if len(able) < MIN_COHORT <= len(willing) and not term.paused:
-            await self._end_review(record, f"Only {len(able)} homes online hold that model and have not reviewed.")
+            await self._end_review(model, f"Only {len(able)} homes online hold that model and have not reviewed.")
             return
         if why:
             await self._wait(f"A review waits. {why}")
             return
         serial = await self._engage(record, homes)
         terms = FamilyRecord(spec=spec_of("", (), REVIEW_PLAN, 0, 0), run=f"review {serial}", share=REVIEW_SHARE)
-        start, why = Progress.starting_from(np.zeros(REVIEW_PLAN.size, np.float32)), ""
+        start = Progress.starting_from(np.zeros(REVIEW_PLAN.size, np.float32))
         try:
             summed, counted, noise = await self._round(terms, start, serial, homes, set(), review=model)
+        except RoundFailed as failure:
+            await self._end_review(model, str(failure), paid=self._paid)
+        else:
+            await self._end_review(model, found=review_of(summed.model, counted, noise), paid=self._paid)
+
+    async def _end_review(self, model: str, why_not: str = "", found: Review | None = None, paid: bool = False) -> None:
+        """On the record as it is now: an operator's order in the meantime undoes neither the result nor its cost."""
+
+        def conclude(record: FamilyRecord) -> None:
+            record.spent = spent(record) + REVIEW_SHARE * paid
+            if record.reviewing == model:
+                record.reviewing = ""
             for each in record.models:
                 if each.id == model:
-                    each.review.CopyFrom(review_of(summed.model, counted, noise))
-        except RoundFailed as failure:
-            why = str(failure)
-        record.spent = spent(record) + REVIEW_SHARE * self._paid
-        await self._end_review(record, why)
+                    each.review_failure = why_not
+                    if found is not None:
+                        each.review.CopyFrom(found)
 
-    async def _end_review(self, record: FamilyRecord, why_not: str) -> None:
-        model, record.reviewing = record.reviewing, ""
-        for each in record.models:
-            if each.id == model:
-                each.review_failure = why_not
-        await self._term.archive.note(self._term.lease, self._family, record)
+        await self._term.archive.amend(self._term.lease, self._family, conclude)
         log("review failed" if why_not else "model reviewed", family=self._family, model=model, why=why_not)
 
     async def _engage(self, record: FamilyRecord, homes: list[str]) -> int:
