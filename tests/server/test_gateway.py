@@ -148,6 +148,7 @@ def test_calls_need_the_token_and_bad_ones_are_explained(gateway, flat):
         ("GET", "/v2", None, 404),
     ):
         assert gateway.call(method, path, body)[0] == expected, (path, body)
+    assert "list of homes" in gateway.call("POST", "/v1/homes/Flat%201/identify")[1]["message"]
     assert "Cannot listen" in refusal("provider", "serve", "--listen", gateway.address, "--provider", gateway.folder)
 
 

@@ -105,7 +105,7 @@ class Identity(IdentityServiceServicer):
         """Without a grant, neither the status nor the time taken depends on whether the home exists or is online."""
         _check_nonce(query.nonce)
         if query.kind == wire.KIND_VERIFY and not 0 < len(query.pseudonym) <= 128:
-            raise HushwaveError("Verify needs a resident's pseudonym. Take it from ListGrants.")
+            raise HushwaveError("Verify needs a resident's pseudonym. Take it from the home's grant.")
         if not await self._has_granted(home, query.provider):
             raise denied(Reason.NOT_GRANTED)
 
@@ -113,7 +113,7 @@ class Identity(IdentityServiceServicer):
         if (seat := self._roster.seats.get(home)) and provider in seat.providers:
             return True
         if not NAME.fullmatch(home):
-            raise HushwaveError("That is not a home's name. Take it from ListGrants.")
+            raise HushwaveError("That is not a home's name. Take one from the list of homes that have granted to you.")
         for pause in (0.1 * GRANT_TRAVEL_SECONDS, 0.9 * GRANT_TRAVEL_SECONDS):
             if await self._records.has_granted(home, provider):
                 return True
