@@ -14,6 +14,7 @@ import grpc
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.identity_pb2 import Offer
+from hushwave_client.federation.ending import Ending
 from hushwave_client.privacy import audit
 from hushwave_client.storage.folder import Home
 from hushwave_common import membership
@@ -68,6 +69,7 @@ class Stream:
         self._home, self._silent_seconds, self._pace = home, 0, HEARTBEAT_SECONDS
         self._unsent: asyncio.Queue[wire.ConnectRequest | None] = asyncio.Queue()
         self._call = HomeServiceStub(channel).Connect(self._outgoing())
+        self._ending = Ending(self._call)
 
     def send(self, request: wire.ConnectRequest) -> None:
         kind = ROUND_KINDS.get(request.round.WhichOneof("reply") or "") or str(request.WhichOneof("message"))
@@ -81,12 +83,16 @@ class Stream:
 
     async def connect(self) -> None:
         """Before anything is sent, so that the audit log counts no attempt that never left."""
-        with _losing_link():
+        try:
             await self._call.wait_for_connection()
+        except grpc.aio.AioRpcError as error:
+            raise _lost(error) from None
 
     async def receive(self) -> wire.ConnectResponse:
-        with _losing_link():
+        try:
             response = await self._call.read()
+        except grpc.aio.AioRpcError as error:
+            raise _lost(await self._ending.behind(error)) from None
         if not isinstance(response, wire.ConnectResponse):
             raise LinkLost("The coordinator ended the stream.")
         if len(response.queries.queries) > MAX_BATCH:
@@ -122,16 +128,12 @@ class Stream:
             yield request
 
 
-@contextmanager
-def _losing_link() -> Iterator[None]:
-    try:
-        yield
-    except grpc.aio.AioRpcError as error:
-        if reason_of(error) == Reason.REVOKED:
-            raise Revoked from None
-        if reason_of(error):  # the coordinator's own refusal, which is a sentence
-            raise LinkLost(str(error.details()), error.code(), error.code().name) from None
-        raise LinkLost("It does not answer.", error.code(), f"{error.code().name}: {error.details()}") from None
+def _lost(error: grpc.aio.AioRpcError) -> LinkLost:
+    if reason_of(error) == Reason.REVOKED:
+        return Revoked()
+    if reason_of(error):  # the coordinator's own refusal, which is a sentence
+        return LinkLost(str(error.details()), error.code(), error.code().name)
+    return LinkLost("It does not answer.", error.code(), f"{error.code().name}: {error.details()}")
 
 
 @asynccontextmanager

@@ -14,6 +14,7 @@ from hushwave.v1 import home_pb2 as wire
 from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
 from hushwave.v1.round_pb2 import REFUSAL_REPLAY, Announcement, RoundReply, RoundStep
+from hushwave_client.federation.ending import Ending
 from hushwave_client.federation.member import Member, Refused, require
 from hushwave_common.answers import make_answer
 from hushwave_common.certificates import Credentials
@@ -79,7 +80,7 @@ class LightHome:
         for address in cycle(addresses):
             try:
                 async with grpc.aio.secure_channel(address, tls(self.credentials), CHANNEL_OPTIONS) as channel:
-                    call = HomeServiceStub(channel).Connect()
+                    ending = Ending(call := HomeServiceStub(channel).Connect())
                     self._outbox, self._silent_beats, self._pace = asyncio.Queue(), 0, HEARTBEAT_SECONDS
                     self.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version="light")))
                     self.send_standing()
@@ -88,7 +89,7 @@ class LightHome:
                     steps: asyncio.Queue[wire.ConnectResponse] = asyncio.Queue()
                     await first_of(self._read(call, steps), self._train(steps), self._write(call), self._beat())
             except grpc.aio.AioRpcError as error:
-                self.endings.append(error.code())
+                self.endings.append((await ending.behind(error)).code())
             finally:
                 self.welcome = None
                 while self._watches:
