@@ -23,6 +23,7 @@ class Flat:
 
     def __init__(self, stage, home):
         self.stage, self.home, self.link, self.verdict = stage, home, "", Verdict("nobody")
+        self.monitors = {}
         self.name = join(home, stage.federation.invite(Role.HOME, f"flat-{next(NUMBERS)}")).holder.name
 
     def scenes(self):

@@ -7,9 +7,11 @@ from hushwave_server.health import problems
 
 
 def test_a_radio_counts_as_dead_only_after_a_whole_minute():
-    check = HealthCheck(1000, 0)
+    check, dead = HealthCheck(), []
     lives = {0: False, 59: False, 60: True, 61: False, 120: False, 121: False, 122: True}
-    dead = [check.health({"a": live, "b": True}, 0, 1000 + at, at).dead_radios for at, live in lives.items()]
+    for at, live in lives.items():
+        check.hear({"a": live, "b": True}, at)
+        dead.append(check.health(0, 0).dead_radios)
     assert dead == [0, 0, 0, 0, 0, 1, 0]
 
 
@@ -23,4 +25,5 @@ def test_a_radio_counts_as_dead_only_after_a_whole_minute():
     ],
 )
 def test_problems_are_put_in_words(live, held, ahead, words):
-    assert list(problems(HealthCheck(1000, 5).health(live, held, 1010 + ahead, 15)).values()) == words
+    (check := HealthCheck()).hear(live, 0)
+    assert list(problems(check.health(held, ahead)).values()) == words

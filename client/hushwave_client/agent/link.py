@@ -39,6 +39,7 @@ class Link:
     def __init__(self, household: Household) -> None:
         self._household, self._home = household, household.home
         self._trainer = Trainer(self._home.folder)
+        self._health = HealthCheck()
         self._failures = 0
         self._status: StatusCode | None = None
 
@@ -46,7 +47,7 @@ class Link:
         """Until the home leaves the federation."""
         self._show("connecting", "Connecting to the federation.")
         async with asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(self._trainer.run()), tasks.create_task(self._keep_certificate())]
+            chores = list(map(tasks.create_task, (self._trainer.run(), self._keep_certificate(), self._hear_radios())))
             while credentials := self._home.credentials():
                 try:
                     await self._converse(credentials)
@@ -61,7 +62,7 @@ class Link:
         async with open_stream(self._home, credentials) as stream, asyncio.TaskGroup() as tasks:
             tasks.create_task(stream.keep_alive())
             receipts, welcome = Receipts.of(self._home, credentials), await _welcome(stream)
-            tasks.create_task(self._tell_health(stream, HealthCheck(welcome.time_ms / 1000, time.monotonic())))
+            tasks.create_task(self._tell_health(stream, welcome.time_ms / 1000 - time.monotonic()))
             await asyncio.to_thread(notice_restore, self._home, welcome, receipts)
             self._report(
                 StatusCode.OK, "connected", f"Connected to {credentials.coordinator} as {credentials.holder.name}."
@@ -101,19 +102,25 @@ class Link:
             await asyncio.sleep(TICK_SECONDS)
         raise LinkLost("The home's certificate has changed.")
 
-    async def _tell_health(self, stream: Stream, check: HealthCheck) -> None:
+    async def _hear_radios(self) -> None:
+        while True:
+            live = {
+                f"{name} {place}": receiver.live
+                for name, monitor in self._household.monitors.items()
+                for place, receiver in enumerate(monitor.receivers)
+            }
+            self._health.hear(live, time.monotonic())
+            await asyncio.sleep(HEALTH_SECONDS)
+
+    async def _tell_health(self, stream: Stream, offset: float) -> None:
+        """`offset` turns the monotonic clock into the coordinator's."""
         home, told = self._home, wire.Health()
         while True:
             await asyncio.sleep(HEALTH_SECONDS)
             current = wire.Health()
             with suppress(HushwaveError):  # with a slip in the settings file, the household's choice is not known
                 if home.settings().privacy.share_health and not home.switches().paused:
-                    live = {
-                        f"{name} {place}": receiver.live
-                        for name, monitor in self._household.monitors.items()
-                        for place, receiver in enumerate(monitor.receivers)
-                    }
-                    current = check.health(live, len(held_grants(home)), time.time(), time.monotonic())
+                    current = self._health.health(len(held_grants(home)), time.time() - time.monotonic() - offset)
             if current != told:
                 stream.send(wire.ConnectRequest(health=current))
                 told = current

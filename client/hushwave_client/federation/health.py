@@ -9,18 +9,24 @@ DEAD_SECONDS = 60
 
 
 class HealthCheck:
-    def __init__(self, coordinator_time: float, monotonic: float) -> None:
-        """Both clocks as they stood at one moment."""
-        self._coordinator_ahead = coordinator_time - monotonic
-        self._silent_since: dict[str, float] = {}
+    """Outlasts connections, and must hear of the radios all the while, or two short gaps would pass for a long one."""
 
-    def health(self, live: Mapping[str, bool], held_grants: int, now: float, monotonic: float) -> Health:
+    def __init__(self) -> None:
+        self._silent_since: dict[str, float] = {}
+        self._dead = self._radios = 0
+
+    def hear(self, live: Mapping[str, bool], monotonic: float) -> None:
         """`live` says of each receiver whether it gives signal."""
         self._silent_since = {radio: self._silent_since.get(radio, monotonic) for radio in live if not live[radio]}
+        self._dead = sum(monotonic - since >= DEAD_SECONDS for since in self._silent_since.values())
+        self._radios = len(live)
+
+    def health(self, held_grants: int, seconds_ahead: float) -> Health:
+        """`seconds_ahead` is of this clock over the coordinator's."""
         return Health(
             shared=True,
-            dead_radios=sum(monotonic - since >= DEAD_SECONDS for since in self._silent_since.values()),
-            no_radio=not live,
-            clock_minutes=int((now - monotonic - self._coordinator_ahead) / 60),
+            dead_radios=self._dead,
+            no_radio=not self._radios,
+            clock_minutes=int(seconds_ahead / 60),
             held_grants=held_grants,
         )
