@@ -1,5 +1,6 @@
 """A real home's link, with its rooms played by the test, between a real coordinator and a real provider."""
 
+import asyncio
 import logging
 import os
 import time
@@ -9,22 +10,23 @@ import pytest
 from redis import Redis
 
 from hushwave.v1 import identity_pb2 as api
-from hushwave.v1.home_pb2 import Health
+from hushwave.v1.home_pb2 import ConnectRequest, Health, Heartbeat
 from hushwave.v1.replica_pb2 import HomeRecord
 from hushwave_client.agent.doctor.findings import check_clock
-from hushwave_client.federation import uplink
+from hushwave_client.federation import health, uplink
 from hushwave_client.privacy import audit
 from hushwave_client.privacy.grants import grants
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.recognition.recipe import Verdict
 from hushwave_client.services import answering
+from hushwave_client.storage.folder import Home
 from hushwave_common.errors import HushwaveError
 from hushwave_common.pairing import public_half
 from hushwave_common.protocol import PROTOCOL
-from hushwave_provider.client import Provider
+from hushwave_provider.client import NotAnswered, Provider
 from hushwave_server.coordinator.store import HOMES, RECEIPTS, UPDATES
-from tests.command import hushwave, refusal
+from tests.command import call, hushwave, refusal
 from tests.home.simulated import enrolled_home
 from tests.server.flat import Flat
 from tests.server.test_protocol import stream
@@ -73,6 +75,40 @@ def test_verify_tells_a_dead_radio_from_absence_and_nothing_else_apart(flat, occ
     assert hushwave("query", flat.name, "--verify", ada, "--provider", flat.folder) == "no signal\n"
 
 
+def test_a_home_with_nobody_enrolled_grants_occupancy_and_is_refused_the_rest_unasked(stage, tmp_path):
+    with Home(tmp_path / "home") as home:
+        (bare := Flat(stage, home)).connect()
+        code, at = bare.offer(occupancy=True, names=True), ("--home", home.folder)
+        for less in (["--without=occupancy"], ["--without=identify", "--without=watch"], ["--resident=Ada"]):
+            refused = call(["grant", code, *less, *at], None, input="y\n")
+            assert (refused.returncode, "Approve?" in refused.stdout, grants(home)) == (1, False, {})
+        assert "empty or holds someone.\nApprove?" in hushwave("grant", code, *at, input="y\n")
+        assert "about no resident" in hushwave("grants", *at)
+        with Provider.from_folder(bare.folder) as provider:
+            given = stage.wait_for(provider.grants, "the grant")[bare.name]
+            assert (given.residents, given.terms.names) == ([], False)
+            assert given.terms.kinds == [api.KIND_IDENTIFY, api.KIND_WATCH]
+            for kind, told in (("nobody", api.PRESENCE_NOBODY), ("resident", api.PRESENCE_SOMEONE)):
+                bare.verdict = Verdict(kind, "Ada" if kind == "resident" else None)
+                (sighting,) = provider.identify(bare.name).findings.sightings
+                assert (sighting.presence, sighting.HasField("resident")) == (told, False)
+        bare.stop()
+
+
+def test_forgetting_ends_a_grant_with_its_last_resident_and_leaves_one_that_had_none(stage, tmp_path):
+    with enrolled_home(tmp_path / "home", "Ada", takes=1) as home:
+        (own := Flat(stage, home)).connect()
+        hushwave("grant", own.offer(occupancy=True), "--yes", "--home", home.folder)
+        before = grants(home)
+        assert [each.residents for each in before.values()] == [[]]
+        own.grant(own.offer(occupancy=True))
+        hushwave("forget", "Ada", "--home", home.folder)
+        assert grants(home) == before
+        with Provider.from_folder(own.folder) as provider, pytest.raises(NotAnswered, match="PERMISSION_DENIED"):
+            provider.identify(own.name)
+        own.stop()
+
+
 def test_a_home_whose_clock_is_wrong_or_jumps_is_answered_and_doctor_tells(flat, monkeypatch):
     flat.grant(flat.offer())
     off = SimpleNamespace(seconds=90, monotonic=time.monotonic, time=lambda: time.time() + off.seconds)
@@ -104,6 +140,24 @@ def test_health_is_told_only_by_the_households_choice_and_is_in_its_audit_log(fl
     flat.home.change_setting("privacy", "share_health", to=False)
     stage.wait_for(lambda: told() == Health(), "it to be taken back")
     assert logged("health") == 2
+
+
+def test_a_dead_radio_is_told_at_once_after_a_reconnect(flat, stage, monkeypatch):
+    def told():
+        return next(each.health for each in stage.operator.homes() if each.name == flat.name)
+
+    monkeypatch.setattr(health, "DEAD_SECONDS", 3)
+    monkeypatch.setattr(flat, "monitors", {"hall": SimpleNamespace(receivers=[SimpleNamespace(live=False)])})
+    flat.home.change_setting("privacy", "share_health", to=True)
+    stage.wait_for(lambda: told().dead_radios, "the dead radio")
+    sent, send = [], uplink.Stream.send
+    monkeypatch.setattr(uplink.Stream, "send", lambda self, request: sent.append(request) or send(self, request))
+    with stream(flat.home.credentials(), protocol=PROTOCOL) as usurper:
+        next(usurper)
+        stage.wait_for(lambda: any(each.HasField("hello") for each in sent), "the link to connect again")
+    first = stage.wait_for(lambda: [each.health for each in sent if each.HasField("health")], "its health again")[0]
+    flat.home.change_setting("privacy", "share_health", to=False)
+    assert first == Health(shared=True, dead_radios=1)
 
 
 def test_a_second_agent_is_told_once_and_takes_over_when_the_first_ends(flat, stage, caplog):
@@ -142,3 +196,13 @@ def test_a_revoked_home_is_told_what_to_do(flat, stage):
     stage.operator.revoke("home", flat.name)
     with pytest.raises(HushwaveError, match="hushwave leave"):
         uplink.reach(flat.home)
+
+    async def connect_and_keep_writing():
+        async with uplink.open_stream(flat.home, flat.home.credentials()) as refused:
+            for _ in range(200):
+                refused.send(ConnectRequest(heartbeat=Heartbeat()))
+            await refused.receive()
+
+    for _ in range(20):  # in most tries, a write meets the stream's end
+        with pytest.raises(uplink.Revoked):
+            asyncio.run(connect_and_keep_writing())

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import click
 
 from hushwave_client.cli.options import home_option, json_option
-from hushwave_common.errors import HushwaveError
 
 if TYPE_CHECKING:
     from hushwave_client.privacy.grants import Grant
     from hushwave_client.storage.folder import Home
+
+NOBODY = "no resident"
 
 
 @click.command()
@@ -23,30 +24,32 @@ if TYPE_CHECKING:
 @click.option("--without", multiple=True, help="Withhold watch, features, names, occupancy, plain, identify or verify.")
 @click.option("--days", type=click.IntRange(1), help="End sooner than the provider asks.")
 @click.option("--per-day", type=click.IntRange(1), help="Allow fewer queries a day than the provider asks.")
-@click.option("--yes", is_flag=True, help="Approve without being asked. Needs --resident.")
+@click.option("--yes", is_flag=True, help="Approve without being asked. It covers only each --resident.")
 @home_option
 def grant(
     home: Home, code: list[str], chosen: list[str], without: list[str], days: int | None, per_day: int | None, yes: bool
 ) -> None:
     """See what a provider's pairing code asks for, and approve it."""
     from hushwave_client.federation.uplink import fetch_offer
-    from hushwave_client.privacy.grants import approve, grants, narrowed, proposed, pseudonym
+    from hushwave_client.privacy.grants import approve, checked, grants, narrowed, proposed, pseudonym
     from hushwave_client.storage.rooms import residents
     from hushwave_common.pairing import tidy_code
 
-    if yes and not chosen:
-        raise HushwaveError("--yes needs to know whom the grant covers. Add --resident NAME for each.")
     tidy = tidy_code("".join(code))
     asked = narrowed(proposed(*fetch_offer(home, tidy), tidy, time.time()), without, days, per_day)
     click.echo(_in_words(asked, "asks to"))
     if earlier := grants(home).get(asked.provider):
-        click.echo(f"This replaces its present grant, which is about {', '.join(earlier.residents)}.")
-    chosen = chosen or [name for name in residents(home) if click.confirm(f"About {name}?")]
+        click.echo(f"This replaces its present grant, which is about {', '.join(earlier.residents) or NOBODY}.")
+    if not (chosen or yes):
+        chosen = [name for name in residents(home) if click.confirm(f"About {name}?")]
+    asked = checked(home, replace(asked, residents=chosen))
+    if not asked.residents:
+        click.echo(f"This grant is about {NOBODY}: it tells only whether each room is empty or holds someone.")
     if not yes:
         click.confirm("Approve?", abort=True)
-    given = approve(home, replace(asked, residents=chosen))
+    given = approve(home, asked)
     known_as = ", ".join(f"{name} as {pseudonym(home, given.provider, name)}" for name in given.residents)
-    click.echo(f"Granted. {given.provider} knows {known_as}. To end it: hushwave revoke {given.provider}")
+    click.echo(f"Granted. {given.provider} knows {known_as or NOBODY}. To end it: hushwave revoke {given.provider}")
 
 
 @click.command()
@@ -72,7 +75,8 @@ def grants(home: Home, keep: str | None, renew: str | None, as_json: bool) -> No
         return
     for each in listed:
         click.echo(_in_words(each, "may" if each.provider in given and each.in_force(time.time()) else "may no longer"))
-        click.echo("  about " + ", ".join(f"{n} ({kept.pseudonym(home, each.provider, n)})" for n in each.residents))
+        covered = ", ".join(f"{name} ({kept.pseudonym(home, each.provider, name)})" for name in each.residents)
+        click.echo(f"  about {covered or NOBODY}")
         if each.provider in held:
             click.echo(f"  This came back with a restore. Revoke it, or run: hushwave grants --keep {each.provider}")
         elif each.ending(time.time()) or each.expires <= time.time():

@@ -29,6 +29,8 @@ EXTRAS = {
     "occupancy": "learn whether a room is empty or holds someone else",
     "plain": "get answers unsealed, so that the coordinator can read them and ask in its name",
 }
+ABOUT_RESIDENTS = {"verify", "features", "names"}
+"""What means nothing in a grant that covers no resident."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Grant:
     allows: Sequence[str]
     """Keys of KINDS and EXTRAS."""
     residents: Sequence[str]
+    """Empty in a grant of occupancy alone, under which everyone is "someone"."""
     per_day: int
     watch_seconds: int
     starts: float
@@ -117,13 +120,26 @@ def held_grants(home: Home) -> dict[str, Grant]:
     return {provider: grant for provider, grant in _kept(home).items() if grant.restores != restores}
 
 
+def checked(home: Home, grant: Grant) -> Grant:
+    """As it would be kept. One that could tell the provider nothing is refused."""
+    if not KINDS.keys() & grant.allows:
+        raise HushwaveError("Nothing was granted: a grant needs at least one kind of query.")
+    if names := [known_name(name, residents(home), "resident") for name in grant.residents]:
+        return replace(grant, residents=list(dict.fromkeys(names)))
+    allows = [word for word in grant.allows if word not in ABOUT_RESIDENTS]
+    if "occupancy" not in allows or not KINDS.keys() & allows:
+        raise HushwaveError(
+            "Nothing was granted: a grant needs at least one resident, "
+            "unless it lets the provider ask who is there and learn when a room is empty.",
+            "Choose a resident, or allow both." if residents(home) else "Enroll a resident first, or allow both.",
+        )
+    return replace(grant, allows=allows)
+
+
 def approve(home: Home, grant: Grant) -> Grant:
     """Replaces that provider's earlier grant."""
-    if not grant.residents or not KINDS.keys() & grant.allows:
-        raise HushwaveError("Nothing was granted: a grant needs at least one resident and one kind of query.")
     with home.store.transaction():
-        names = [known_name(name, residents(home), "resident") for name in grant.residents]
-        grant = replace(grant, residents=list(dict.fromkeys(names)), restores=home.stamp.restores())
+        grant = replace(checked(home, grant), restores=home.stamp.restores())
         if grant.provider in grants(home):
             home.stamp.note_withdrawal()
         _keep(home, grant)
@@ -189,6 +205,7 @@ def _kept(home: Home) -> dict[str, Grant]:
 
 
 def _without(home: Home, grant: Grant, resident: str) -> None:
+    """The grant ends with its last resident, even if it has occupancy: that would go on showing them as "someone"."""
     if others := [name for name in grant.residents if name != resident]:
         _keep(home, replace(grant, residents=others))
     else:

@@ -240,3 +240,15 @@ def test_a_second_click_does_not_answer_the_question_that_the_first_opened(tab, 
         return !question.open;
     }"""
     assert button(tab, "Revoke").evaluate(twice, [count, aside]) == taken
+
+
+def test_a_home_with_nobody_enrolled_can_grant_occupancy(tab, bare, federation):
+    join(bare.home, federation.invite(Role.HOME, "yew"))
+    with Provider(federation.join(Role.PROVIDER, "carer"), X25519PrivateKey.generate()) as provider:
+        tab.goto(page_url(bare.home) + "#privacy")
+        look_up(tab, provider)
+    expect(question(tab)).to_contain_text("With no resident enrolled")
+    question(tab).get_by_label("Learn when a room is empty").check()
+    press(question(tab), "Grant")
+    expect(tab.locator(".grant")).to_contain_text("about no resident.")
+    assert grants(bare.home)["carer"].allows == ["identify", "occupancy"]

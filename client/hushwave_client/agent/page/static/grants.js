@@ -78,8 +78,8 @@ function grant(given, [state, why, remedy]) {
     why && h("p.notice", why),
     hint(state ? "It was allowed to:" : "It may:"),
     termList(given),
-    hint(`Up to ${count(perDay, "question")} a day${given.allows.watch ? ", and following counts as one" : ""}. Until ${date(expires)}, about:`),
-    h(".chips", residents.map(chip)),
+    hint(`Up to ${count(perDay, "question")} a day${given.allows.watch ? ", and following counts as one" : ""}. Until ${date(expires)}, about${residents.length ? ":" : " no resident."}`),
+    residents.length > 0 && h(".chips", residents.map(chip)),
     remedy && actions(remedy),
   );
 }
@@ -103,6 +103,7 @@ function approve(offer, names) {
     answer(
       send,
       boxes("About whom", names.map((value) => check({ name: "names", value }, value))),
+      offer.allows.occupancy && hint(`With no resident ${names.length ? "chosen" : "enrolled"}, you can still let it learn when a room is empty. It then hears only “someone” or “nobody”.`),
       boxes("It may", terms(offer).filter(([, , , usual]) => usual).map(allow)),
       boxes("It also asks for these, which give more away", terms(offer).filter(([, , , usual]) => !usual).map(allow)),
       number("Questions a day", "per_day", FIRST_PER_DAY),
@@ -116,7 +117,7 @@ function approve(offer, names) {
 const earlier = (given) =>
   h(
     ".notice",
-    h("p", h("strong", `${given.provider} has a grant already, which this one would replace.`), ` That one is about ${new Intl.ListFormat("en").format(given.residents)}, until ${date(given.expires)}:`),
+    h("p", h("strong", `${given.provider} has a grant already, which this one would replace.`), ` That one is about ${new Intl.ListFormat("en").format(given.residents) || "no resident"}, until ${date(given.expires)}:`),
     termList(given),
     !given.same_keys && h("p", h("strong", "This code comes from a new holder of that name. Check with the provider first.")),
   );
