@@ -24,7 +24,7 @@ def saved(folder, text):
 
 def touch(folder, *names):
     for name in names:
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
 
 
@@ -128,6 +128,23 @@ def test_a_whole_session_can_be_the_test(tmp_path):
     hushwave("manifest", tmp_path, "--pattern", "{session}/{person}-{take}.*", "--test-session", "tue")
 
     assert read_manifest(tmp_path).test == [Entry("tue/Ada-1.dat", "Ada", "", "tue", "test")]
+
+
+@pytest.mark.parametrize("session", ["tue", "TUE"])
+def test_no_spelling_of_the_test_session_is_enrolled(tmp_path, session):
+    touch(tmp_path, "Ada/mon/1.dat", "Ada/tue/1.dat", "Ben/mon/1.dat", "Ben/Tue/1.dat")
+
+    hushwave("manifest", tmp_path, "--pattern", "{person}/{session}/{take}.dat", "--test-session", session)
+
+    assert [entry.path for entry in read_manifest(tmp_path).test] == ["Ada/tue/1.dat", "Ben/Tue/1.dat"]
+
+
+def test_the_spellings_of_an_activity_are_one_series_of_takes(tmp_path):
+    touch(tmp_path, "Ada/Wave_1.dat", "Ada/Wave_2.dat", "Ada/wave_3.dat")
+
+    hushwave("manifest", tmp_path, "--pattern", "{person}/{activity}_{take}.dat")
+
+    assert [entry.path for entry in read_manifest(tmp_path).test] == ["Ada/wave_3.dat"]
 
 
 @pytest.mark.parametrize(

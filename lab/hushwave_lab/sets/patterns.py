@@ -36,7 +36,7 @@ def entries_in(
     """
     greedy, modest = _expression(pattern, ""), _expression(pattern, "?")
     names, series = files_in(folder), defaultdict(list)
-    people, named = Spellings(), set[str]()
+    people, activities, sessions, named = Spellings(), Spellings(), Spellings(), set[str]()
     for name in names:
         if (match := greedy.fullmatch(name)) and (other := modest.fullmatch(name)):
             if match.groupdict() != other.groupdict():
@@ -45,14 +45,14 @@ def entries_in(
                     "Part the fields by a character that none of them holds."
                 )
             found = defaultdict(str, match.groupdict())
-            tested = found["split"].lower() == "test" or found["session"] in test_sessions
             person = aliases.get(folded(found["person"]), found["person"])
             if (first := people.first(person)) != person:
                 raise HushwaveError(
                     f"{person!r} is also spelled {first!r}. If they are one person, give --alias '{person}={first}'."
                 )
             named.add(folded(found["person"]))
-            entry = Entry(name, person, found["activity"], found["session"], "test" if tested else "enroll")
+            activity, session = activities.first(found["activity"]), sessions.first(found["session"])
+            entry = Entry(name, person, activity, session, "test" if found["split"].lower() == "test" else "enroll")
             series[entry.person, entry.activity].append(((natural(entry.session), natural(found["take"])), entry))
     if not series:
         example = f", such as {names[0]}" if names else ""
@@ -62,17 +62,17 @@ def entries_in(
     if idle := sorted(aliases.keys() - named):
         raise HushwaveError(f"No file's {{person}} is {idle[0]!r}. Check that alias's spelling, or leave it out.")
 
-    entries = []
+    entries, tested = [], set(map(sessions.first, test_sessions))
     for takes in series.values():
         ordered = [entry for _, entry in sorted(takes, key=lambda take: take[0])]
         tests = 0 if test_sessions or "split" in greedy.groupindex else round(test_share * len(ordered))
         kept = max(1, len(ordered) - tests)
         entries += ordered[:kept] + [replace(entry, split="test") for entry in ordered[kept:]]
-    if absent := sorted(set(test_sessions) - {entry.session for entry in entries}):
+    if absent := sorted(tested - {entry.session for entry in entries}):
         raise HushwaveError(
             f"No file is of session {absent[0]!r}. Check the spelling, and that the pattern has {{session}}."
         )
-    return entries
+    return [replace(entry, split="test") if entry.session in tested else entry for entry in entries]
 
 
 def _expression(pattern: str, modesty: str) -> re.Pattern[str]:
