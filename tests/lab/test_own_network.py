@@ -73,6 +73,22 @@ def test_a_module_of_the_wrong_size_is_told_the_shape_of_its_input(wifi_set):
         evaluate(open_set(wifi_set, nn.Linear(3, 2)))
 
 
+def test_a_module_that_returns_several_tensors_is_told_to_return_one(wifi_set):
+    class Both(nn.Module):
+        def forward(self, windows):
+            return windows, windows
+
+    with pytest.raises(HushwaveError, match="embeddings alone"):
+        evaluate(open_set(wifi_set, Both))
+
+
+def test_a_module_with_nothing_to_train_is_measured_as_it_is(wifi_set):
+    homes = [Household("0", pair[0], pair) for pair in (("Ada", "Ben"), ("Cleo", "Dev"), ("Eve", "Finn"))]
+
+    for module in (nn.Identity(), nn.PReLU().requires_grad_(False)):
+        assert identity_figures(evaluate(open_set(wifi_set, module), homes))["rank1"] > 0.8
+
+
 def test_the_command_compares_recipes_and_repeats_itself(own_set, tmp_path):
     entries = [entry for entry in read_manifest(own_set).entries if entry.person in ("Ada", "Ben")]
     (own_set / "manifest.csv").write_text(manifest_text(entries))
