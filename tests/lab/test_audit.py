@@ -55,6 +55,7 @@ def test_the_encoders_output_is_audited_beside_rfbp_nets_and_the_release(tmp_pat
 
     rows = re.findall(r"^ (\S.*?)  +[01]\.\d{4} ", summary, re.MULTILINE)
     assert rows == ["input features", "RFBP-Net's output", "encoder output", "pure noise", "released features"]
+    assert "share a sitting" in summary
     assert "share a sitting" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -109,7 +110,7 @@ def test_one_exposed_activity_shows_although_the_others_are_hidden(recordings):
     assert (leaky.worst_activity, leaky.most_exposed) == (1, "squat")
     assert leaky.activity < 0.9
     assert pure_noise.worst_activity < 0.7
-    assert "worst activity (F1)" in leakage_finding(found).columns
+    assert "worst activity (F1)" in leakage_finding(found, recordings.manifest).columns
     [(_, chart)] = leakage_charts(found)
     assert "released features" in chart.axes[0].get_legend_handles_labels()[1]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from hushwave_client.recognition.recipe import Verdict
-from hushwave_common.manifest import Household, Manifest, read_manifest
+from hushwave_common.manifest import Household, Manifest, manifest_text, read_manifest
 from hushwave_lab.evaluation.figures import identity_figures
 from hushwave_lab.evaluation.judging import evaluate
 from hushwave_lab.evaluation.summary import summarise
@@ -92,6 +92,18 @@ def test_without_sessions_the_warning_says_that_nobody_can_tell(sittings):
     (warning,) = summarise(evaluate(Recordings(Manifest(sittings.manifest.folder, blank), NearestMean()))).warnings
 
     assert "does not tell whether" in warning
+
+
+@pytest.mark.slow
+def test_a_report_that_holds_out_sessions_says_which_table_does_not(own_set, tmp_path):
+    rows = [entry for entry in read_manifest(own_set).entries if entry.person in ("Ada", "Ben")]
+    (own_set / "manifest.csv").write_text(manifest_text(replace(entry, session=entry.activity) for entry in rows))
+
+    done = call(["evaluate", own_set, "--hold-out", "session", "--report", tmp_path / "report.html"], None)
+
+    sections = (tmp_path / "report.html").read_text(encoding="utf-8").split("<h2>")[1:]
+    assert "share a sitting" not in done.stderr
+    assert [each.partition("<")[0] for each in sections if "share a sitting" in each] == ["What a provider can read"]
 
 
 def test_the_command_gives_json_and_every_residents_score_and_warns_on_standard_error(wifi_set, tmp_path):

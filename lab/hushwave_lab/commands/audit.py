@@ -72,7 +72,7 @@ def audit(
         if exposed := exposures(recordings, released):
             papers = rfbp_exposure(recordings, rfbp_epochs, seed) if rfbp_epochs and recipe.lower() != "rfbp" else []
             exposed[1:1] = [*papers, *encoder_exposure(recordings, gallery, seed)]
-        findings = [leakage_finding(exposed)]
+        findings = [leakage_finding(exposed, recordings.manifest)]
         if attacks:
             from hushwave_lab.attacks.trial import attack_finding
 

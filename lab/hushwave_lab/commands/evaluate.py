@@ -111,7 +111,7 @@ def evaluate(
         summaries = {name: summarise(run, meant_to_share=mode != "alone", tests=tests) for name, run in runs.items()}
         if report:
             exposed = {name: exposures(each, released_features(each, seed=seed)) for name, each in sets.items()}
-            write_evaluation(report, options.command_line(), runs, summaries, exposed)
+            write_evaluation(report, options.command_line(), runs, summaries, exposed, first.manifest)
     if json_wanted:
         settings = {"mode": mode, "hold_out": hold_out, "seed": seed, "epsilon": budget.epsilon}
         click.echo(as_json(settings, runs, summaries))

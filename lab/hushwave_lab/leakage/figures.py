@@ -7,6 +7,7 @@ import numpy as np
 
 from hushwave_client.recognition.recipe import Gallery
 from hushwave_common.errors import HushwaveError
+from hushwave_common.manifest import Manifest
 from hushwave_lab.findings import Finding
 from hushwave_lab.leakage.observers import (
     OBSERVERS,
@@ -80,12 +81,18 @@ def rfbp_exposure(recordings: Recordings, epochs: int, seed: int) -> list[Exposu
     return _observed(papers, [(RFBP, _usable(papers, released))])
 
 
-def leakage_finding(found: Sequence[Exposure]) -> Finding:
+def leakage_finding(found: Sequence[Exposure], manifest: Manifest) -> Finding:
     title = "What a provider can read"
     if not found:
         return Finding(title, note="Cannot score the features: no usable test row has an enrolled person.")
     columns = ("from", "identity", "activity", "chance", "best observer of activity", "worst activity (F1)", "which")
     note = "Only released features leave the home: the rest are controls. The best of many guesses lies above chance."
+    enrolled = {(entry.person, entry.session) for entry in manifest.enroll if entry.session}
+    if same := sum((entry.person, entry.session) in enrolled for entry in manifest.test):
+        note += (
+            f" This table uses the manifest's own split, where {same} of the {len(manifest.test)} test rows share a "
+            "sitting with their person's enroll rows, so its identity may be that of a sitting."
+        )
     return Finding(title, columns, list(map(astuple, found)), note)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib
 
+from hushwave_common.manifest import Manifest
 from hushwave_lab.evaluation.judging import Outcome
 from hushwave_lab.evaluation.summary import Summary
 from hushwave_lab.evaluation.trials import trials_of
@@ -56,6 +57,7 @@ def write_evaluation(
     runs: Mapping[str, Sequence[Outcome]],
     summaries: Mapping[str, Summary],
     exposed: Mapping[str, Sequence[Exposure]],
+    manifest: Manifest,
 ) -> None:
     """Each mapping is by recipe."""
 
@@ -65,7 +67,7 @@ def write_evaluation(
             yield _section(comparison(summaries))
         for recipe, summary in summaries.items():
             yield f'<h2 class="recipe">Recipe {escape(recipe)}</h2>'
-            yield from map(_section, [headline(summary), leakage_finding(exposed[recipe])])
+            yield from map(_section, [headline(summary), leakage_finding(exposed[recipe], manifest)])
             yield _charts([*recognition_charts(trials_of(runs[recipe])), *leakage_charts(exposed[recipe])])
             yield from map(_section, details(summary))
 
