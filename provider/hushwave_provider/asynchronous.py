@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,8 +42,6 @@ from hushwave_provider.replies import UNREACHABLE, WAITING, Gap, NotAnswered, Re
 from hushwave_provider.watching import Newest
 
 OFFER_SECONDS = 600
-OFFER_PAUSE_SECONDS = 0.025
-"""Between the offers of a list, to stay within the coordinator's rate."""
 MAX_LABELS = 10_000
 SHORTEST_RETRY, LONGEST_RETRY = 0.25, 15.0
 FINAL = (StatusCode.PERMISSION_DENIED, StatusCode.INVALID_ARGUMENT)
@@ -183,7 +182,6 @@ class AsyncProvider:
         for label in labels:
             if label not in earlier or earlier[label].home:
                 earlier[label] = await self._offer(terms, purpose, valid_seconds, label)
-                await self._line.sleep(OFFER_PAUSE_SECONDS)
         return [earlier[label] for label in labels]
 
     async def codes(self) -> list[Code]:
@@ -219,8 +217,7 @@ class AsyncProvider:
             lost &= await self._waiting_offers()
         for code, kept in self._offers.all().items():
             if code in lost:
-                await self._call("Pair", api.PairRequest(offer=api.SignedOffer.FromString(kept.signed)))
-                await self._line.sleep(OFFER_PAUSE_SECONDS)
+                await self._leave(api.SignedOffer.FromString(kept.signed))
         return len(lost)
 
     async def _offer(self, terms: api.Terms, purpose: str, valid_seconds: float, label: str) -> Code:
@@ -234,9 +231,20 @@ class AsyncProvider:
         open_offer(signed, credentials.authorities, time.time())
         code = whole_code(code_of(signed), self._key)
         signed.secret_check = secret_check(code)
-        await self._call("Pair", api.PairRequest(offer=signed))
+        await self._leave(signed)
         await self._line.run(partial(self._offers.keep, KeptOffer(signed.SerializeToString(), label, valid_seconds)))
         return Code(code, label, offer.expires_ms / 1000)
+
+    async def _leave(self, offer: api.SignedOffer) -> None:
+        """A long list outruns the coordinator's rate, and then waits for it."""
+        for pause in (*islice(retry_pauses(), 3), None):
+            try:
+                await self._call("Pair", api.PairRequest(offer=offer))
+                return
+            except NotAnswered as error:
+                if pause is None or error.status != StatusCode.RESOURCE_EXHAUSTED:
+                    raise
+                await self._line.sleep(pause)
 
     async def _given(self) -> list[tuple[KeptOffer, Code]]:
         pins = (await self._checks()).pins

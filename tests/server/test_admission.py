@@ -16,7 +16,7 @@ from redis import Redis
 
 from hushwave.v1 import home_pb2 as wire
 from hushwave.v1.home_pb2_grpc import HomeServiceStub
-from hushwave.v1.identity_pb2 import IdentifyRequest, ListGrantsRequest
+from hushwave.v1.identity_pb2 import KIND_IDENTIFY, IdentifyRequest, ListGrantsRequest, Terms
 from hushwave.v1.identity_pb2_grpc import IdentityServiceStub
 from hushwave.v1.operator_pb2 import SetTrainingRequest
 from hushwave.v1.operator_pb2_grpc import OperatorServiceStub
@@ -198,6 +198,13 @@ def test_a_provider_that_calls_too_often_slows_down_alone(tmp_path):
             calls = [IdentityServiceStub(line).Identify.future(IdentifyRequest(home=home.name)) for _ in range(60)]
             assert {call.code() for call in calls} == {StatusCode.OK, StatusCode.RESOURCE_EXHAUSTED}
         assert calm.identify(home.name).residents
+
+
+def test_a_list_of_codes_waits_for_the_rate(tmp_path):
+    with staged(tmp_path, calls_per_second=5) as stage:
+        terms = Terms(kinds=[KIND_IDENTIFY], days=1, per_day=1, watch_seconds=1)
+        codes = stage.provider().pair_each([f"Flat {number}" for number in range(30)], terms)
+        assert len({each.code for each in codes}) == 30
 
 
 @given(st.lists(st.floats(0, 2), max_size=200), st.integers(1, 20), st.integers(1, 20))

@@ -107,8 +107,7 @@ class Gate:
 
     async def revoke(self, revocations: Sequence[Revocation]) -> None:
         self._refuse(all_cutoffs(revocations))
-        for revocation in revocations:
-            await self._store.revoke(revocation)
+        await self._store.revoke(revocations)
         self._bus.send(EVERYONE, Envelope(changed="revoked"))
         await self._bus.flush()
 
@@ -142,9 +141,7 @@ class Gate:
         news = self._news
         self._refuse(stored := await self._store.revoked())
         self._news_read = news
-        for revocation in self._listed:
-            if later_than(stored, cutoffs_of(revocation)):
-                await self._store.revoke(revocation)
+        await self._store.revoke([each for each in self._listed if later_than(stored, cutoffs_of(each))])
 
     async def _end_expired(self) -> None:
         while True:

@@ -1,6 +1,6 @@
 """What the replicas keep in Redis about members. None of it comes from inside a home."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from redis import OutOfMemoryError
@@ -14,7 +14,7 @@ from hushwave.v1.registrar_pb2 import Revocation
 from hushwave.v1.replica_pb2 import HomeRecord
 from hushwave_common.certificates import Role
 from hushwave_common.errors import HushwaveError
-from hushwave_server.revocation import Cutoffs, Issue, cutoffs_of
+from hushwave_server.revocation import Cutoffs, Issue, all_cutoffs
 
 FORMAT = 1
 REDIS_SECONDS = 4
@@ -78,15 +78,20 @@ class Store:
     async def revoked(self) -> Cutoffs:
         return dict(await self._redis.zrange(REVOKED, 0, -1, withscores=True))
 
-    async def revoke(self, revocation: Revocation) -> None:
+    async def revoke(self, revocations: Sequence[Revocation]) -> None:
         """A revoked home also drops out of the lists, unless its name has since been given to another."""
-        await self._redis.zadd(REVOKED, cutoffs_of(revocation), gt=True)
-        record = HomeRecord.FromString(await self._redis.hget(HOMES, revocation.name) or b"")
-        if revocation.role == Role.HOME and (record.key == revocation.key or record.issued_ms <= revocation.until_ms):
-            async with self._redis.pipeline() as change:
-                for provider in record.providers:
-                    change.zrem(_granted(provider), revocation.name)
-                await change.hdel(HOMES, revocation.name).execute()
+        if not revocations:
+            return
+        await self._redis.zadd(REVOKED, all_cutoffs(revocations), gt=True)
+        records = await self._redis.hmget(HOMES, [each.name for each in revocations])
+        async with self._redis.pipeline() as change:
+            for each, stored in zip(revocations, records, strict=True):
+                record = HomeRecord.FromString(stored or b"")
+                if each.role == Role.HOME and (record.key == each.key or record.issued_ms <= each.until_ms):
+                    for provider in record.providers:
+                        change.zrem(_granted(provider), each.name)
+                    change.hdel(HOMES, each.name)
+            await change.execute()
 
     async def save_homes(self, records: Mapping[str, HomeRecord]) -> None:
         async with self._redis.pipeline() as change:
