@@ -80,6 +80,15 @@ def test_the_command_in_words_and_as_a_picture(streams, tmp_path):
     assert "less than a second" in refusal("presence", clip(path, 0, 0.5, tmp_path / "b.npz"))
 
 
+@pytest.mark.parametrize("gap", [0, 10])
+def test_the_picture_does_not_take_a_gap_for_an_empty_room(streams, tmp_path, gap):
+    saved = np.load(clip(next(iter(with_an_empty_end(streams))), 15, 60, tmp_path / "a.npz"))
+    heard = abs(saved["time"] - 45) >= gap / 2
+    np.savez(tmp_path / "b.npz", csi=saved["csi"][heard], time=saved["time"][heard])
+    said = hushwave("presence", tmp_path / "b.npz", "--plot", tmp_path / "b.svg")
+    assert ("no signal" in said) == ("no signal" in (tmp_path / "b.svg").read_text()) == bool(gap)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "pattern", "least"), [("wiar", "*.dat", 0.8), ("cwnu", "*.csv", 0.3)])
 def test_the_same_settings_find_motion_on_other_radios(real_set, name, pattern, least):

@@ -48,7 +48,8 @@ def presence(file: Path, as_json: bool, plot: Path | None, arrays: ArrayOptions)
     if plot:
         from hushwave_client.presence.picture import picture
 
-        plot.write_bytes(picture(seconds, file.name, kind))
+        heard = [each if count else None for each, count in zip(seconds, records, strict=True)]
+        plot.write_bytes(picture(heard, file.name, kind))
 
 
 def judge(file: Path, arrays: ArrayOptions) -> tuple[list[Reading], list[int], list[str]]:
