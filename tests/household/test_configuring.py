@@ -10,11 +10,11 @@ from hushwave.v1.home_pb2 import Model
 from hushwave_client.agent.page.client import agent_status, ask, page_url
 from hushwave_client.agent.page.views import VIEWS
 from hushwave_client.privacy.grants import grants
-from hushwave_client.services.configuring import set_broker, set_source
+from hushwave_client.services.configuring import set_broker, set_receiver, set_source
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.rooms import residents, source_of
+from hushwave_client.storage.rooms import residents, source_of, sources_of
 from hushwave_common.errors import HushwaveError
-from tests.command import hushwave
+from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home
 from tests.household.running import agent, until
 from tests.household.test_restored import grant
@@ -49,6 +49,37 @@ def test_adding_a_room_replaces_no_radio(home, replacing, kept):
         with pytest.raises(HushwaveError, match="already a room called Hall"):
             set_source(home, " hall", "serial:/dev/second", replacing=False)
     assert source_of(home, "Hall") == kept
+
+
+NODE = "ruview://127.0.0.1:5005?node=1"
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        (NODE, NODE),
+        (NODE, "RuView://127.0.0.1?node=01"),
+        (NODE, "ruview://127.0.0.1"),
+        ("serial:{folder}/tty", "serial:{folder}/by-id?baud=115200"),
+    ],
+)
+def test_a_radio_serves_one_room_once(home, tmp_path, first, again):
+    (tmp_path / "by-id").symlink_to(tmp_path / "tty")
+    first, again = (each.format(folder=tmp_path) for each in (first, again))
+    assert "only once" in refusal("room", "set", "Hall", first, again, "--home", home.folder)
+    hushwave("room", "set", "Hall", first, "--home", home.folder)
+    assert "Hall already listens" in refusal("room", "set", "Den", again, "--home", home.folder)
+    with pytest.raises(HushwaveError, match="only once"):
+        set_receiver(home, "Hall", again, wanted=True)
+    set_source(home, "hall", again, replacing=True)
+    assert (list(home.settings().rooms), sources_of(home, "Hall")) == (["Hall"], [again])
+
+
+def test_other_nodes_and_replays_are_not_the_same_radio(home):
+    others = ["ruview://127.0.0.1?node=0", "ruview://127.0.0.2?node=1", "ruview://127.0.0.1:5006", "replay:/walk.csv"]
+    set_source(home, "Hall", NODE, replacing=False, further=others)
+    set_source(home, "Den", "replay:/walk.csv", replacing=False)
+    assert sources_of(home, "Hall") == [NODE, *others]
 
 
 def saved(home):

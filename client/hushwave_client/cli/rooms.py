@@ -29,12 +29,12 @@ def room() -> None:
 def set_source(home: Home, name: str, sources: tuple[str, ...]) -> None:
     """Add a room, or change where its signal comes from, such as serial:/dev/ttyUSB0.
 
-    With several sources, any of them can see someone, and the first also says who.
+    With several sources, any of them can see someone, and all add to the name. A radio serves one room, once.
     """
     from hushwave_client.services import configuring
     from hushwave_client.storage.rooms import room_names, rooms, source_of
 
-    source, *further = dict.fromkeys(map(_from_anywhere, sources))
+    source, *further = map(_from_anywhere, sources)
     others = room_names(home)
     name = configuring.set_source(home, name, source, replacing=True, further=further)
     click.echo(f"The room {name} listens to {' and '.join([source, *further])}.")

@@ -1,10 +1,12 @@
 """Changes to the settings that depend on what they hold, and must not replace anything unasked."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from hushwave_client.capture.live.setting import parse_source
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import choose_room, room_names, source_of, sources_of
 from hushwave_client.storage.settings import MqttSettings
@@ -21,6 +23,8 @@ def set_source(
         room = choose_room(typed_room, room_names(home), may_be_new=True)
         if not replacing and source_of(home, room) not in ("", source):
             raise HushwaveError(f"There is already a room called {room}. Choose another name, or change its radio.")
+        staying = sources_of(home, room)[1:] if further is None else []
+        _require_unused(home, room, [source, *(further or ())], [each for each in staying if each != source])
         changes: dict[Keys, Value] = {("rooms", room, "source"): source}
         if further is not None:
             changes["rooms", room, "receivers"] = list(further) or None
@@ -33,9 +37,40 @@ def set_source(
 def set_receiver(home: Home, room: str, source: str, *, wanted: bool) -> None:
     """Adds or removes one of a room's further receivers."""
     with home.settings_file.locked():
+        if wanted:
+            _require_unused(home, room, [source], sources_of(home, room))
         further = [each for each in sources_of(home, room)[1:] if each != source] + [source] * wanted
         home.settings_file.require_changeable("rooms", room, "receivers")
         home.settings_file.change({("rooms", room, "receivers"): further or None})
+
+
+def _require_unused(home: Home, room: str, new: Sequence[str], staying: Sequence[str]) -> None:
+    """A radio that is heard twice would put one person in two rooms, or count as its own second opinion."""
+    used = [(other, each) for other in room_names(home) if other != room for each in sources_of(home, other)]
+    own = list(staying)
+    for source in new:
+        if other := next((other for other, each in used if _same_radio(source, each)), None):
+            raise HushwaveError(
+                f"The room {other} already listens to that radio. Choose another, or change that room's radio first.",
+                terminal="To swap two rooms' radios, change both in settings.toml.",
+            )
+        if twin := next((each for each in own if _same_radio(source, each)), None):
+            raise HushwaveError(f"{source} is the same radio as {twin}. A room can have each radio only once.")
+        own.append(source)
+
+
+def _same_radio(one: str, other: str) -> bool:
+    """However it is written. A source without a node or a transmitter may follow any, and a replay is no radio."""
+    try:
+        a, b = parse_source(one), parse_source(other)
+    except HushwaveError:  # a slip in the settings, which the agent reports
+        return False
+    if a.kind == "replay" or (a.kind, a.port) != (b.kind, b.port):
+        return False
+    if (a.place != b.place) if a.port else (os.path.realpath(a.place) != os.path.realpath(b.place)):
+        return False
+    nodes, transmitters = {a.node, b.node} - {None}, {a.transmitter, b.transmitter} - {""}
+    return a.kind == "serial" or (len(nodes) < 2 and len(transmitters) < 2)  # a serial port has one reader
 
 
 def set_broker(file: SettingsFile, host: str, port: int, username: str, password: str) -> None:
