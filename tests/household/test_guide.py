@@ -81,6 +81,16 @@ async def test_the_room_between_passes_is_kept_so_that_it_gets_no_name_after_som
     assert rooms(home)["main"].has_empty
 
 
+async def test_each_pass_is_listed_once(home):
+    hall = Hall(home)
+    for body in (ADA, BEN):
+        await guided(hall, body.name, [body], passes=3)
+        await hall.log.catch_up()
+    assert [each.who for each in hall.log.of("main")] == ["Ben"] * 3 + ["Ada"] * 3
+    listed = hushwave("visits", "--home", home.folder).splitlines()
+    assert ["enrolled" in line for line in listed] == [True] * 6
+
+
 @pytest.mark.parametrize(("passes", "said"), [(0, "nobody come"), (2, "only 2 whole passes"), (3, "Ada is enrolled")])
 async def test_whoever_stops_coming_keeps_three_passes_or_more(home, passes, said):
     assert said in (await guided(Hall(home), "Ada", [ADA], passes=passes)).say

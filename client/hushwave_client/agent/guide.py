@@ -192,6 +192,8 @@ class Guide:
         if not await self._until(lambda: self._occupied, COME, "stand", COMING_SECONDS):
             return None
         made.time = time.time()
+        if visit := self._monitor.tracker.visit:  # the room has noted this stay too, and must list it once
+            made.id = visit.id
         await self._prompt("recording", PAUSE, PAUSE_SECONDS, "stand")
         if not await self._until(lambda: not self._occupied, GO, "", CLEARING_SECONDS):
             return None
