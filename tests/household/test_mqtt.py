@@ -14,10 +14,11 @@ from hushwave_client.agent.page.client import agent_status, ask
 from hushwave_client.privacy import audit
 from hushwave_client.services import enrolling
 from hushwave_client.services.configuring import set_broker
-from hushwave_client.services.renaming import rename_resident
+from hushwave_client.services.renaming import rename_resident, rename_room
 from hushwave_client.storage.brokers import former_brokers
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.recent import arrivals
+from hushwave_client.storage.settings_file import SettingsFile
 from hushwave_client.storage.visits import labelled_visits
 from hushwave_lab.loopback.processes import free_addresses
 from hushwave_lab.simulator.body import WALK, Body
@@ -213,6 +214,28 @@ def test_any_receiver_sees_someone_and_losing_one_leaves_the_other(tmp_path, bro
             for cable in radio.cables:
                 cable.unplug()
             ha.reads("Hall", "Occupancy", "unavailable")
+
+
+@pytest.mark.parametrize("enrolled", [False, True])
+def test_a_room_keeps_its_entities_all_through_a_rename(tmp_path, broker, monkeypatch, enrolled):
+    def slowly(*names):
+        rename(*names)
+        time.sleep(1.5)  # the settings have the new name, and the store has not yet
+
+    folder, rename = tmp_path / "home", SettingsFile.rename_room
+    monkeypatch.setattr(SettingsFile, "rename_room", slowly)
+    with enrolled_home(folder, "Ada", takes=1) if enrolled else Home(folder) as home, assistant(broker) as ha:
+        hushwave("room", "set", "main", f"serial:{tmp_path}/unplugged", "--home", folder)
+        connect(home, broker)
+        with agent(home):
+            until(lambda: "online" in ha.topics.values())
+            before = {topic for topic in ha.topics if topic.endswith("/config")}
+            for old, new in (("main", "Hall"), ("Hall", "Porch")):
+                rename_room(home, old, new)
+                until(lambda new=new: (new, "Visit") in ha.entities)
+    said = [(topic, payload) for topic, payload in ha.log if topic.endswith("/config")]
+    assert {topic for topic, _ in said} == before
+    assert all(payload for _, payload in said)
 
 
 def test_the_state_is_of_the_broker_that_is_set_now(home, broker, monkeypatch):

@@ -12,7 +12,7 @@ from hushwave_client.capture.live.sources import Silence
 from hushwave_client.privacy.disclosure import Scene
 from hushwave_client.recognition.visits import Visit
 from hushwave_client.storage.folder import FOLLOW_SECONDS, Home
-from hushwave_client.storage.identities import resident_ids
+from hushwave_client.storage.identities import RoomKeys, resident_ids, room_keys
 from hushwave_client.storage.rooms import room_names, sources_of
 from hushwave_common.errors import HushwaveError, explained
 
@@ -27,6 +27,8 @@ class Household:
         """A command that needs one room's radio names that room as `only`."""
         self.home, self._only = home, only
         self.monitors: dict[str, RoomMonitor] = {}
+        self.room_keys = RoomKeys()
+        """As they were when the monitors got their names, which a rename reaches a moment after the store."""
         self.visits = VisitLog(home, self.monitors)
         self.away: frozenset[str] = frozenset()
         self.listeners: list[Callable[[], None]] = []
@@ -106,10 +108,14 @@ class Household:
             self._changed()
 
     async def _follow_settings(self) -> None:
-        wanted = {name: sources_of(self.home, name) for name in ([self._only] if self._only else room_names(self.home))}
+        wanted, keys = self._wanted()
+        current = {name: monitor.sources for name, monitor in self.monitors.items()}
+        if current and (wanted, keys) != (current, self.room_keys):
+            wanted, keys = await asyncio.to_thread(self._wanted_once_settled)
         if outdated := [name for name, monitor in self.monitors.items() if wanted.get(name) != monitor.sources]:
             await self._stop(outdated)
             self._changed()
+        self.room_keys = keys
         for name, sources in wanted.items():
             if name not in self.monitors:
                 monitor = self.monitors[name] = RoomMonitor(self.home, name, sources, self._changed)
@@ -118,6 +124,15 @@ class Household:
                     asyncio.create_task(self._keep_listening(monitor, each)) for each in monitor.receivers
                 ]
                 self._changed()
+
+    def _wanted(self) -> tuple[dict[str, list[str]], RoomKeys]:
+        names = [self._only] if self._only else room_names(self.home)
+        return {name: sources_of(self.home, name) for name in names}, room_keys(self.home.store)
+
+    def _wanted_once_settled(self) -> tuple[dict[str, list[str]], RoomKeys]:
+        """A rename changes the settings and then the store. In between, the room would pass for another."""
+        with self.home.settings_file.locked():
+            return self._wanted()
 
     async def _keep_listening(self, monitor: RoomMonitor, receiver: Receiver) -> None:
         """A fault in one receiver must not stop the others."""

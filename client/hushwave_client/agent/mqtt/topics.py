@@ -12,7 +12,7 @@ from hushwave_client.agent.household import Household
 from hushwave_client.agent.monitor import RoomMonitor
 from hushwave_client.recognition.visits import Visit
 from hushwave_client.services.visits import VisitSummary
-from hushwave_client.storage.identities import resident_key, room_key
+from hushwave_client.storage.identities import resident_key
 from hushwave_client.storage.rooms import residents, rooms
 from hushwave_client.storage.settings import MqttSettings
 from hushwave_common.errors import HushwaveError
@@ -140,7 +140,9 @@ class Topics:
         return found
 
     def _key(self, kind: str, name: str) -> str:
-        return self._hash(kind, (room_key if kind == "room" else resident_key)(self._household.home.store, name))
+        household = self._household
+        key = household.room_keys.of(name) if kind == "room" else resident_key(household.home.store, name)
+        return self._hash(kind, key)
 
     def _topic(self, kind: str, name: str, leaf: str = "state") -> str:
         return f"{self._base}/{kind}/{self._key(kind, name)}/{leaf}"
