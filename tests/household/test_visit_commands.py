@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from hushwave_client.agent.page.client import ask
 from hushwave_client.services.describing import describe_files
+from hushwave_lab.simulator.body import Body
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home, recording, visited
-from tests.household.running import agent, until
+from tests.household.running import agent, lived_in, room_of, until
 
 pytestmark = pytest.mark.slow
 
@@ -36,3 +38,14 @@ def test_a_visit_is_labelled_by_an_arrival_corrected_scored_and_removed(tmp_path
         hushwave("label", visit, "--remove")
         assert "no longer kept" in refusal("label", visit, "--someone-else")
         assert labels() == []
+
+
+def test_a_visit_that_the_terminal_removes_leaves_the_page_too(tmp_path):
+    with lived_in(tmp_path / "home", "Ada") as (home, radio), agent(home):
+        radio.show([Body.of("Ada")])
+        until(lambda: room_of(home)["name"] == "Ada")
+        radio.show([])
+        [visit] = until(lambda: json.loads(hushwave("visits", "--json", "--home", home.folder)))
+        hushwave("label", visit["id"], "--remove", "--home", home.folder)
+        assert ask(home, "visits")["visits"] == []
+        assert ask(home, "now")["residents"][0]["room"] is None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -54,6 +55,7 @@ def label(home: Home, visit: str, name: str | None, someone_else: bool, remove: 
 
     All that was learned because of an earlier label is taken back.
     """
+    from hushwave_client.agent.page.client import ask
     from hushwave_client.services.visits import label_visit, list_visits, remove_visit, room_of_visit
 
     if (name is not None) + someone_else + remove != 1:
@@ -62,6 +64,8 @@ def label(home: Home, visit: str, name: str | None, someone_else: bool, remove: 
     room = room_of_visit(home, visit)
     if remove:
         remove_visit(home, room, visit)
+        with suppress(HushwaveError):  # a running agent has its latest visits in memory too
+            ask(home, "remove_visit", {"room": room, "visit": visit})
         click.echo("The visit is removed, with all that was learned because of it.")
         return
     label_visit(home, room, visit, name)
