@@ -216,15 +216,27 @@ def test_any_receiver_sees_someone_and_losing_one_leaves_the_other(tmp_path, bro
             ha.reads("Hall", "Occupancy", "unavailable")
 
 
-@pytest.mark.parametrize("enrolled", [False, True])
-def test_a_room_keeps_its_entities_all_through_a_rename(tmp_path, broker, monkeypatch, enrolled):
+def test_a_rooms_only_resident_is_no_guess_at_a_stranger(home, broker):
+    enrolling.forget(home, "Ben")
+    with assistant(broker) as ha, in_process(home) as running:
+        stands(running, "connected")
+        running.visit("Dev")
+        until(ha.visits)
+        assert {each["text"] for each in ha.events("guess")} == {"No guess"}
+        assert hushwave("visits", "--home", home.folder).endswith("not named\n")
+        running.show("Ada", 8)
+        ha.reads("main", "Best guess", f"Probably {ODD}, 99%")
+
+
+@pytest.mark.parametrize("lived_in", [False, True])
+def test_a_room_keeps_its_entities_all_through_a_rename(tmp_path, broker, monkeypatch, lived_in):
     def slowly(*names):
         rename(*names)
         time.sleep(1.5)  # the settings have the new name, and the store has not yet
 
     folder, rename = tmp_path / "home", SettingsFile.rename_room
     monkeypatch.setattr(SettingsFile, "rename_room", slowly)
-    with enrolled_home(folder, "Ada", takes=1) if enrolled else Home(folder) as home, assistant(broker) as ha:
+    with enrolled_home(folder, "Ada", takes=1) if lived_in else Home(folder) as home, assistant(broker) as ha:
         hushwave("room", "set", "main", f"serial:{tmp_path}/unplugged", "--home", folder)
         connect(home, broker)
         with agent(home):

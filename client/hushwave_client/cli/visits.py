@@ -41,7 +41,8 @@ def visits(home: Home, as_json: bool, room: str | None) -> None:
     if as_json:
         click.echo(json.dumps([asdict(visit) for visit in found]))
     else:
-        click.echo("\n".join(map(_line, found)) or "No visit is kept. The agent keeps them once someone is enrolled.")
+        lines = [_line(home, visit) for visit in found]
+        click.echo("\n".join(lines) or "No visit is kept. The agent keeps them once someone is enrolled.")
 
 
 @click.command()
@@ -69,7 +70,7 @@ def label(home: Home, visit: str, name: str | None, someone_else: bool, remove: 
         click.echo("The visit is removed, with all that was learned because of it.")
         return
     label_visit(home, room, visit, name)
-    click.echo("\n".join(_line(each) for each in list_visits(home, room, time.time()) if each.id == visit))
+    click.echo("\n".join(_line(home, each) for each in list_visits(home, room, time.time()) if each.id == visit))
 
 
 @click.command()
@@ -124,8 +125,12 @@ def _rooms(home: Home, typed: str | None) -> list[str]:
     return list(rooms(home)) if typed is None else [choose_room(typed, room_names(home))]
 
 
-def _line(visit: VisitSummary) -> str:
-    guess = f"probably {visit.best}, {visit.probability:.0%}" if visit.best and visit.probability else "not named"
+def _line(home: Home, visit: VisitSummary) -> str:
+    from hushwave_client.storage.rooms import rooms
+
+    guess, room = "not named", rooms(home).get(visit.room)
+    if visit.best and visit.probability and room and len(room.takes) > 1:
+        guess = f"probably {visit.best}, {min(visit.probability, 0.99):.0%}"
     parts = [] if visit.labelled_by == "enrolled" else [f"named {visit.name}" if visit.name else guess]
     if visit.labelled_by:
         state = ", learned" if visit.learned else ", waits for another visit to bear it out" if visit.person else ""

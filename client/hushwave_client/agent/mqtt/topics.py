@@ -52,7 +52,7 @@ class Topics:
         found: Retained = {}
         for room, monitor in self._household.monitors.items():
             found[self._topic("room", room)] = _room_state(monitor, self._settings.hold_seconds)
-            found[self._topic("room", room, "guess")] = _best_guess(monitor.probable)
+            found[self._topic("room", room, "guess")] = _best_guess(monitor)
             found[self._topic("room", room, "signal")] = OFFLINE if monitor.verdict.kind == "no_signal" else ONLINE
         return found
 
@@ -170,9 +170,10 @@ def _room_state(monitor: RoomMonitor, hold_seconds: float) -> str:
     )
 
 
-def _best_guess(probable: tuple[str, float] | None) -> str:
+def _best_guess(monitor: RoomMonitor) -> str:
     """Its text is never a bare name, so that no automation takes it for one, and it never claims to be certain."""
-    if probable is None:
+    probable, room = monitor.probable, monitor.room
+    if not (probable and room and (monitor.verdict.name or len(room.takes) > 1)):  # anyone is closest to the only one
         return json.dumps({"text": "No guess", "resident": None, "percent": None})
     name, percent = probable[0], min(99, round(100 * probable[1]))
     return json.dumps({"text": f"Probably {name}, {percent}%", "resident": name, "percent": percent})
