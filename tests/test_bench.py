@@ -8,6 +8,7 @@ from hushwave_lab.commands.bench import USUAL
 from tests.command import hushwave
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*USUAL, "training"])
 def test_a_quick_benchmark_gives_figures_beside_their_goals(name):
     figures = re.findall(r"(\d+\.\d\d)  [≥≤] [\d.]+: (?:met|MISSED)", hushwave("bench", name, "--quick"))

@@ -7,7 +7,9 @@ import pytest
 
 from hushwave_client.recognition.wipin import WiPin
 from hushwave_common.manifest import manifest_text, read_manifest
+from hushwave_lab.loopback.agents import ROOM
 from hushwave_lab.sets.recordings import Recordings
+from hushwave_lab.simulator.sets import write_set
 from hushwave_lab.studies.wipin import WiPinStudies
 from tests.command import hushwave
 from tests.needs import ROOT
@@ -18,6 +20,12 @@ def row(summary, start):
     return next(
         line.strip().removeprefix(start).split() for line in summary.splitlines() if line.strip().startswith(start)
     )
+
+
+@pytest.fixture
+def clear_set(tmp_path):
+    """People whom even a plain recipe tells apart, so that a wrong answer is the fault of what is tested."""
+    return write_set(tmp_path / "set", ROOM.capture)
 
 
 def test_wipin_on_its_authors_recordings(real_set, tmp_path):
@@ -34,18 +42,18 @@ def test_wipin_on_its_authors_recordings(real_set, tmp_path):
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 2
 
 
-def test_updating_helps_on_later_days_only_with_what_came_before(own_set):
+def test_updating_helps_on_later_days_only_with_what_came_before(clear_set):
     """From the second day on, Ada and Ben have swapped names: only a gallery that has seen it can follow."""
     swapped, entries = {"Ada": "Ben", "Ben": "Ada"}, []
-    for entry in read_manifest(own_set).entries:
+    for entry in read_manifest(clear_set).entries:
         day = {"0": "day 1", "5": "day 10"}.get(entry.path[-5], "day 2")
         if entry.person in swapped:
             entries.append(
                 replace(entry, session=day, person=entry.person if day == "day 1" else swapped[entry.person])
             )
-    (own_set / "manifest.csv").write_text(manifest_text(entries))
+    (clear_set / "manifest.csv").write_text(manifest_text(entries))
 
-    summary = hushwave("reproduce", own_set, "--study", "later-days")
+    summary = hushwave("reproduce", clear_set, "--study", "later-days")
 
     assert max(map(float, row(summary, "day 2 ")[2:])) < 0.2
     once, updated = map(float, row(summary, "day 10 ")[2:])
@@ -74,12 +82,12 @@ def test_rfbp_studies_put_the_papers_rfid_figures_beside_ours(rfid_set):
     assert "Wi-Fi only" in summary
 
 
-def test_the_example_recipe_runs_from_a_folder_outside_the_checkout(wifi_set, tmp_path):
+def test_the_example_recipe_runs_from_a_folder_outside_the_checkout(clear_set, tmp_path):
     """Under the name of one of Python's own packages, too."""
     shutil.copy(ROOT / "examples/recipe/nearest_mean.py", tmp_path / "test.py")
-    options = wifi_set, "--recipe", "test:NearestMean"
+    options = clear_set, "--recipe", "test:NearestMean"
 
-    scored = hushwave("evaluate", *options, "--households", wifi_set / "households.csv", cwd=tmp_path)
+    scored = hushwave("evaluate", *options, "--households", clear_set / "households.csv", cwd=tmp_path)
     audited = hushwave("audit", *options, cwd=tmp_path)
 
     assert float(row(scored, "rank1")[0]) > 0.9
