@@ -7,7 +7,7 @@ import pytest
 
 from hushwave_client.capture.cleaning import clean
 from hushwave_client.capture.feed import Feed
-from hushwave_client.capture.files import Tally, read_pieces
+from hushwave_client.capture.files import ReadStats, read_pieces
 from hushwave_lab.simulator import realism
 from hushwave_lab.simulator.body import ACTIVITIES, PET, WALK, Body
 from hushwave_lab.simulator.radio import SimulatedRadio
@@ -22,9 +22,9 @@ CLEAR = Room(1, noise=0, loss=0)
 def read(tmp_path):
     def recording(content):
         (tmp_path / "take").write_bytes(content)
-        (piece,) = read_pieces(tmp_path / "take", tally=(tally := Tally()))
-        assert not tally.skipped
-        assert not tally.dropped
+        (piece,) = read_pieces(tmp_path / "take", stats=(stats := ReadStats()))
+        assert not stats.skipped
+        assert not stats.dropped
         return piece
 
     return recording

@@ -20,12 +20,12 @@ class NearestMean:
         return (level - level.mean(axis=1, keepdims=True)).reshape(1, -1).astype(np.float32)
 
     def enroll(self, enrollment, model):
-        """Each person's mean, and a reach within which most of their own windows lie."""
+        """Each person's mean, and a threshold within which most of their own windows lie."""
         people = sorted({take.person for take in enrollment.takes})
         windows = [np.concatenate([t.windows for t in enrollment.takes if t.person == person]) for person in people]
         means = np.array([own.mean(axis=0) for own in windows])
-        reach = np.array([np.quantile(np.linalg.norm(own - own.mean(axis=0), axis=1), 0.9) for own in windows])
-        return Means(np.array(people), means, reach)
+        thresholds = np.array([np.quantile(np.linalg.norm(own - own.mean(axis=0), axis=1), 0.9) for own in windows])
+        return Means(np.array(people), means, thresholds)
 
     def restore(self, arrays):
         return Means(**arrays)
@@ -37,12 +37,14 @@ class NearestMean:
 class Means:
     adopted = False
 
-    def __init__(self, people, means, reach):
-        self.people, self.means, self.reach = people, means, reach
+    def __init__(self, people, means, thresholds):
+        self.people, self.means, self.thresholds = people, means, thresholds
 
     def judge(self, windows):
         best, distance = self.closest(windows)
-        return Verdict("resident" if distance <= self.reach[best] else "unknown", str(self.people[best]), -distance)
+        return Verdict(
+            "resident" if distance <= self.thresholds[best] else "unknown", str(self.people[best]), -distance
+        )
 
     def features(self, windows, chance):
         """The closest person's mean, which says nothing beyond who that is."""

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import scipy.io
 
-from hushwave_client.capture.files import Tally, read_pieces
+from hushwave_client.capture.files import ReadStats, read_pieces
 from hushwave_lab.simulator import captures
 from hushwave_lab.simulator.captures import SENDER, bits_of, channel_state
 
@@ -19,11 +19,11 @@ def ticks(count=COUNT, start=5_000_000):
 
 
 def read(folder, content, options=None):
-    """The one recording in these bytes, and the tally."""
+    """The one recording in these bytes, and the stats."""
     path = folder / "capture"
     path.write_bytes(content if isinstance(content, bytes) else b"".join(content))
-    [recording] = read_pieces(path, options, tally := Tally())
-    return recording, tally
+    [recording] = read_pieces(path, options, stats := ReadStats())
+    return recording, stats
 
 
 def assert_same(one, other):

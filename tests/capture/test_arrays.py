@@ -67,18 +67,18 @@ TRACE = [
     ids=itertools.count(),
 )
 def test_each_way_of_saving_gives_the_same_packets(tmp_path, content, options):
-    recording, tally = read(tmp_path, content, ArrayOptions(**options))
+    recording, stats = read(tmp_path, content, ArrayOptions(**options))
     np.testing.assert_array_equal(recording.csi, CSI.astype(np.complex64), strict=True)
     np.testing.assert_array_equal(recording.time, TIME)
-    assert tally.records == 20
+    assert stats.records == 20
 
 
 def test_amplitudes_need_no_options_and_lose_only_packets_that_are_not_numbers(tmp_path):
     amplitudes = np.abs(CSI[:, 0]).astype(np.float32)
     amplitudes[0, 3] = np.nan
-    recording, tally = read(tmp_path, npz(csi=amplitudes, time=TIME))
+    recording, stats = read(tmp_path, npz(csi=amplitudes, time=TIME))
     np.testing.assert_array_equal(recording.csi, amplitudes[1:, None], strict=True)
-    assert (tally.format, tally.dropped) == ("npz", {"no signal": 1})
+    assert (stats.format, stats.dropped) == ("npz", {"no signal": 1})
 
 
 def test_an_esp32s_interleaved_values_are_paired_and_lose_their_nulls(tmp_path):
@@ -98,8 +98,8 @@ def test_amplitudes_around_zero_are_not_taken_for_pairs(tmp_path):
 
 
 def test_cells_of_another_shape_are_counted_as_dropped(tmp_path):
-    _, tally = read(tmp_path, mat(trace=cells({**TRACE[0], "csi": CSI[0]}, *TRACE)))
-    assert (tally.records, tally.dropped) == (21, {"other shape": 1})
+    _, stats = read(tmp_path, mat(trace=cells({**TRACE[0], "csi": CSI[0]}, *TRACE)))
+    assert (stats.records, stats.dropped) == (21, {"other shape": 1})
 
 
 def test_hdf5_that_points_into_other_files_or_promises_too_much_is_not_followed(tmp_path):

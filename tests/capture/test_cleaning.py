@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hushwave_client.capture.clock import elapsed
-from hushwave_client.capture.files import ArrayOptions, Tally, read_pieces
+from hushwave_client.capture.files import ArrayOptions, ReadStats, read_pieces
 from hushwave_lab.simulator.captures import channel_state, esp32_rows, intel_records
 from tests.capture.samples import COUNT, LOGS, assert_same, logs, read, ticks
 
@@ -50,8 +50,8 @@ def test_what_is_dropped_is_counted_by_reason(tmp_path):
     csi = channel_state(COUNT, 64)
     rows = esp32_rows(csi, ticks())
     others = esp32_rows(csi[:3], ticks(3), NEIGHBOUR) + esp32_rows(csi[:2], ticks(2), channel=11)
-    recording, tally = read(tmp_path, others + rows[:5] + rows[4:] + esp32_rows(0 * csi[:1], ticks(1)))
-    assert tally.dropped == {"other transmitter": 3, "other layout": 2, "repeated": 1, "no signal": 1}
+    recording, stats = read(tmp_path, others + rows[:5] + rows[4:] + esp32_rows(0 * csi[:1], ticks(1)))
+    assert stats.dropped == {"other transmitter": 3, "other layout": 2, "repeated": 1, "no signal": 1}
     assert_same(recording, read(tmp_path, rows)[0])
 
 
@@ -65,21 +65,21 @@ def test_a_gain_step_vanishes_and_a_real_change_of_strength_stays(tmp_path):
 
 def test_packets_from_another_pair_of_antennas_are_not_mixed_in(tmp_path):
     csi = channel_state(COUNT, 2, 1, 30)
-    _, tally = read(tmp_path, intel_records(csi, ticks(), 0b1001) + intel_records(csi[:4], ticks(4), 0b0100))
-    assert tally.dropped == {"other layout": 4}
+    _, stats = read(tmp_path, intel_records(csi, ticks(), 0b1001) + intel_records(csi[:4], ticks(4), 0b0100))
+    assert stats.dropped == {"other layout": 4}
 
 
 def test_whole_records_without_signal_give_an_empty_recording(tmp_path):
-    recording, tally = read(tmp_path, intel_records(np.zeros((COUNT, 3, 1, 30), complex), ticks()))
-    assert (tally.records, len(recording.time)) == (COUNT, 0)
+    recording, stats = read(tmp_path, intel_records(np.zeros((COUNT, 3, 1, 30), complex), ticks()))
+    assert (stats.records, len(recording.time)) == (COUNT, 0)
 
 
 def test_a_long_log_comes_in_bounded_pieces_from_one_transmitter(tmp_path):
     csi = channel_state(100, 64)
     ours, theirs = (b"".join(esp32_rows(csi, ticks(100), *sender)) for sender in ([], [NEIGHBOUR]))
     (path := tmp_path / "long.csv").write_bytes(ours * 400 + (ours + theirs * 4) * 100)
-    tally = Tally()
-    lengths = [len(piece.time) for piece in read_pieces(path, tally=tally)]
-    assert (sum(lengths), tally.dropped, tally.skipped) == (50_000, {"other transmitter": 40_000}, 0)
+    stats = ReadStats()
+    lengths = [len(piece.time) for piece in read_pieces(path, stats=stats)]
+    assert (sum(lengths), stats.dropped, stats.skipped) == (50_000, {"other transmitter": 40_000}, 0)
     assert len(lengths) > 1
     assert max(lengths) < 40_000

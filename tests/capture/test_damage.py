@@ -21,23 +21,23 @@ def test_a_cut_record_is_skipped_and_every_other_is_kept(tmp_path, name, victim,
     without, cut = list(parts), list(parts)
     del without[victim]
     cut[victim] = parts[victim][: int(share * len(parts[victim]))] + b"\n" * (name == "rfid")
-    recording, tally = read(tmp_path, cut)
-    assert (tally.format, tally.records, tally.skipped) == (kind, COUNT - 1, 1)
+    recording, stats = read(tmp_path, cut)
+    assert (stats.format, stats.records, stats.skipped) == (kind, COUNT - 1, 1)
     assert_same(recording, read(tmp_path, without)[0])
 
 
 @pytest.mark.parametrize("name", LOGS)
 def test_junk_between_records_costs_none_of_them(tmp_path, name):
     parts = LOGS[name][1]
-    recording, tally = read(tmp_path, [*parts[:-4], BOOT_TEXT, *parts[-4:]])
-    assert tally.records == COUNT
+    recording, stats = read(tmp_path, [*parts[:-4], BOOT_TEXT, *parts[-4:]])
+    assert stats.records == COUNT
     assert_same(recording, read(tmp_path, parts)[0])
 
 
 @pytest.mark.parametrize("name", LOGS)
 def test_two_logs_end_to_end_give_the_records_of_both(tmp_path, name):
-    _, tally = read(tmp_path, LOGS[name][1] + logs(ticks(start=6_000_000))[name][1])
-    assert (tally.records, tally.skipped) == (2 * COUNT, 0)
+    _, stats = read(tmp_path, LOGS[name][1] + logs(ticks(start=6_000_000))[name][1])
+    assert (stats.records, stats.skipped) == (2 * COUNT, 0)
 
 
 @pytest.mark.parametrize(
@@ -47,14 +47,14 @@ def test_two_logs_end_to_end_give_the_records_of_both(tmp_path, name):
 def test_an_esp32_row_that_lost_or_gained_a_character_is_skipped(tmp_path, old, new):
     rows = list(LOGS["esp32"][1])
     rows[4] = rows[4].replace(old, new, 1)
-    _, tally = read(tmp_path, [BOOT_TEXT, *rows])
-    assert (tally.records, tally.skipped) == (COUNT - 1, 1)
+    _, stats = read(tmp_path, [BOOT_TEXT, *rows])
+    assert (stats.records, stats.skipped) == (COUNT - 1, 1)
 
 
 def test_esp32_rows_that_are_fused_but_whole_are_kept_and_a_tail_is_counted(tmp_path):
     rows = LOGS["esp32"][1]
-    _, tally = read(tmp_path, [rows[0][-90:], *(row.rstrip() for row in rows)])
-    assert (tally.records, tally.skipped) == (COUNT, 1)
+    _, stats = read(tmp_path, [rows[0][-90:], *(row.rstrip() for row in rows)])
+    assert (stats.records, stats.skipped) == (COUNT, 1)
 
 
 @pytest.mark.parametrize("name", LOGS)

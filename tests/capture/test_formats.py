@@ -25,16 +25,16 @@ def test_intel_chains_are_put_in_the_order_of_their_antennas(tmp_path, wiring, c
 
 def test_intel_frame_entries_are_neither_records_nor_damage(tmp_path):
     frame = b"\x00\x05\xc1abcd"
-    _, tally = read(tmp_path, frame + frame.join(samples.LOGS["intel"][1]) + frame)
-    assert (tally.records, tally.skipped) == (COUNT, 0)
+    _, stats = read(tmp_path, frame + frame.join(samples.LOGS["intel"][1]) + frame)
+    assert (stats.records, stats.skipped) == (COUNT, 0)
 
 
 @pytest.mark.parametrize(("order", "marker"), [("<", b""), (">", b""), ("<", b"\0"), (">", b"\xff")])
 def test_atheros_in_each_byte_order_with_or_without_its_marker(tmp_path, order, marker):
     csi = channel_state(COUNT, 3, 2, 114) * 12
     empty = struct.pack(f"{order}H23xH", 27, 2) + b"ab"
-    recording, tally = read(tmp_path, marker + empty.join(samples.atheros_records(csi, ticks(), order)) + empty)
-    assert (tally.records, tally.skipped, recording.radio.channel) == (COUNT, 0, 6)
+    recording, stats = read(tmp_path, marker + empty.join(samples.atheros_records(csi, ticks(), order)) + empty)
+    assert (stats.records, stats.skipped, recording.radio.channel) == (COUNT, 0, 6)
     assert_same_but_for_gain(recording.csi, csi[:, :, 0])
 
 
@@ -48,8 +48,8 @@ def test_nexmon_in_every_container_among_other_traffic(tmp_path, container, orde
         content = samples.pcapng_records(frames, every_tick, order)
     else:
         content = captures.pcap_records(frames, every_tick, order, nano=container == "nanoseconds")
-    recording, tally = read(tmp_path, content)
-    assert (tally.format, tally.records, tally.skipped) == ("nexmon", COUNT, 0)
+    recording, stats = read(tmp_path, content)
+    assert (stats.format, stats.records, stats.skipped) == ("nexmon", COUNT, 0)
     assert_same_but_for_gain(recording.csi, csi[:, None, LEGACY_DATA])
     np.testing.assert_allclose(recording.time, (np.array(clock) - clock[0]) / 1e6)
 
@@ -63,18 +63,18 @@ def test_nexmon_cores_become_antennas_and_a_frame_that_lost_one_is_dropped(tmp_p
         for stream in (0, 1)
     ]
     del payloads[6]
-    recording, tally = read(
+    recording, stats = read(
         tmp_path, captures.pcap_records(map(captures.ethernet_frame, payloads), ticks(len(payloads)))
     )
-    assert tally.dropped == {"other layout": 2 * COUNT, "incomplete frame": 1}
+    assert stats.dropped == {"other layout": 2 * COUNT, "incomplete frame": 1}
     assert_same_but_for_gain(recording.csi, np.delete(csi, 1, axis=0)[:, :, 0, LEGACY_DATA])
 
 
 def test_nexmon_frames_that_fill_part_of_the_channel_are_another_layout(tmp_path):
     csi = channel_state(COUNT, 256)
     csi[:3, 64:] = 1
-    _, tally = read(tmp_path, captures.pcap_records(samples.nexmon_frames(csi), ticks()))
-    assert tally.dropped == {"other layout": 3}
+    _, stats = read(tmp_path, captures.pcap_records(samples.nexmon_frames(csi), ticks()))
+    assert stats.dropped == {"other layout": 3}
 
 
 @pytest.mark.parametrize(("first", "last", "kept"), [(-128, -64, 48), (0, 64, 48), (0, 128, 108), (-128, 0, 108)])
@@ -88,8 +88,8 @@ def test_a_narrow_nexmon_frame_keeps_only_the_tones_that_it_filled(tmp_path, fir
 
 def test_intel_sizes_in_the_hosts_byte_order(tmp_path):
     entries = [*samples.LOGS["intel"][1], b"\x00\x05\xc1abcd"]
-    recording, tally = read(tmp_path, [entry[1::-1] + entry[2:] for entry in entries])
-    assert tally.skipped == 0
+    recording, stats = read(tmp_path, [entry[1::-1] + entry[2:] for entry in entries])
+    assert stats.skipped == 0
     assert_same(recording, read(tmp_path, entries)[0])
 
 
@@ -117,8 +117,8 @@ def test_feitcsi_keeps_the_data_tones(tmp_path, tones, mode, kept):
 @pytest.mark.parametrize(("device", "tones"), [(0x9300, 56), (0x5300, 30), (0x2000, 56)])
 def test_picoscenes_versions_and_cards(tmp_path, version, device, tones):
     csi = channel_state(COUNT, 2, 2, tones)
-    recording, tally = read(tmp_path, samples.picoscenes_records(csi, ticks(), device, version))
-    assert (tally.layout.sender, recording.radio.channel) == ("02:ab:00:00:00:01", 6)
+    recording, stats = read(tmp_path, samples.picoscenes_records(csi, ticks(), device, version))
+    assert (stats.layout.sender, recording.radio.channel) == ("02:ab:00:00:00:01", 6)
     assert_same_but_for_gain(
         recording.csi, np.delete(csi[:, :, 0], [7, 21, 34, 48] if device == 0x2000 else [], axis=2)
     )
@@ -164,9 +164,9 @@ def test_every_esp32_layout_gives_the_same_recording(tmp_path, layout, end, enco
     csi = channel_state(COUNT, 64)
     expected, _ = read(tmp_path, captures.esp32_rows(csi, ticks()))
     text = esp32_text(ESP32_ROWS[layout], map(captures.esp32_values, csi), end)
-    recording, tally = read(tmp_path, text.encode(encoding))
+    recording, stats = read(tmp_path, text.encode(encoding))
     assert_same(recording, expected)
-    assert tally.skipped == 0
+    assert stats.skipped == 0
 
 
 @pytest.mark.parametrize(
@@ -183,8 +183,8 @@ def test_every_esp32_layout_gives_the_same_recording(tmp_path, layout, end, enco
 def test_esp32_columns_of_ones_own_are_read_by_their_header(tmp_path, header, row):
     csi = channel_state(COUNT, 64)
     text = esp32_text(row, map(captures.esp32_values, csi))
-    recording, tally = read(tmp_path, f"{header}\n{text}{text[:150]}".encode())
-    assert (tally.format, tally.skipped) == ("esp32", 1)
+    recording, stats = read(tmp_path, f"{header}\n{text}{text[:150]}".encode())
+    assert (stats.format, stats.skipped) == ("esp32", 1)
     sender = captures.SENDER if "mac" in header else bytes(6)
     assert_same(recording, read(tmp_path, captures.esp32_rows(csi, ticks(), sender))[0])
 

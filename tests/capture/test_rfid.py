@@ -59,9 +59,9 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_same_reads(tmp_path, spelling):
-    recording, tally = read(tmp_path, log(*SPELLINGS[spelling]))
+    recording, stats = read(tmp_path, log(*SPELLINGS[spelling]))
     time, epc, rssi, phase, doppler = map(np.array, zip(*READS, strict=True))
-    assert tally.skipped == 0
+    assert stats.skipped == 0
     assert [recording.radio.tags[tag] for tag in recording.tag] == epc.tolist()
     np.testing.assert_allclose(
         [recording.time, recording.rssi, recording.doppler], [time, rssi, doppler / 16], atol=1e-6
@@ -76,8 +76,8 @@ def test_a_slow_reader_with_a_calendar_clock_keeps_its_pace(tmp_path, form):
 
 
 def test_row_order_and_repeated_rows_make_no_difference(tmp_path):
-    recording, tally = read(tmp_path, log(HEADER, plain, READS[::-1] + READS[:5]))
-    assert (tally.records, tally.dropped) == (45, {"repeated": 5})
+    recording, stats = read(tmp_path, log(HEADER, plain, READS[::-1] + READS[:5]))
+    assert (stats.records, stats.dropped) == (45, {"repeated": 5})
     assert_same(recording, read(tmp_path, log(HEADER, plain))[0])
 
 

@@ -124,8 +124,8 @@ AMPLITUDES = [
 
 @pytest.mark.parametrize(("header", "row"), PAIRS + AMPLITUDES, ids=range(len(PAIRS + AMPLITUDES)))
 def test_each_spelling_gives_the_same_signal_and_times(tmp_path, header, row):
-    recording, tally = read(tmp_path, table(header, row))
-    assert (tally.format, tally.records, tally.skipped) == ("esp32", COUNT, 0)
+    recording, stats = read(tmp_path, table(header, row))
+    assert (stats.format, stats.records, stats.skipped) == ("esp32", COUNT, 0)
     assert_same_but_for_gain(recording.csi, (CSI if (header, row) in PAIRS else np.abs(CSI))[:, None, LIVE])
     np.testing.assert_allclose(recording.time, np.arange(COUNT) / 50, atol=2e-6)
 
@@ -181,8 +181,8 @@ def test_what_cannot_be_read_is_refused_with_the_cause(tmp_path, header, row, ca
 def test_a_damaged_row_is_counted_and_costs_no_other(tmp_path, header, row, victim, damage):
     lines = table(header, row).splitlines()
     lines[victim] = damage(lines[victim])
-    _, tally = read(tmp_path, b"\n".join(lines))
-    assert (tally.records, tally.skipped) == (COUNT - 1, 1)
+    _, stats = read(tmp_path, b"\n".join(lines))
+    assert (stats.records, stats.skipped) == (COUNT - 1, 1)
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -190,8 +190,8 @@ def test_antennas_are_told_by_the_names_of_columns_or_by_inner_lists(tmp_path, n
     amplitudes = np.abs(smooth_channel(COUNT, 90)).reshape(COUNT, 3, 30).astype(np.float32)
     header = "csi" if nested else names("sub{}_ant1", "sub{}_ant2", "sub{}_ant3", count=30)
     rows = (packet.tolist() if nested else joined(packet.T.ravel().tolist(), form="{}") for packet in amplitudes)
-    recording, tally = read(tmp_path, "\n".join([header, *map(str, rows)]).encode(), ArrayOptions(rate=50))
-    assert tally.format == "table"
+    recording, stats = read(tmp_path, "\n".join([header, *map(str, rows)]).encode(), ArrayOptions(rate=50))
+    assert stats.format == "table"
     np.testing.assert_array_equal(recording.csi, amplitudes)
 
 
@@ -231,15 +231,15 @@ def test_unsigned_bytes_get_their_signs_back_in_a_table_and_in_an_array(tmp_path
 
 def test_an_endless_row_costs_no_other(tmp_path):
     rows = table(*PAIRS[0])
-    _, tally = read(tmp_path, rows + b"1,2," * 10**6 + b"\n" + rows)
-    assert (tally.records, tally.skipped) == (2 * COUNT, 1)
+    _, stats = read(tmp_path, rows + b"1,2," * 10**6 + b"\n" + rows)
+    assert (stats.records, stats.skipped) == (2 * COUNT, 1)
 
 
 def test_packets_of_other_lengths_transmitters_and_receivers_are_told_apart(tmp_path):
     content = table("time,node,mac,csi", f'{{s}},1,{MAC},"{{pairs}}"\n{{s}}1,1,{MAC},"{{pairs}},{{pairs}}"')
     content += table("", f'{{s}},2,{MAC},"{{pairs}}"\n{{s}},1,02:ab:00:00:00:02,"{{pairs}}"')
-    recording, tally = read(tmp_path, content)
-    assert (tally.skipped, tally.dropped) == (0, {"other layout": COUNT, "other transmitter": COUNT})
+    recording, stats = read(tmp_path, content)
+    assert (stats.skipped, stats.dropped) == (0, {"other layout": COUNT, "other transmitter": COUNT})
     assert (len(recording.time), recording.radio.transmitter) == (2 * COUNT, MAC)
 
 

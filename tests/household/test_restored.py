@@ -18,7 +18,7 @@ from hushwave_client.privacy.receipts import Receipts
 from hushwave_client.services import enrolling
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.page_token import replace_token, token
-from hushwave_client.storage.stamp import Stamp
+from hushwave_client.storage.restore_guard import RestoreGuard
 from hushwave_common.errors import HushwaveError
 from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home
@@ -93,7 +93,7 @@ def test_a_rollback_is_logged_once_and_noticed_even_if_its_stamp_was_kept_by_a_l
 
 
 def test_control_without_the_stamp_only_the_coordinator_can_tell(folder, monkeypatch):
-    monkeypatch.setattr(Stamp, "_fits", lambda *_: True)
+    monkeypatch.setattr(RestoreGuard, "_fits", lambda *_: True)
     with put_back(folder, WITHDRAWALS["revoke"], whole=True) as home:
         assert (list(grants(home)), home.switches().paused) == (["lock", "care"], False)
         receipts = Receipts(bytes(32))

@@ -117,7 +117,7 @@ def test_a_restored_copy_refunds_nothing(restored, tmp_path):
 
 def test_control_a_copy_that_keeps_the_stamp_is_caught_only_by_the_coordinator(restored, monkeypatch):
     with Home(restored) as home:
-        monkeypatch.setattr(home.stamp, "_fits", lambda _: True)
+        monkeypatch.setattr(home.guard, "_fits", lambda _: True)
         assert [each.most for each in spending(home)] == [0]
         receipts = Receipts(bytes(32))
         notice_restore(

@@ -36,11 +36,11 @@ from tests.federation import NUMBERS, channel, staged, status_of
 HELLO = wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL))
 
 
-def standing(*specs, family=None, providers=()):
+def home_state(*specs, family=None, providers=()):
     families = [declare(each) for each in specs]
     for each in families:
         each.id = family or each.id
-    return wire.ConnectRequest(standing=wire.Standing(families=families, providers=providers))
+    return wire.ConnectRequest(home_state=wire.HomeState(families=families, providers=providers))
 
 
 def ending(credentials, *messages):
@@ -170,13 +170,13 @@ def update(size):
     [
         ([wire.ConnectRequest(hello=wire.Hello(protocol=0))], "FAILED_PRECONDITION", "Upgrade"),
         ([wire.ConnectRequest(hello=wire.Hello(protocol=1, version="\x1b[2J"))], "INVALID_ARGUMENT", "version"),
-        ([standing()], "INVALID_ARGUMENT", "start with Hello"),
+        ([home_state()], "INVALID_ARGUMENT", "start with Hello"),
         ([HELLO, HELLO], "INVALID_ARGUMENT", "second Hello"),
-        ([HELLO, standing(counting_spec(1, 9), family="0" * 16)], "INVALID_ARGUMENT", "digest"),
-        ([HELLO, standing(counting_spec(1, MAX_WEIGHTS + 1))], "INVALID_ARGUMENT", "weights"),
-        ([HELLO, standing(*(counting_spec(1, n) for n in range(1, 18)))], "INVALID_ARGUMENT", "16 families"),
-        ([HELLO, standing(providers=["Not a name"])], "INVALID_ARGUMENT", "provider's name"),
-        ([HELLO, standing(providers=["x" * 2**19])], "RESOURCE_EXHAUSTED", "Only an update"),
+        ([HELLO, home_state(counting_spec(1, 9), family="0" * 16)], "INVALID_ARGUMENT", "digest"),
+        ([HELLO, home_state(counting_spec(1, MAX_WEIGHTS + 1))], "INVALID_ARGUMENT", "weights"),
+        ([HELLO, home_state(*(counting_spec(1, n) for n in range(1, 18)))], "INVALID_ARGUMENT", "16 families"),
+        ([HELLO, home_state(providers=["Not a name"])], "INVALID_ARGUMENT", "provider's name"),
+        ([HELLO, home_state(providers=["x" * 2**19])], "RESOURCE_EXHAUSTED", "Only an update"),
         ([HELLO, replies(MAX_BATCH + 1, 1)], "RESOURCE_EXHAUSTED", "at most 32 replies"),
         ([HELLO, replies(2, 2**18)], "RESOURCE_EXHAUSTED", "Only an update"),
         ([HELLO, update(MAX_MESSAGE_BYTES)], "RESOURCE_EXHAUSTED", "larger than max"),

@@ -44,9 +44,9 @@ class Tireless(LightHome):
         self.always_fresh, self.history = True, []
         self.stall, self.stalled = False, threading.Event()
 
-    def send_standing(self):
+    def send_home_state(self):
         self.history += self.models.values()
-        super().send_standing()
+        super().send_home_state()
 
     def take_step(self, step):
         if step.HasField("announcement"):

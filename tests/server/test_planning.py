@@ -30,7 +30,7 @@ def held(home):
 def give_news(stage, homes):
     for home in homes:
         next(iter(home.families.values())).fresh = True
-        stage.crowd.soon(home.send_standing)
+        stage.crowd.soon(home.send_home_state)
 
 
 @pytest.fixture(autouse=True)

@@ -49,8 +49,8 @@ def test_a_home_that_is_too_new_is_told_who_must_upgrade(stage):
 def test_a_released_home_is_asked_but_not_trained(stage):
     provider, home = stage.provider(), new_home(stage)
     family = wire.Family(id="of another scheme", willing=True)
-    standing = wire.Standing(families=[family], providers=[provider.credentials.holder.name])
-    with stream(home, wire.ConnectRequest(standing=standing), HEARTBEAT, protocol=1, version="0.1.0") as replies:
+    home_state = wire.HomeState(families=[family], providers=[provider.credentials.holder.name])
+    with stream(home, wire.ConnectRequest(home_state=home_state), HEARTBEAT, protocol=1, version="0.1.0") as replies:
         assert [next(replies).WhichOneof("message") for _ in range(2)] == ["welcome", "heartbeat"]
         with channel(provider.credentials) as line:
             asking = IdentityServiceStub(line).Identify.future(IdentifyRequest(home=home.holder.name))

@@ -51,7 +51,7 @@ def test_after_a_loss_of_redis_an_offline_home_is_still_offline_and_nothing_with
     away, withdrawn, revoked = stage.homes(3, granting=[provider], at=stage.federation.addresses[1:])
     stage.wait_for(lambda: len(provider.grants()) == 3, "the grants")
     withdrawn.grants.clear()
-    stage.crowd.soon(withdrawn.send_standing)
+    stage.crowd.soon(withdrawn.send_home_state)
     stage.wait_for(lambda: len(provider.grants()) == 2, "the withdrawal")
     stage.disconnect([away, withdrawn, revoked])
     stage.operator.revoke("home", revoked.name)

@@ -100,10 +100,10 @@ def test_without_a_grant_online_offline_and_unknown_homes_look_alike(stage):
 def test_a_grant_counts_from_its_approval_to_its_withdrawal(stage):
     provider, (home,) = stage.provider(), stage.homes(1)
     home.grants[provider.credentials.holder.name] = None
-    stage.crowd.soon(home.send_standing)
+    stage.crowd.soon(home.send_home_state)
     assert provider.identify(home.name).residents
     home.grants.clear()
-    stage.crowd.soon(home.send_standing)
+    stage.crowd.soon(home.send_home_state)
     stage.wait_for(lambda: not provider.grants(), "the withdrawal")
     stage.disconnect([home])
     assert refused(lambda: provider.identify(home.name)).status == StatusCode.PERMISSION_DENIED

@@ -137,7 +137,7 @@ def test_a_model_that_redis_has_lost_comes_back_from_the_homes_before_any_run(st
     stage.operator.pause()
     for home in homes:
         next(iter(home.families.values())).fresh = True
-        stage.crowd.soon(home.send_standing)
+        stage.crowd.soon(home.send_home_state)
 
     with Redis.from_url(stage.federation.redis_url) as redis:
         redis.flushall()

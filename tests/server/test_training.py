@@ -62,7 +62,7 @@ def refresh(stage, homes):
     for home in homes:
         for family in home.families.values():
             family.fresh = True
-        stage.crowd.soon(home.send_standing)
+        stage.crowd.soon(home.send_home_state)
 
 
 def says(stage, home, words):

@@ -26,7 +26,7 @@ from hushwave_lab.loopback.federation import Federation
 from hushwave_lab.loopback.light_home import LightHome, counting_spec
 from hushwave_lab.simulator.body import Body
 from hushwave_server.registrar.authority import CA_LIFE, load_authority
-from hushwave_server.registrar.ledger import Ledger
+from hushwave_server.registrar.ledger import MemberLedger
 from tests.command import hushwave
 from tests.home.simulated import visited
 
@@ -66,7 +66,7 @@ def leave_a_run_unfinished(federation):
 
 def lasting_invite(secret, name):
     authority, now = load_authority(secret), time.time()
-    with closing(Ledger(secret)) as ledger:
+    with closing(MemberLedger(secret)) as ledger:
         (token,) = ledger.invite(Role.HOME, [name], authority.invite_key, now, now + CA_LIFE.total_seconds())
     return authority.invite(Role.HOME, name, token)
 

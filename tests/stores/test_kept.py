@@ -19,8 +19,8 @@ from hushwave_client.services.renaming import rename_resident
 from hushwave_client.services.restoring import restore
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.identities import resident_key, room_key
+from hushwave_client.storage.restore_guard import RestoreGuard
 from hushwave_client.storage.rooms import DEFAULT_ROOM, rooms, takes
-from hushwave_client.storage.stamp import Stamp
 from hushwave_client.storage.store import FORMAT
 from hushwave_client.storage.visits import labelled_visits
 from hushwave_common import membership
@@ -49,8 +49,8 @@ VERDICTS = {
 def kept(request, tmp_path):
     """As after an upgrade in place: a checkout is a copy, which a home would take for a restore."""
     folder = shutil.copytree(request.param, tmp_path / "kept")
-    with Home(folder / "home") as home, patch.object(Stamp, "_fits", return_value=True):
-        home.stamp.renew()
+    with Home(folder / "home") as home, patch.object(RestoreGuard, "_fits", return_value=True):
+        home.guard.renew()
     for visit in folder.glob("visits/*.gz"):
         visit.with_suffix("").write_bytes(gzip.decompress(visit.read_bytes()))
     return folder

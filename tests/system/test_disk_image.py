@@ -11,7 +11,7 @@ from hushwave.v1 import identity_pb2 as api
 from hushwave.v1.replica_pb2 import HomeRecord
 from hushwave_client.federation.joining import join
 from hushwave_client.storage.folder import Home
-from hushwave_client.storage.stamp import Stamp
+from hushwave_client.storage.restore_guard import RestoreGuard
 from hushwave_common.certificates import Role
 from hushwave_lab.loopback.agents import simulated_home
 from hushwave_lab.loopback.federation import Federation
@@ -54,11 +54,11 @@ def ask_after_a_restore(federation, name, withdrawal, *, heard):
             agent.process.terminate()
             agent.process.wait()
 
-        with Home(image) as home, patch.object(Stamp, "_fits", return_value=True):
-            home.stamp.renew()
+        with Home(image) as home, patch.object(RestoreGuard, "_fits", return_value=True):
+            home.guard.renew()
         agent = federation.spawn(image.name, "agent", "--home", image)
         federation.wait_for(lambda: "Connected" in agent.log.read_text(), "the restored home")
-        federation.wait_for(lambda: bool(record().providers) != heard, "its standing")
+        federation.wait_for(lambda: bool(record().providers) != heard, "its state")
         return provider.identify(name)
 
 

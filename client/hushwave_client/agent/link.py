@@ -29,7 +29,7 @@ from hushwave_common.protocol import PROTOCOL
 QUICK_RETRIES = 30
 """So many tries come at most 4 seconds apart, which rides out a restart. Later ones come a minute apart."""
 RENEWAL_CHECK_SECONDS = 60
-STANDING_SECONDS = 5
+FAMILIES_SECONDS = 5
 HEALTH_SECONDS = 1
 
 log = logging.getLogger(__name__)
@@ -89,15 +89,15 @@ class Link:
 
     async def _keep_informed(self, stream: Stream, credentials: Credentials, receipts: Receipts, protocol: int) -> None:
         home, told = self._home, None
-        families, latest = Remembered(home, lambda: declarations(home, time.time()), STANDING_SECONDS), []
+        families, latest = Remembered(home, lambda: declarations(home, time.time()), FAMILIES_SECONDS), []
         while home.credentials() == credentials:
             with suppress(HushwaveError):  # a slip in the settings file must not cut providers off
                 latest = families.now(home.settings()) if protocol == PROTOCOL else []
             given = {name: grant.code for name, grant in grants(home).items() if grant.in_force(time.time())}
-            codes, withdrawals = map(public_half, filter(None, given.values())), home.stamp.withdrawals()
-            current = wire.Standing(families=latest, providers=given, codes=codes, withdrawals=withdrawals)
+            codes, withdrawals = map(public_half, filter(None, given.values())), home.guard.withdrawals()
+            current = wire.HomeState(families=latest, providers=given, codes=codes, withdrawals=withdrawals)
             if current != told:
-                stream.send(wire.ConnectRequest(standing=current, receipt=receipts.make("withdrawals", withdrawals)))
+                stream.send(wire.ConnectRequest(home_state=current, receipt=receipts.make("withdrawals", withdrawals)))
                 told = current
             await asyncio.sleep(TICK_SECONDS)
         raise LinkLost("The home's certificate has changed.")
@@ -181,7 +181,7 @@ def notice_restore(home: Home, welcome: wire.Welcome, receipts: Receipts) -> Non
             ledger.update_serial = serial
             ledger.seen_serial = max(ledger.seen_serial, serial)  # or a lower round would let the receipt count again
             hold_grants(home)
-    if withdrawals > home.stamp.withdrawals():
+    if withdrawals > home.guard.withdrawals():
         with home.store.transaction():
             hold_grants(home)
-            home.stamp.note_withdrawal(withdrawals)
+            home.guard.note_withdrawal(withdrawals)

@@ -28,7 +28,7 @@ from hushwave_client.capture.raw import PIECE, Layout, Raw, RawPackets, join
 from hushwave_client.capture.recording import Radio, Recording
 from hushwave_common.errors import HushwaveError
 
-__all__ = ["ArrayOptions", "Tally", "radio_of", "read_pieces"]
+__all__ = ["ArrayOptions", "ReadStats", "radio_of", "read_pieces"]
 
 CHUNK = 2**19
 """Bytes parsed at a time: few enough for the processor's cache."""
@@ -36,14 +36,14 @@ COMPRESSED = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd", b"7z\x
 """How gzip, xz, bzip2, zstd and 7-Zip files start."""
 SLOWEST, FASTEST, FASTEST_ESP32 = 0.1, 25_000, 2_500
 """Records a second, kept up over a whole piece."""
-STANDING = f"the clock stands still, so {NOMINAL_RATE:g} packets a second are assumed unless you give --rate"
+STOPPED_CLOCK = f"the clock stands still, so {NOMINAL_RATE:g} packets a second are assumed unless you give --rate"
 SLOW_TICKS = "Its clock ticks only every 10 seconds or more, as one without seconds does"
 WIFI_SAMPLE, RFID_SAMPLE = 9, 256
 """Files that settle a radio. It takes more to tell a hidden tag from a stray one."""
 
 
 @dataclass
-class Tally:
+class ReadStats:
     """What reading a file came across, filled in as the pieces are taken."""
 
     format: str = ""
@@ -57,21 +57,23 @@ class Tally:
     """Seconds in which the kept transmitter was heard in other layouts alone, at the ends of the pieces."""
     notes: list[str] = field(default_factory=list)
     """How the file was read, where that had to be worked out."""
+    clock_stopped: bool = False
+    """Whether a rate had to be assumed for that reason."""
 
 
 def read_pieces(
-    path: Path | str, options: ArrayOptions | None = None, tally: Tally | None = None
+    path: Path | str, options: ArrayOptions | None = None, stats: ReadStats | None = None
 ) -> Iterator[Recording]:
     """One cleaned piece for an ordinary file. A long one gives several, in the first one's layout, each from time 0."""
-    options, tally = options or ArrayOptions(), tally or Tally()
+    options, stats = options or ArrayOptions(), stats or ReadStats()
     try:
         with Path(path).open("rb") as file:
-            for raw in raw_pieces(file, options, tally):
-                cleaned = clean(raw, tally.layout, options.rate)
-                tally.layout = cleaned.layout
-                tally.dropped += cleaned.dropped
+            for raw in raw_pieces(file, options, stats):
+                cleaned = clean(raw, stats.layout, options.rate)
+                stats.layout = cleaned.layout
+                stats.dropped += cleaned.dropped
                 if "other layout" in cleaned.dropped and isinstance(raw, RawPackets) and cleaned.layout:
-                    tally.margins += margins(raw, cleaned.layout)
+                    stats.margins += margins(raw, cleaned.layout)
                 yield cleaned.recording
     except FileNotFoundError as error:
         raise HushwaveError(f"{path}: There is no such file. Check the path.") from error
@@ -95,17 +97,17 @@ def margins(raw: RawPackets, layout: Layout) -> float:
     return float(np.minimum(outer, LONGEST_GAP).sum() / SECOND) if (steps >= 0).all() else 0.0
 
 
-def raw_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
-    for raw in parsed_pieces(file, options, tally):
+def raw_pieces(file: BufferedReader, options: ArrayOptions, stats: ReadStats) -> Iterator[Raw]:
+    for raw in parsed_pieces(file, options, stats):
         if isinstance(raw, RawPackets):
-            yield with_possible_clock(raw, options, tally.notes)
+            yield with_possible_clock(raw, options, stats)
         elif has_slow_ticks(raw):
             raise HushwaveError(f"{SLOW_TICKS}. Use the reader's own file, or save the times with their seconds.")
         else:
             yield raw
 
 
-def with_possible_clock(raw: RawPackets, options: ArrayOptions, notes: list[str]) -> RawPackets:
+def with_possible_clock(raw: RawPackets, options: ArrayOptions, stats: ReadStats) -> RawPackets:
     """No radio keeps up a rate outside its range, so such a clock counts something else than it seemed to."""
     fastest = FASTEST_ESP32 if raw.family == "esp32" else FASTEST
     if has_slow_ticks(raw):
@@ -115,8 +117,9 @@ def with_possible_clock(raw: RawPackets, options: ArrayOptions, notes: list[str]
         return raw  # the usual case, told at a glance
     rate = mean_rate(raw.clock, raw.wrap)
     if rate is None and len(raw) > 1 and not np.ptp(raw.clock):
-        if not options.rate and STANDING not in notes:
-            notes.append(STANDING)
+        if not (options.rate or stats.clock_stopped):
+            stats.clock_stopped = True
+            stats.notes.append(STOPPED_CLOCK)
         rate = np.inf if options.rate else None
     if rate is None or SLOWEST < rate <= fastest:
         return raw
@@ -138,17 +141,17 @@ def at_given_rate(raw: RawPackets, options: ArrayOptions, fault: str) -> RawPack
     return replace(raw, clock=microseconds(np.arange(len(raw)) / options.rate))
 
 
-def parsed_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> Iterator[Raw]:
+def parsed_pieces(file: BufferedReader, options: ArrayOptions, stats: ReadStats) -> Iterator[Raw]:
     if not (head := file.peek()):
         raise HushwaveError("The file is empty. Record again, and check that the radio delivers packets.")
     if head.startswith(COMPRESSED):
         raise HushwaveError("It is compressed. Unpack it first.")
     if kind := array_format(head):
-        tally.format = kind
-        for piece in read_array(file, kind, options, tally.notes, tally.dropped):
-            tally.records += len(piece)
+        stats.format = kind
+        for piece in read_array(file, kind, options, stats.notes, stats.dropped):
+            stats.records += len(piece)
             yield piece
-        tally.records += tally.dropped[OTHER_SHAPE]
+        stats.records += stats.dropped[OTHER_SHAPE]
         return
 
     feed, parts, pending = Feed(options=options), list[Raw](), 0
@@ -164,12 +167,12 @@ def parsed_pieces(file: BufferedReader, options: ArrayOptions, tally: Tally) -> 
             full, parts, pending = parts, [], 0
     if raw := feed.finish():
         parts.append(raw)
-    tally.format, tally.records, tally.skipped = feed.format or "", feed.records, feed.skipped
-    tally.notes += feed.notes
+    stats.format, stats.records, stats.skipped = feed.format or "", feed.records, feed.skipped
+    stats.notes += feed.notes
     if feed.format == "table" and any(
         isinstance(part, RawPackets) and part.family == "esp32" for part in (*full, *parts)
     ):
-        tally.format = "esp32"
+        stats.format = "esp32"
     if not feed.records:
         cause = feed.hint or (f"{feed.skipped} cut or damaged" if feed.skipped else "it is empty but for a header")
         raise HushwaveError(f"This {feed.format} capture has no whole record: {cause}. Copy or record it again.")

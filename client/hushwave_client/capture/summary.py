@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hushwave_client.capture.doubts import doubts
-from hushwave_client.capture.files import ArrayOptions, Tally, read_pieces
+from hushwave_client.capture.files import ArrayOptions, ReadStats, read_pieces
 from hushwave_client.capture.recording import Recording
 
 LISTED_TAGS = 16
@@ -64,9 +64,9 @@ def listing(tags: list[str]) -> str:
 
 def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary, Recording]:
     """The whole file's summary, and its first piece."""
-    tally, first, warnings = Tally(), None, set[str]()
+    stats, first, warnings = ReadStats(), None, set[str]()
     kept, steps, seconds, gap, tags = 0, 0, 0.0, 0.0, set[str]()
-    for piece in read_pieces(path, options, tally):
+    for piece in read_pieces(path, options, stats):
         first = first or piece
         spacing = np.diff(piece.time)
         kept, steps, seconds = kept + len(piece.time), steps + len(spacing), seconds + float(spacing.sum())
@@ -74,15 +74,15 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         tags.update(piece.radio.tags)
         warnings.update(doubts(piece))
     assert first  # a file without a piece is refused
-    radio, layout = first.radio, tally.layout
+    radio, layout = first.radio, stats.layout
     summary = Summary(
         path=str(path),
-        format=tally.format,
-        records=tally.records,
-        skipped=tally.skipped,
-        dropped=dict(tally.dropped),
+        format=stats.format,
+        records=stats.records,
+        skipped=stats.skipped,
+        dropped=dict(stats.dropped),
         kept=kept,
-        seconds=round(seconds + tally.margins, 6),
+        seconds=round(seconds + stats.margins, 6),
         rate=round(steps / seconds, 2) if seconds else None,
         longest_gap=round(gap, 3) if seconds else None,
         family=radio.family,
@@ -92,7 +92,7 @@ def summarise(path: Path, options: ArrayOptions | None = None) -> tuple[Summary,
         tags=sorted(tags),
         transmitter=radio.transmitter or None,
         layout=(layout.kind or None) if layout else None,
-        notes=tally.notes,
+        notes=stats.notes,
         warnings=sorted(warnings),
     )
     return summary, first

@@ -55,14 +55,14 @@ def presence(file: Path, as_json: bool, plot: Path | None, arrays: ArrayOptions)
 def judge(file: Path, arrays: ArrayOptions) -> tuple[list[Reading], list[int], list[str]]:
     """Each whole second's reading and count of records, and the reasons to doubt them."""
     from hushwave_client.capture.doubts import doubts
-    from hushwave_client.capture.files import STANDING, Tally, read_pieces
+    from hushwave_client.capture.files import STOPPED_CLOCK, ReadStats, read_pieces
     from hushwave_client.presence.recordings import by_second
 
-    tally, warnings, records = Tally(), set[str](), Counter[int]()
+    stats, warnings, records = ReadStats(), set[str](), Counter[int]()
 
     def pieces() -> Iterator[Recording]:
         end = 0.0
-        for piece in read_pieces(file, arrays, tally):
+        for piece in read_pieces(file, arrays, stats):
             if len(piece.time):  # each piece starts at 0, and follows the last one after a usual step
                 times = piece.time + (end and end + piece.time[-1] / len(piece.time))
                 records.update(times.astype(int).tolist())
@@ -71,8 +71,8 @@ def judge(file: Path, arrays: ArrayOptions) -> tuple[list[Reading], list[int], l
             yield piece
 
     seconds = list(by_second(pieces()))
-    if STANDING in tally.notes:
-        warnings.add(f"{STANDING.capitalize()}.")
+    if stats.clock_stopped:
+        warnings.add(f"{STOPPED_CLOCK.capitalize()}.")
     return seconds, [records[second] for second in range(len(seconds))], sorted(warnings)
 
 

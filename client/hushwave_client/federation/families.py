@@ -18,7 +18,7 @@ from hushwave_common.plan import RUN_SHARE, Plan
 
 @dataclass(frozen=True)
 class Family:
-    """Rooms, in this home and others, whose descriptions fit one model."""
+    """Rooms, in this home and others, whose features fit one model."""
 
     id: str
     spec: home_pb2.ModelSpec

@@ -30,7 +30,7 @@ def leave(home: Home) -> Credentials:
     with home.store.transaction():
         home.store.delete("credentials", "")
         home.store.keep_newest("grant", 0)
-        home.stamp.renew()
+        home.guard.renew()
     home.store.shred()
     asyncio.run(say_goodbye(home, credentials))
     give_up_name(home, credentials)

@@ -72,7 +72,8 @@ class Stream:
         self._ending = Ending(self._call)
 
     def send(self, request: wire.ConnectRequest) -> None:
-        kind = ROUND_KINDS.get(request.round.WhichOneof("reply") or "") or str(request.WhichOneof("message"))
+        message = str(request.WhichOneof("message")).replace("_", " ")
+        kind = ROUND_KINDS.get(request.round.WhichOneof("reply") or "", message)
         self._send(request, [(kind, COORDINATOR, request.ByteSize())])
 
     def send_replies(self, replies: Sequence[Outgoing]) -> None:
@@ -153,7 +154,7 @@ async def say_goodbye(home: Home, credentials: Credentials) -> None:
     """Tell the coordinator, if it can be reached, that no grant is left, so that providers are not told to retry."""
     with suppress(LinkLost, TimeoutError):
         async with asyncio.timeout(SILENCE_SECONDS), open_stream(home, credentials, agent=b"") as stream:
-            stream.send(wire.ConnectRequest(standing=wire.Standing(leaving=True)))
+            stream.send(wire.ConnectRequest(home_state=wire.HomeState(leaving=True)))
             stream.send(wire.ConnectRequest(heartbeat=wire.Heartbeat()))
             while not (await stream.receive()).HasField("heartbeat"):
                 pass
@@ -180,7 +181,7 @@ def fetch_offer(home: Home, code: str) -> tuple[str, bytes, Offer]:
     return name, key_of(signed.certificate), offer
 
 
-def reach(home: Home) -> float:
+def probe(home: Home) -> float:
     """Seconds by which this clock is ahead of the coordinator's, at least. Raises unless that accepts this home."""
     credentials, logged, before = _credentials(home), _logged(home, "connection check", 0), time.time()
     with _coordinator(credentials) as coordinator:

@@ -51,7 +51,7 @@ class Grant:
     starts: float
     days: int
     restores: int | None = None
-    """The count of the home's stamp when the household approved it. With any other, the grant is on hold."""
+    """The home's count of restores when the household approved it. With any other, the grant is on hold."""
 
     @property
     def expires(self) -> float:
@@ -110,13 +110,13 @@ def narrowed(grant: Grant, without: Sequence[str], days: int | None, per_day: in
 
 def grants(home: Home) -> dict[str, Grant]:
     """By provider, expired ones included."""
-    restores = home.stamp.restores()
+    restores = home.guard.restores()
     return {provider: grant for provider, grant in _kept(home).items() if grant.restores == restores}
 
 
 def held_grants(home: Home) -> dict[str, Grant]:
     """Those that came back with a copy of the folder. They may have been revoked since, and so allow nothing."""
-    restores = home.stamp.restores()
+    restores = home.guard.restores()
     return {provider: grant for provider, grant in _kept(home).items() if grant.restores != restores}
 
 
@@ -139,11 +139,11 @@ def checked(home: Home, grant: Grant) -> Grant:
 def approve(home: Home, grant: Grant) -> Grant:
     """Replaces that provider's earlier grant."""
     with home.store.transaction():
-        grant = replace(checked(home, grant), restores=home.stamp.restores())
+        grant = replace(checked(home, grant), restores=home.guard.restores())
         if grant.provider in grants(home):
-            home.stamp.note_withdrawal()
+            home.guard.note_withdrawal()
         _keep(home, grant)
-        home.stamp.renew()
+        home.guard.renew()
     return grant
 
 
@@ -156,7 +156,7 @@ def renew(home: Home, provider: str, now: float) -> Grant:
 
 
 def hold_grants(home: Home) -> None:
-    """After a restore that the stamp did not show."""
+    """After a restore that the restore guard did not notice."""
     for grant in grants(home).values():
         _keep(home, replace(grant, restores=None))
 
@@ -173,10 +173,10 @@ def revoke(home: Home, provider: str, resident: str | None = None) -> None:
     with home.store.transaction():
         if resident is None:
             home.store.delete("grant", provider)
-            home.stamp.note_withdrawal()
+            home.guard.note_withdrawal()
         elif grant := _kept(home).get(provider):
             _without(home, grant, known_name(resident, grant.residents, "resident in this grant"))
-        home.stamp.renew()
+        home.guard.renew()
 
 
 def drop_resident(home: Home, resident: str) -> None:
@@ -210,7 +210,7 @@ def _without(home: Home, grant: Grant, resident: str) -> None:
         _keep(home, replace(grant, residents=others))
     else:
         home.store.delete("grant", grant.provider)
-    home.stamp.note_withdrawal()
+    home.guard.note_withdrawal()
 
 
 def _keep(home: Home, grant: Grant) -> None:

@@ -1,6 +1,6 @@
 """What each recording has spent of its budget. It is charged on disk before an update is sent, and never refunded.
 
-A copy of the folder holds an older ledger. Once the stamp shows one, only live recordings made since have budget.
+A copy of the folder holds an older ledger. Once one is noticed, only live recordings made since have budget.
 """
 
 import json
@@ -25,7 +25,7 @@ class Ledger:
     """Each cost, with the fingerprints of the recordings that have paid it. Forgotten recordings stay."""
     restored: bool = False
     restores: int = 0
-    """The stamp's count when this was last written."""
+    """The home's count of restores when this was last written."""
     seen_serial: int = 0
     update_serial: int = 0
     unfinished: int = 0
@@ -79,7 +79,7 @@ class Ledger:
 
 def read_ledger(home: Home) -> Ledger:
     """A copy, which may be changed freely."""
-    record, restores = home.store.get("ledger", ""), home.stamp.restores()
+    record, restores = home.store.get("ledger", ""), home.guard.restores()
     ledger = Ledger(**json.loads(record)) if record else Ledger()
     if ledger.restores != restores:
         ledger.mark_restored()
@@ -100,4 +100,4 @@ def editing_ledger(home: Home, *, charging: bool = True) -> Iterator[Ledger]:
         if ledger != before:
             home.store.put("ledger", "", json.dumps(vars(ledger)).encode())
         if (ledger.accounts, ledger.restored) != (before.accounts, before.restored):
-            home.stamp.renew()
+            home.guard.renew()

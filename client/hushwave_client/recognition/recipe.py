@@ -12,7 +12,7 @@ from hushwave_common.chance import Chance
 from hushwave_common.plan import Plan, Vector
 
 Windows = NDArray[np.float32]
-"""One description for each window of a recording, along the first axis. Empty where there is no usable signal."""
+"""The features of each window of a recording, along the first axis. Empty where there is no usable signal."""
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -120,7 +120,7 @@ class Recipe(Protocol):
     def restore(self, arrays: Arrays) -> Gallery: ...
 
     def plan(self, shape: tuple[int, ...]) -> Plan | None:
-        """How homes whose descriptions have this shape train together. None if the recipe has nothing to share."""
+        """How homes whose features have this shape train together. None if the recipe has nothing to share."""
 
     def learner(self, enrollment: Enrollment) -> Learner:
         """Called only where there is a plan."""

@@ -57,7 +57,7 @@ def enroll_together(home: Home, batches: Mapping[str, Batch]) -> list[tuple[str,
         if any(count for _, count in outcomes):
             with saving(home, [draft]), editing_ledger(home) as ledger:
                 ledger.vouch_for(live)
-                home.stamp.renew()  # from its first resident on, a home can tell a copy of itself
+                home.guard.renew()  # from its first resident on, a home can tell a copy of itself
     return outcomes
 
 
@@ -190,7 +190,7 @@ def erasing(
             drop_resident(home, name)
         rename_residents(home, {name: names[id_] for name, id_ in before.items() if names.get(id_, name) != name})
         yield
-        home.stamp.renew()
+        home.guard.renew()
         home.store.once_committed(home.store.shred)
 
 

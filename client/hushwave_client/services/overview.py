@@ -47,7 +47,7 @@ def spending(home: Home) -> list[Spending]:
 def in_words(home: Home, now: float) -> list[str]:
     budget = Budget.of(home.settings_file.last_readable().privacy)
     lines = [
-        "Signals and their descriptions never leave this home. A resident's template leaves only as a noised vector, "
+        "Signals and their measures never leave this home. A resident's template leaves only as a noised vector, "
         "and only for a provider to which you grant features.",
         f"Each enrolled recording has a lifetime budget (ε = {budget.epsilon:g}, δ = {budget.delta:g}) that limits "
         "what shared training can show of it. A spent recording is left out, and the home still gets models.",

@@ -9,7 +9,7 @@ from hushwave_client.storage.credentials import read_credentials, write_credenti
 from hushwave_client.storage.key import find_key
 from hushwave_client.storage.locks import exclusive
 from hushwave_client.storage.migrations import from_format_1
-from hushwave_client.storage.stamp import Stamp
+from hushwave_client.storage.restore_guard import RestoreGuard
 from hushwave_client.storage.store import Store
 from hushwave_client.storage.switches import Switches, read_switches, set_switches
 from hushwave_common.chance import derive
@@ -43,7 +43,7 @@ class Home:
         self.settings_path = folder / "settings.toml"
         self.store = Store(folder / "home.db", lambda: self._key, migrations={1: from_format_1})
         self.log = Store(folder / "audit.db", lambda: self._key, durable=False)
-        self.stamp = Stamp(self.store)
+        self.guard = RestoreGuard(self.store)
 
     def __enter__(self) -> Self:
         return self
@@ -94,10 +94,10 @@ class Home:
         self.settings_file.change({keys: to})
 
     def switches(self) -> Switches:
-        return read_switches(self.store, self.stamp)
+        return read_switches(self.store, self.guard)
 
     def switch(self, paused: bool | None = None, guest: bool | None = None) -> None:
-        set_switches(self.store, self.stamp, paused, guest)
+        set_switches(self.store, self.guard, paused, guest)
 
     def credentials(self) -> "Credentials | None":
         return read_credentials(self.store)

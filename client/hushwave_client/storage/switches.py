@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from hushwave_client.storage.stamp import Stamp
+from hushwave_client.storage.restore_guard import RestoreGuard
 from hushwave_client.storage.store import Store
 
 
@@ -18,24 +18,24 @@ class Switches:
     """The folder was put back from a copy, which pauses the home until the household has looked it over."""
 
 
-def read_switches(store: Store, stamp: Stamp) -> Switches:
+def read_switches(store: Store, guard: RestoreGuard) -> Switches:
     kept = _kept(store)
-    restored = kept["restores"] != stamp.restores()
+    restored = kept["restores"] != guard.restores()
     return Switches(kept["paused"] or restored, kept["guest"], restored)
 
 
-def set_switches(store: Store, stamp: Stamp, paused: bool | None, guest: bool | None) -> None:
+def set_switches(store: Store, guard: RestoreGuard, paused: bool | None, guest: bool | None) -> None:
     """None leaves a switch as it is."""
     with store.transaction():
         kept = dict(_kept(store))
         if paused is not None:
-            kept |= {"paused": paused, "restores": stamp.restores()}
+            kept |= {"paused": paused, "restores": guard.restores()}
         if paused:
-            stamp.note_withdrawal()
+            guard.note_withdrawal()
         if guest is not None:
             kept["guest"] = guest
         store.put("switches", "", json.dumps(kept).encode())
-        stamp.renew()
+        guard.renew()
 
 
 def _kept(store: Store) -> dict[str, Any]:

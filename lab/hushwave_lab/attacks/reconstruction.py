@@ -1,7 +1,7 @@
 """Reconstruction: what did the recording behind an update look like?
 
 The attacker has recordings of its own and the home's secret. It works out the update that each of them would give, and
-learns the way back from update to description. The victim is the only recording in the sum, and is surely sampled.
+learns the way back from update to features. The victim is the only recording in the sum, and is surely sampled.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ MISFIT = 1e-3
 @dataclass(frozen=True)
 class Reconstruction:
     recovered: float
-    """The share of the descriptions' variance. Guessing the average description gives 0, and an exact copy 1."""
+    """The share of the features' variance. Guessing their average gives 0, and an exact copy 1."""
     matched: float
     """The share of reconstructions that resemble their own victim more than any other."""
     victims: int

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import NDArray
 
-from hushwave_client.capture.files import Tally, read_pieces
+from hushwave_client.capture.files import ReadStats, read_pieces
 from hushwave_common.errors import HushwaveError
 from hushwave_lab.bench.command import cost_of
 from hushwave_lab.bench.figure import Figure, growth, speedup
@@ -77,10 +77,10 @@ def table(name: str, values: NDArray[np.float64], form: str) -> Contest:
 
 def with_hushwave(path: Path) -> int:
     """Includes recognising the format and all of the cleaning, which the others are not asked to do."""
-    tally = Tally()
-    for _ in read_pieces(path, tally=tally):
+    stats = ReadStats()
+    for _ in read_pieces(path, stats=stats):
         pass
-    return tally.records
+    return stats.records
 
 
 def with_csikit(kind: str, path: Path) -> int:

@@ -74,7 +74,7 @@ async def _answer(home: Home) -> None:
     assert credentials
     async with open_stream(home, credentials) as stream, asyncio.TaskGroup() as tasks:
         tasks.create_task(stream.keep_alive())
-        stream.send(wire.ConnectRequest(standing=wire.Standing(providers=grants(home))))
+        stream.send(wire.ConnectRequest(home_state=wire.HomeState(providers=grants(home))))
         answering = Answering(home, credentials, lambda: scenes, stream.send_replies)
         while True:
             if queries := (await stream.receive()).queries.queries:

@@ -14,7 +14,7 @@ from hushwave_common.membership import join
 from hushwave_lab.loopback.processes import Child, Processes, free_addresses
 from hushwave_server.operating import Operator
 from hushwave_server.registrar.authority import COORDINATOR_INVITE_FILE, Authority, load_authority, save_authority
-from hushwave_server.registrar.ledger import Ledger
+from hushwave_server.registrar.ledger import MemberLedger
 from hushwave_server.registrar.service import make_invites
 
 
@@ -66,7 +66,7 @@ class Federation(Processes):
         return self.invites(role, [name])[0]
 
     def invites(self, role: Role, names: Sequence[str]) -> list[str]:
-        with closing(Ledger(self.secret, may_be_new=True)) as ledger:
+        with closing(MemberLedger(self.secret, may_be_new=True)) as ledger:
             return make_invites(load_authority(self.secret), ledger, role, names, days=1)
 
     def join(self, role: Role, name: str) -> Credentials:

@@ -83,7 +83,7 @@ class LightHome:
                     ending = Ending(call := HomeServiceStub(channel).Connect())
                     self._outbox, self._silent_beats, self._pace = asyncio.Queue(), 0, HEARTBEAT_SECONDS
                     self.send(wire.ConnectRequest(hello=wire.Hello(protocol=PROTOCOL, version="light")))
-                    self.send_standing()
+                    self.send_home_state()
                     if self.health:
                         self.send(wire.ConnectRequest(health=self.health))
                     steps: asyncio.Queue[wire.ConnectResponse] = asyncio.Queue()
@@ -102,8 +102,10 @@ class LightHome:
     def send_replies(self, replies: Sequence[wire.QueryReply]) -> None:
         self.send(wire.ConnectRequest(replies=wire.Replies(replies=replies)))
 
-    def send_standing(self) -> None:
-        self.send(wire.ConnectRequest(standing=wire.Standing(families=self.families.values(), providers=self.grants)))
+    def send_home_state(self) -> None:
+        self.send(
+            wire.ConnectRequest(home_state=wire.HomeState(families=self.families.values(), providers=self.grants))
+        )
 
     def take_step(self, step: RoundStep) -> RoundReply | None:
         if step.HasField("recall"):
@@ -170,7 +172,7 @@ class LightHome:
                     family = self.families[message.model.family]
                     self.models[family.id] = weights_of(message.model.weights, plan_of(declared(family)))
                     family.model, family.fresh = message.model.id, self.always_fresh
-                    self.send_standing()
+                    self.send_home_state()
                 case "round":
                     steps.put_nowait(message)
                 case "queries":

@@ -108,11 +108,11 @@ def serve(
 
     from hushwave_server.logs import log_as_json
     from hushwave_server.registrar import service
-    from hushwave_server.registrar.ledger import Ledger
+    from hushwave_server.registrar.ledger import MemberLedger
 
     log_as_json()
     authority = _authority(secret, **addresses)
-    with closing(Ledger(ledger or secret, may_be_new=True)) as members:
+    with closing(MemberLedger(ledger or secret, may_be_new=True)) as members:
         server = service.Registrar(authority, members, timedelta(certificate_days), operators_invite)
         asyncio.run(service.serve(server, lambda: _authority(secret, **addresses), listen, status))
 
@@ -140,11 +140,11 @@ def invite(
 
     With several it can be run again: open invites stay the same, and those who have joined are left out.
     """
-    from hushwave_server.registrar.ledger import Ledger
+    from hushwave_server.registrar.ledger import MemberLedger
     from hushwave_server.registrar.service import make_invites
 
     authority, tidy, bulk = _authority(secret, **addresses), given_names(names, sheet), in_bulk(names, sheet)
-    with closing(Ledger(ledger or secret)) as members:
+    with closing(MemberLedger(ledger or secret)) as members:
         print_invites(tidy, make_invites(authority, members, role, tidy, days, tags=tags, skip_joined=bulk), bulk)
 
 
@@ -153,10 +153,10 @@ def invite(
 @ledger_option
 def backup(secret: Path, ledger: Path | None) -> None:
     """Write a copy of ledger.sqlite to standard output, even while the registrar runs."""
-    from hushwave_server.registrar.ledger import Ledger
+    from hushwave_server.registrar.ledger import MemberLedger
 
     _authority(secret)
-    with closing(Ledger(ledger or secret)) as members:
+    with closing(MemberLedger(ledger or secret)) as members:
         click.echo(members.back_up(), nl=False)
 
 

@@ -22,7 +22,7 @@ class FleetMetrics(Collector):
         expiry = _gauge("certificate_expiry_timestamp_seconds", "When a connected home's certificate ends.")
         offline = _gauge("offline_since_timestamp_seconds", "When a home that is offline was last heard.")
         for stream in self._streams:
-            home, families = stream.caller.name, stream.standing.families if stream.standing else ()
+            home, families = stream.caller.name, stream.home_state.families if stream.home_state else ()
             models = ",".join(sorted(family.model for family in families if family.model))
             found = problems(stream.health) if stream.health else None
             info.add_metric(

@@ -84,11 +84,11 @@ class Homes(HomeServiceServicer):
                 return self._streams.take_round_reply(stream, message.round, message.receipt)
             case "replies":
                 return self._streams.take_replies(stream, message.replies.replies)
-            case "standing":
+            case "home_state":
                 if stream.protocol != PROTOCOL:
-                    message.standing.ClearField("families")
-                _check(message.standing)
-                self._streams.take_standing(stream, message.standing, message.receipt)
+                    message.home_state.ClearField("families")
+                _check(message.home_state)
+                self._streams.take_home_state(stream, message.home_state, message.receipt)
             case "heartbeat":
                 self._streams.echo_heartbeat(stream)
             case "health":
@@ -153,14 +153,14 @@ def _check_size(message: wire.ConnectRequest) -> None:
         )
 
 
-def _check(standing: wire.Standing) -> None:
-    if len(standing.families) > limits.MAX_FAMILIES or len(standing.providers) > limits.MAX_PROVIDERS:
+def _check(home_state: wire.HomeState) -> None:
+    if len(home_state.families) > limits.MAX_FAMILIES or len(home_state.providers) > limits.MAX_PROVIDERS:
         raise HushwaveError(f"A home may have {limits.MAX_FAMILIES} families and {limits.MAX_PROVIDERS} providers.")
-    if not all(map(NAME.fullmatch, standing.providers)):
+    if not all(map(NAME.fullmatch, home_state.providers)):
         raise HushwaveError("A provider's name is malformed.")
-    if len(standing.codes) > len(standing.providers) or not all(map(PUBLIC_HALF.fullmatch, standing.codes)):
+    if len(home_state.codes) > len(home_state.providers) or not all(map(PUBLIC_HALF.fullmatch, home_state.codes)):
         raise HushwaveError("A home may name one pairing code for each provider, by its public half.")
-    for family in standing.families:
+    for family in home_state.families:
         spec = declared(family)
         if family.ByteSize() > 4096 or not (LABEL.fullmatch(spec.recipe) and LABEL.fullmatch(family.model)):
             raise HushwaveError("A family's spec or model id is malformed.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from grpc import StatusCode
 from prometheus_client import Gauge
 
-from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, Health, Heartbeat, Hello, QueryReply, Standing
+from hushwave.v1.home_pb2 import ConnectResponse, EndQuery, Health, Heartbeat, Hello, HomeState, QueryReply
 from hushwave.v1.identity_pb2 import KIND_WATCH
 from hushwave.v1.replica_pb2 import (
     Attendance,
@@ -43,7 +43,7 @@ class Stream:
     hello: Hello
     protocol: int
     since_ms: int
-    standing: Standing | None = None
+    home_state: HomeState | None = None
     withdrawals_receipt: bytes = b""
     outbox: asyncio.Queue[ConnectResponse] = field(default_factory=asyncio.Queue)
     silent_seconds: int = 0
@@ -117,9 +117,9 @@ class Streams:
             gone = Attendance.Entry(home=home, since_ms=stream.since_ms, gone=True)
             self._bus.send(EVERYONE, Envelope(attendance=Attendance(entries=[gone])))
 
-    def take_standing(self, stream: Stream, standing: Standing, receipt: bytes) -> None:
-        before, stream.standing, stream.withdrawals_receipt = stream.standing, standing, receipt
-        if before is None or any(getattr(before, part) != getattr(standing, part) for part in STORED):
+    def take_home_state(self, stream: Stream, home_state: HomeState, receipt: bytes) -> None:
+        before, stream.home_state, stream.withdrawals_receipt = stream.home_state, home_state, receipt
+        if before is None or any(getattr(before, part) != getattr(home_state, part) for part in STORED):
             self._save(stream)
         self._announce(EVERYONE, [stream])
         self._offer_models(stream)
@@ -180,16 +180,16 @@ class Streams:
         while self._unsaved or self._unsaved_updates:
             streams = {home: self._unsaved.pop(home) for home in list(self._unsaved)[:BATCH]}
             updates, self._unsaved_updates = self._unsaved_updates, {}
-            standings = {
-                home: stream.standing
+            states = {
+                home: stream.home_state
                 for home, stream in streams.items()
-                if stream.standing is not None and not self._gate.refuses(stream.caller.issue)
+                if stream.home_state is not None and not self._gate.refuses(stream.caller.issue)
             }
-            records = {home: _record_of(streams[home], standing, time.time()) for home, standing in standings.items()}
+            records = {home: _record_of(streams[home], state, time.time()) for home, state in states.items()}
             if records:
                 self._bus.send(EVERYONE, Envelope(saved=HomeRecords(records=records)))
             try:
-                await self._store.drop_offers([code for standing in standings.values() for code in standing.codes])
+                await self._store.drop_offers([code for state in states.values() for code in state.codes])
                 await self._store.save_updates(updates)
                 await self._store.save_homes(records)
             except BaseException:
@@ -209,15 +209,15 @@ class Streams:
         for start in range(0, len(streams), BATCH):
             attendance = Attendance()
             for stream in streams[start : start + BATCH]:
-                standing = stream.standing or Standing()
+                home_state = stream.home_state or HomeState()
                 entry = attendance.entries.add(
                     home=stream.caller.name,
                     since_ms=stream.since_ms,
                     version=stream.hello.version,
                     agent=stream.hello.agent,
                     health=stream.health,
-                    families=standing.families,
-                    providers=standing.providers,
+                    families=home_state.families,
+                    providers=home_state.providers,
                 )
                 for family in entry.families:
                     family.willing &= not self._leaving
@@ -251,7 +251,7 @@ class Streams:
 
     def _offer_models(self, stream: Stream) -> None:
         """Once, so that a home which keeps an older model is not sent the new one over and over."""
-        for family in stream.standing.families if stream.standing else ():
+        for family in stream.home_state.families if stream.home_state else ():
             tried_on, on_trial = self._trials.get(family.id, ((), None))
             if current := on_trial if stream.caller.name in tried_on else self._models.get(family.id):
                 if current.model.id == family.model:
@@ -291,17 +291,17 @@ class Streams:
                 stream.send(message)
 
 
-def _record_of(stream: Stream, standing: Standing, now: float) -> HomeRecord:
+def _record_of(stream: Stream, home_state: HomeState, now: float) -> HomeRecord:
     return HomeRecord(
         key=stream.caller.issue.key,
         issued_ms=stream.caller.issue.time_ms,
         version=stream.hello.version,
         last_contact_ms=int((now - stream.silent_seconds) * 1000),
-        providers=standing.providers,
-        withdrawals=standing.withdrawals,
+        providers=home_state.providers,
+        withdrawals=home_state.withdrawals,
         withdrawals_receipt=stream.withdrawals_receipt,
         saved_ms=int(now * 1000),
-        left=standing.leaving,
+        left=home_state.leaving,
     )
 
 

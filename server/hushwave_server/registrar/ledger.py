@@ -37,7 +37,7 @@ FORMAT = len(STEPS)
 ADD_TAG = "INSERT OR IGNORE INTO tags VALUES (?, ?, ?)"
 
 
-class Ledger:
+class MemberLedger:
     """Each change is on disk when its method returns. It keeps only digests of identity keys and tokens."""
 
     def __init__(self, folder: Path, *, may_be_new: bool = False) -> None:

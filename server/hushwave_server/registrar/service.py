@@ -27,7 +27,7 @@ from hushwave_server.calls import Call, Denied, answering
 from hushwave_server.limits import MAX_INVITES, MAX_TAGS, Rate
 from hushwave_server.logs import log
 from hushwave_server.registrar.authority import Authority
-from hushwave_server.registrar.ledger import Ledger
+from hushwave_server.registrar.ledger import MemberLedger
 from hushwave_server.registrar.proofs import Proofs
 from hushwave_server.serving import OPTIONS, listen, status_page, stop_signal
 from hushwave_server.tasks import wait_for
@@ -49,7 +49,7 @@ class Applicant:
 
 def make_invites(
     authority: Authority,
-    ledger: Ledger,
+    ledger: MemberLedger,
     role: str,
     typed: Sequence[str],
     days: float,
@@ -81,7 +81,7 @@ def _names(role: str, typed: Sequence[str]) -> list[str]:
 
 
 class Registrar(RegistrarServiceServicer):
-    def __init__(self, authority: Authority, ledger: Ledger, life: timedelta, operators_invite: bool) -> None:
+    def __init__(self, authority: Authority, ledger: MemberLedger, life: timedelta, operators_invite: bool) -> None:
         self._ledger, self._life, self._operators_invite = ledger, life, operators_invite
         self._rate = Rate(per_second=10, burst=200)
         self._tls_key = ec.generate_private_key(ec.SECP256R1())

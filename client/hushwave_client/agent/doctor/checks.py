@@ -34,11 +34,11 @@ _SET_ROOM = "Run `hushwave room set NAME SOURCE`."
 async def examine(
     home: Home,
     healths: Mapping[str, Health] | None = None,
-    standing: Callable[[], Awaitable[list[Finding]]] | None = None,
+    membership: Callable[[], Awaitable[list[Finding]]] | None = None,
 ) -> list[Finding]:
     """`healths` are by source. It listens for a few seconds to each receiver that is not among them.
 
-    `standing` stands in for `check_standing`, for a caller that asks too often to call the coordinator each time.
+    `membership` stands in for `check_membership`, for a caller that asks too often to call the coordinator each time.
     """
     findings = _check_folder(home.folder)
     kept: dict[str, Room] | None = None
@@ -70,7 +70,9 @@ async def examine(
 
     *of_rooms, of_federation = await asyncio.gather(
         *map(check_room, {**(kept or {}), **(sources or {})}),
-        standing() if standing and kept is not None else asyncio.to_thread(check_standing, home, kept is not None),
+        membership()
+        if membership and kept is not None
+        else asyncio.to_thread(check_membership, home, kept is not None),
     )
     return [*findings, *of_federation, *(finding for found in of_rooms for finding in found)]
 
@@ -145,7 +147,7 @@ async def _sound_out(source: Source) -> Health:
     return vitals.health()
 
 
-def check_standing(home: Home, store_opens: bool = True) -> list[Finding]:
+def check_membership(home: Home, store_opens: bool = True) -> list[Finding]:
     """The clock, and the home's place in a federation."""
     now, past = time.time(), {"Hushwave was installed": Path(__file__).stat().st_mtime}
     credentials = home.credentials() if store_opens else None
@@ -162,10 +164,10 @@ def check_standing(home: Home, store_opens: bool = True) -> list[Finding]:
 
 def _check_coordinator(home: Home, address: str) -> tuple[Finding, float]:
     """Also the seconds by which the home's clock is known to be ahead of the coordinator's."""
-    from hushwave_client.federation.uplink import reach  # a home that works alone never loads gRPC
+    from hushwave_client.federation.uplink import probe  # a home that works alone never loads gRPC
 
     try:
-        ahead = reach(home)
+        ahead = probe(home)
     except HushwaveError as error:
         return Finding.problem("coordinator", error), 0
     return Finding("coordinator", True, f"{address} answers, and accepts this home."), ahead

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from hushwave_client.agent.doctor.checks import check_standing
+from hushwave_client.agent.doctor.checks import check_membership
 from hushwave_client.agent.doctor.findings import Finding
 from hushwave_client.agent.guide import Guide
 from hushwave_client.agent.household import Household
@@ -13,7 +13,7 @@ from hushwave_client.privacy.grants import Grant
 from hushwave_client.storage.names import known_name
 from hushwave_common.errors import HushwaveError
 
-STANDING_SECONDS = 600
+MEMBERSHIP_SECONDS = 600
 
 
 class Desk:
@@ -23,7 +23,7 @@ class Desk:
         self.search: Search | None = None
         self.offer: Grant | None = None
         """The last that was shown, and so the only one that can be approved."""
-        self._standing: dict[object, asyncio.Task[list[Finding]]] = {}
+        self._membership: dict[object, asyncio.Task[list[Finding]]] = {}
 
     def monitor(self, room: str) -> RoomMonitor:
         return self.household.monitors[known_name(room, self.household.monitors, "room")]
@@ -32,11 +32,11 @@ class Desk:
         if self.guide and not self.guide.progress.over:
             raise HushwaveError(f"A recording is under way in the room {self.guide.progress.room}. Wait for it to end.")
 
-    async def standing(self) -> list[Finding]:
+    async def membership(self) -> list[Finding]:
         """The clock, certificate and coordinator. That takes a call, so it is made again only when the link changes."""
         if (credentials := self.home.credentials()) is None:
-            return await asyncio.to_thread(check_standing, self.home)
-        state = credentials.der, self.household.link_state, time.time() // STANDING_SECONDS
-        if state not in self._standing:
-            self._standing = {state: asyncio.create_task(asyncio.to_thread(check_standing, self.home))}
-        return await asyncio.shield(self._standing[state])
+            return await asyncio.to_thread(check_membership, self.home)
+        state = credentials.der, self.household.link_state, time.time() // MEMBERSHIP_SECONDS
+        if state not in self._membership:
+            self._membership = {state: asyncio.create_task(asyncio.to_thread(check_membership, self.home))}
+        return await asyncio.shield(self._membership[state])

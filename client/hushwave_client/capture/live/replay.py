@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
-from hushwave_client.capture.files import Tally, raw_pieces
+from hushwave_client.capture.files import ReadStats, raw_pieces
 from hushwave_client.capture.live.health import Vitals
 from hushwave_client.capture.live.inbox import LATE_SECONDS
 from hushwave_client.capture.live.setting import Source
@@ -42,18 +42,18 @@ async def replay(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerat
 
 async def _play_once(source: Source, cutter: Cutter, vitals: Vitals) -> AsyncGenerator[Recording | Silence]:
     cutter.restart()
-    tally = Tally()
-    pieces = _pieces(source, tally)
+    stats = ReadStats()
+    pieces = _pieces(source, stats)
     while raw := await asyncio.to_thread(next, pieces, None):
-        vitals.note_records(tally.records, tally.skipped)
+        vitals.note_records(stats.records, stats.skipped)
         for heard in cutter.cut(raw):
             yield heard
     for heard in cutter.finish():
         yield heard
 
 
-def _pieces(source: Source, tally: Tally) -> Iterator[Raw]:
+def _pieces(source: Source, stats: ReadStats) -> Iterator[Raw]:
     with Path(source.place).open("rb") as file:
-        yield from filter(len, raw_pieces(file, source.options, tally))
-    if not tally.records:
+        yield from filter(len, raw_pieces(file, source.options, stats))
+    if not stats.records:
         raise HushwaveError("It holds no records. Record again.")

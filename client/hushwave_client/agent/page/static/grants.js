@@ -36,7 +36,7 @@ export function providers({ grants, held, member }, home) {
     "Providers",
     hint("A provider is a service, such as a lock or a care service, that asks your home who is there.", !member && " It can reach only a home that has joined a federation."),
     grants.length + held.length === 0 && h("p", "No provider may ask anything."),
-    h("ul.list", grants.map((each) => grant(each, standing(each, cutOff))), held.map((each) => grant(each, onHold(each)))),
+    h("ul.list", grants.map((each) => grant(each, statusOf(each, cutOff))), held.map((each) => grant(each, onHold(each)))),
     member && !cutOff && pairing(),
   );
 }
@@ -48,7 +48,7 @@ export const endingGrant = (given) =>
   h(".notice.spread", { key: given.provider }, h("p", `The grant of ${given.provider} ends on ${date(given.expires)}.`), renewal(given));
 
 /** For a grant that allows nothing just now: a word for that, why, and any way out. */
-function standing(given, cutOff) {
+function statusOf(given, cutOff) {
   const { expired, in_force: inForce, expires } = given;
   if (expired) return ["Expired", `It expired on ${date(expires)}, and gets no answers.`, renewal(given)];
   if (!inForce) return ["Not in force", "This machine's clock is behind the day of the grant, so it gets no answers."];

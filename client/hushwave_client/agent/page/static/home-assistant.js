@@ -8,7 +8,7 @@ const LEARNING = "Lets Hushwave's blueprints ask on a phone whose a visit was, a
 
 export const homeAssistant = (facts, home) => [broker(facts, home.broker), people(facts, home)];
 
-const standing = ({ said, remedy }) => [h("p", said), remedy && h("p.notice", remedy)];
+const statusOf = ({ said, remedy }) => [h("p", said), remedy && h("p.notice", remedy)];
 
 function broker({ broker: { host, port, username, saved }, learn, core }, line) {
   const save = (data) => act("set_broker", { ...Object.fromEntries(data), port: Number(data.get("port")) });
@@ -17,7 +17,7 @@ function broker({ broker: { host, port, username, saved }, learn, core }, line) 
   return linkCard(
     "Home Assistant",
     line.state,
-    standing(line),
+    statusOf(line),
     hint("Home Assistant hears of rooms and residents through its MQTT broker. Anyone with access to the broker can read names, rooms and times."),
     host && h("ul.list", toggle("Learn from phones and locks", LEARNING, learn, (on) => act("learn_from_broker", { on }))),
     host && learn && core.url && button("Add the blueprints to Home Assistant", installBlueprints),
@@ -49,7 +49,7 @@ function people({ core, matched }, { residents, home_assistant: line }) {
     "Learn from arrivals",
     line.state,
     hint("Match residents to Home Assistant's people. When one person's phone comes home around the time of one visit, the home labels that visit by itself. A phone alone never gives a name."),
-    line.state !== "off" && standing(line),
+    line.state !== "off" && statusOf(line),
     core.url && (residents.length ? h("ul.list", residents.map(resident)) : h("p", "Enroll residents first.")),
     !(core.add_on && core.url) && address(core),
   );

@@ -16,7 +16,7 @@ const MEANINGS = [
 const UPKEEP = [
   ["Joining, staying a member and leaving", "message", ["certificate request", "certificate renewal", "notice of leaving"]],
   ["That the home is online", "message", ["hello", "heartbeat", "connection check", "MQTT connection", "MQTT availability"]],
-  ["Which providers may ask, and readiness to train", "message", ["standing", "pairing code"]],
+  ["Which providers may ask, and readiness to train", "message", ["home state", "standing", "pairing code"]],
   ["Signing in, and asking about its people and accounts", "message", ["Home Assistant request"]],
   ["Whether radios, clock and grants are in order", "message", ["health"]],
   ["Refusals to answer", "message", ["denial"]],

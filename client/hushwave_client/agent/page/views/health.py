@@ -13,7 +13,7 @@ from hushwave_client.storage.brokers import former_brokers
 async def health(desk: Desk) -> Answer:
     household = desk.household
     healths = {each.source: each.vitals.health() for room in household.monitors.values() for each in room.receivers}
-    findings = await examine(desk.home, healths, desk.standing)
+    findings = await examine(desk.home, healths, desk.membership)
     if household.link_state == "failed" and all(each.ok for each in findings if each.check == "coordinator"):
         findings = [each for each in findings if each.check != "coordinator"]  # it answers calls, but no stream is open
         findings.append(Finding("coordinator", False, household.link))

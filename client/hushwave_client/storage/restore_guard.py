@@ -17,25 +17,25 @@ from hushwave_common.files import sync
 log = logging.getLogger(__name__)
 
 
-class Imprint(NamedTuple):
+class Marker(NamedTuple):
     file: str
     changed_ns: int
     restores: int
 
 
-class Stamp:
+class RestoreGuard:
     def __init__(self, store: Store) -> None:
         self._store, self._folder = store, store.path.parent
-        self._noticed: Imprint | None = None
+        self._noticed: Marker | None = None
 
     def restores(self) -> int:
         """How often the home has been restored. Whatever was kept under a lower count may be out of date."""
-        while imprint := self._imprint():
-            if self._fits(imprint):
-                return imprint.restores
-            if imprint == self._imprint():  # or else another program has just renewed it
-                self._notice(imprint)
-                return imprint.restores + 1
+        while marker := self._marker():
+            if self._fits(marker):
+                return marker.restores
+            if marker == self._marker():  # or else another program has just renewed it
+                self._notice(marker)
+                return marker.restores + 1
         return 0
 
     def renew(self) -> None:
@@ -44,8 +44,8 @@ class Stamp:
             file = self._folder / f"stamp-{os.urandom(8).hex()}"
             file.touch(0o600)
             sync(file, self._folder)
-            imprint = Imprint(file.name, birth_ns(file) or file.stat().st_ctime_ns, self.restores())
-            self._store.put("stamp", "", json.dumps(imprint._asdict()).encode())
+            marker = Marker(file.name, birth_ns(file) or file.stat().st_ctime_ns, self.restores())
+            self._store.put("stamp", "", json.dumps(marker._asdict()).encode())
             self._store.once_committed(self._sweep)
 
     def withdrawals(self) -> int:
@@ -56,30 +56,30 @@ class Stamp:
         """Call it in a transaction that takes something away from providers."""
         self._store.put("withdrawals", "", b"%d" % max(self.withdrawals() + 1, known_elsewhere))
 
-    def _imprint(self) -> Imprint | None:
-        return self._store.cached("stamp", lambda found: Imprint(**json.loads(found[0])) if found else None)
+    def _marker(self) -> Marker | None:
+        return self._store.cached("stamp", lambda found: Marker(**json.loads(found[0])) if found else None)
 
-    def _fits(self, imprint: Imprint) -> bool:
+    def _fits(self, marker: Marker) -> bool:
         try:
-            status = (file := self._folder / imprint.file).stat()
+            status = (file := self._folder / marker.file).stat()
         except FileNotFoundError:
             return False
-        return not status.st_size and (imprint.changed_ns == status.st_ctime_ns or imprint.changed_ns == birth_ns(file))
+        return not status.st_size and (marker.changed_ns == status.st_ctime_ns or marker.changed_ns == birth_ns(file))
 
-    def _notice(self, imprint: Imprint) -> None:
-        if imprint != self._noticed:
-            self._noticed = imprint
+    def _notice(self, marker: Marker) -> None:
+        if marker != self._noticed:
+            self._noticed = marker
             log.warning(
                 "The home in %s was put back from a copy: %s is not the file that it last made. Sharing is paused, "
                 "grants are on hold, and older recordings count as spent.",
-                *(self._folder, imprint.file),
+                *(self._folder, marker.file),
             )
 
     def _sweep(self) -> None:
         with self._store.transaction():  # so that no other program is about to name a file
-            imprint = self._imprint()
+            marker = self._marker()
             for file in self._folder.glob("stamp-*"):
-                if imprint and file.name != imprint.file:
+                if marker and file.name != marker.file:
                     if file.stat().st_nlink > 1:  # a snapshot made of hard links must not keep it valid
                         file.chmod(0o600)
                         os.truncate(file, 1)
