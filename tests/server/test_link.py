@@ -112,17 +112,17 @@ def test_forgetting_ends_a_grant_with_its_last_resident_and_leaves_one_that_had_
 def test_a_home_whose_clock_is_wrong_or_jumps_is_answered_and_doctor_tells(flat, monkeypatch):
     flat.grant(flat.offer())
     off = SimpleNamespace(seconds=90, monotonic=time.monotonic, time=lambda: time.time() + off.seconds)
-    assert abs(uplink.reach(flat.home)) < 1
+    assert abs(uplink.probe(flat.home)) < 1
     for module in (answering, uplink):
         monkeypatch.setattr(module, "time", off)
-    assert 60 < uplink.reach(flat.home) <= 91
+    assert 60 < uplink.probe(flat.home) <= 91
     with Provider.from_folder(flat.folder) as provider:
         assert provider.identify(flat.name).time > time.time() + 60
         next(watch := provider.watch(flat.name))
         off.seconds = -90
         assert next(reply for reply in watch if reply.time < time.time() - 60)
         watch.close()
-    assert "behind the coordinator's" in check_clock(time.time(), {}, uplink.reach(flat.home)).message
+    assert "behind the coordinator's" in check_clock(time.time(), {}, uplink.probe(flat.home)).message
 
 
 def test_health_is_told_only_by_the_households_choice_and_is_in_its_audit_log(flat, stage):
@@ -195,7 +195,7 @@ def test_numbers_that_the_coordinator_invents_cost_nothing(flat, stage):
 def test_a_revoked_home_is_told_what_to_do(flat, stage):
     stage.operator.revoke("home", flat.name)
     with pytest.raises(HushwaveError, match="hushwave leave"):
-        uplink.reach(flat.home)
+        uplink.probe(flat.home)
 
     async def connect_and_keep_writing():
         async with uplink.open_stream(flat.home, flat.home.credentials()) as refused:
