@@ -24,7 +24,7 @@ from hushwave_lab.simulator.radio import SimulatedRadio
 from tests.command import HUSHWAVE, hushwave, refusal
 from tests.home.simulated import ROOM, enrolled_home, recording
 from tests.household.by_hand import Hall
-from tests.household.running import SPEED, agent, following_prompts, lived_in, room_of, until
+from tests.household.running import SPEED, agent, following_prompts, lived_in, room_of, stays_empty, until
 
 ADA, BEN, DEV = map(Body.of, ("Ada", "Ben", "Dev"))
 pytestmark = pytest.mark.slow
@@ -146,6 +146,14 @@ def identified(home):
     return found["name"] or found["verdict"]
 
 
+def named_on_coming_in(home, radio, body):
+    stays_empty(home, radio)
+    radio.show([body])
+    since = room_of(home)["seconds"]
+    until(lambda: room_of(home)["seconds"] > since + 12, "twelve seconds of signal")
+    return room_of(home)["name"]
+
+
 def test_the_terminal_alone(home):
     with SimulatedRadio(ROOM, SPEED) as radio:
         assert "has no radio" in refusal("enroll", "Ada", "--home", home.folder)
@@ -179,8 +187,7 @@ def test_the_terminal_through_a_running_agent(tmp_path):
         radio.speed = SPEED
         with following_prompts(home, radio, "Ben"):
             assert "Ben is enrolled" in hushwave("enroll", "Ben", "--home", home.folder)
-        radio.show([BEN])
-        until(lambda: room_of(home)["name"] == "Ben")
+        until(lambda: named_on_coming_in(home, radio, BEN) == "Ben")  # not every visit gets a name
         assert (residents(home), identified(home)) == (["Ada", "Ben"], "Ben")
         before = rooms(home)["main"].has_empty and home.store.get("empty", "main")
         assert "nothing was changed" in refusal("room", "empty", "--home", home.folder)
