@@ -187,8 +187,8 @@ def test_the_terminal_through_a_running_agent(tmp_path):
         radio.speed = SPEED
         with following_prompts(home, radio, "Ben"):
             assert "Ben is enrolled" in hushwave("enroll", "Ben", "--home", home.folder)
-        until(lambda: named_on_coming_in(home, radio, BEN) == "Ben")  # not every visit gets a name
-        assert (residents(home), identified(home)) == (["Ada", "Ben"], "Ben")
+        until(lambda: named_on_coming_in(home, radio, BEN) == "Ben" == identified(home))  # not every visit gets a name
+        assert residents(home) == ["Ada", "Ben"]
         before = rooms(home)["main"].has_empty and home.store.get("empty", "main")
         assert "nothing was changed" in refusal("room", "empty", "--home", home.folder)
         assert (ask(home, "guide")["guide"]["may_insist"], home.store.get("empty", "main")) == (True, before)

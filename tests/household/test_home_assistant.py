@@ -58,12 +58,13 @@ def house(tmp_path_factory):
             env = mock.environment | {"SUPERVISOR_TOKEN": mock.environment["HUSHWAVE_HOME_ASSISTANT__TOKEN"]}
             with agent(home, [sys.executable, START, options, mock.url.rstrip("/")], env | {"PATH": path}):
                 mock.page_port = addresses(home)[0][1]
-                yield SimpleNamespace(ha=ha, phone=phone, home=home, radio=radio, supervisor=mock)
+                excused = [MISSING_SPEEDUPS]
+                yield SimpleNamespace(ha=ha, phone=phone, home=home, radio=radio, supervisor=mock, excused=excused)
             used = set((ha.folder / "addresses").read_text().splitlines())
             assert f"127.0.0.1 {broker.port}" in used
             assert {each.split()[0] for each in used} <= {"127.0.0.1", "::1"}
             complaints = re.findall("^(?:ERROR|WARNING):.*", (ha.folder / "log").read_text(), re.MULTILINE)
-            assert [each for each in complaints if not re.search(MISSING_SPEEDUPS, each)] == []
+            assert [each for each in complaints if not re.search("|".join(excused), each)] == []
     finally:
         broker.stop()
 
@@ -193,6 +194,7 @@ def test_a_home_without_the_add_on_needs_only_a_read_only_token(house, tmp_path)
             until(lambda: household.home_assistant.now().state == "failed")
             assert not household.away
         until(lambda: household.away)
+        house.excused.append("invalid authentication")
         set_home_assistant(home.settings_file, page, "a wrong token")
         assert household.home_assistant.now().state != "connected"
         until(lambda: household.home_assistant.now().cause == "login")

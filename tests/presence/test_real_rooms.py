@@ -19,7 +19,7 @@ from hushwave_client.storage.folder import Home
 from hushwave_lab.simulator.radio import Cable
 from tests.command import hushwave, refusal
 from tests.household.broker import assistant
-from tests.household.conftest import broker, tab  # noqa: F401
+from tests.household.conftest import broker, chromium, tab  # noqa: F401
 from tests.household.running import agent, room_of, until
 
 

@@ -65,3 +65,13 @@ def test_after_a_loss_of_redis_an_offline_home_is_still_offline_and_nothing_with
     stage.wait_for(lambda: redis.hexists("hushwave:homes", away.name), "the record to be put back")
     assert not redis.hexists("hushwave:homes", revoked.name)
     assert told() == expected
+
+
+def test_a_save_that_lands_after_a_revocation_brings_no_grant_back(stage, redis):
+    provider = stage.provider()
+    (home,) = stage.homes(1, granting=[provider])
+    stage.wait_for(lambda: home.name in provider.grants(), "the grant")
+    stage.disconnect([home])
+    stage.operator.revoke("home", home.name)
+    redis.zadd(f"hushwave:granted:{provider.credentials.holder.name}", {home.name: 0})
+    assert (provider.grants(), status(provider, home)) == ({}, "PERMISSION_DENIED")

@@ -31,12 +31,12 @@ class Records:
 
     async def has_granted(self, home: str, provider: str) -> bool:
         stored = await self._store.has_granted(home, provider)
-        return stored or (home in self._granting.get(provider, ()) and self._is_member(home))
+        return (stored or home in self._granting.get(provider, ())) and self._is_member(home)
 
     async def granting(self, provider: str, after: str, count: int) -> list[str]:
         stored = await self._store.granting(provider, after, count)
         kept = sorted(home for home in self._granting.get(provider, ()) if home > after)
-        return sorted({*stored, *islice(filter(self._is_member, kept), count)})[:count]
+        return sorted({*filter(self._is_member, stored), *islice(filter(self._is_member, kept), count)})[:count]
 
     def offline(self) -> Iterator[tuple[str, HomeRecord]]:
         """The homes that have connected before, and have neither left nor been revoked."""
@@ -71,5 +71,8 @@ class Records:
         return HomeRecord.FromString(self._kept.get(home, b""))
 
     def _is_member(self, home: str) -> bool:
+        """Asked of what Redis holds too, where a replica's last save can land after a revocation."""
         record = self._record(home)
-        return not self._refuses(Issue(record.key, member_of(Role.HOME, home), record.issued_ms))
+        return home not in self._kept or not self._refuses(
+            Issue(record.key, member_of(Role.HOME, home), record.issued_ms)
+        )
