@@ -4,14 +4,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from hushwave_common.certificates import Credentials
 from hushwave_lab.bench.figure import Figure
 from hushwave_lab.bench.peers.echo import SERVERS, echo
-from hushwave_lab.bench.queries import move_in
+from hushwave_lab.bench.queries import street_of
 from hushwave_lab.loopback.federation import Federation
 from hushwave_server.registrar.authority import COORDINATOR_INVITE_FILE
 
@@ -20,10 +18,9 @@ Call = Callable[[], None]
 
 
 def measure(quick: bool) -> Iterator[Figure]:
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        street = move_in(Path(folder), stack, takes=1)
+    with street_of(takes=1) as street:
         near, far = street.provider("near"), street.provider("far", replica=1)
-        echoes = start_echoes(street.federation, near.credentials, stack)
+        echoes = start_echoes(street.federation, near.credentials, street.stack)
         calls = {"home on the same replica": street.identify(near), "home on another replica": street.identify(far)}
         for callers in (MANY_CALLERS, 1):
             yield from beside_echoes(calls, echoes, callers, turns=1 if quick else 5)

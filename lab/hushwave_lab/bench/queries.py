@@ -5,7 +5,7 @@ A query counts once the client has checked its signature, opened it, and found t
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -18,8 +18,6 @@ from hushwave.v1.identity_pb2 import KIND_IDENTIFY, KIND_WATCH, Terms
 from hushwave_client.federation.uplink import fetch_offer
 from hushwave_client.privacy.grants import approve, proposed
 from hushwave_client.services.answering import MAX_WATCHES
-from hushwave_client.services.describing import describe_files
-from hushwave_client.services.enrolling import enroll
 from hushwave_client.storage.folder import Home
 from hushwave_client.storage.rooms import DEFAULT_ROOM
 from hushwave_common.certificates import Role
@@ -71,50 +69,45 @@ class Street:
 
 
 def measure(quick: bool) -> Iterator[Figure]:
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        street = move_in(Path(folder), stack, takes=1 if quick else 3)
-        yield during_training(street, runs=1 if quick else 5)
+    pairs = []
+    for _ in range(runs := 1 if quick else 5):  # new homes each time, since a second run would gain them nothing
+        with street_of(takes=1 if quick else 3) as street:
+            pairs.append(_slowest_of_a_run(street))
+    busy, idle = map(median, zip(*pairs, strict=True))
+    what = f"Identify's 99th percentile in training over that when idle, median of {runs}"
+    yield Figure(what, median(a / b for a, b in pairs), most=3, detail=f"{duration(busy)} beside {duration(idle)}")
+    with street_of(takes=1) as street:
         yield watching(street, ticks=1 if quick else 3)
 
 
-def move_in(folder: Path, stack: ExitStack, takes: int) -> Street:
-    """A run's share of the budget is small, so that every recording takes part in each of five runs."""
-    federation = stack.enter_context(Federation(folder, 2, paused=True, calls_per_second=10**6, share=0.1, settle=0))
-    homes = [stack.enter_context(simulated_home(folder / f"home-{n}", RESIDENTS, takes)) for n in range(3)]
-    (folder / "visit.csv").write_bytes(ROOM.capture([Body.of(RESIDENTS[0])], "stand", 20, take=100))
-    homes[0].change_setting("rooms", DEFAULT_ROOM, "source", to=f"replay:{folder / 'visit.csv'}?loop=yes")
-    for home in homes:
-        start_agent(federation, home)
-    return Street(federation, homes, stack)
+@contextmanager
+def street_of(takes: int) -> Iterator[Street]:
+    with TemporaryDirectory() as name, ExitStack() as stack:
+        folder = Path(name)
+        federation = stack.enter_context(Federation(folder, 2, paused=True, calls_per_second=10**6, settle=0))
+        homes = [stack.enter_context(simulated_home(folder / f"home-{n}", RESIDENTS, takes)) for n in range(3)]
+        (folder / "visit.csv").write_bytes(ROOM.capture([Body.of(RESIDENTS[0])], "stand", 20, take=100))
+        homes[0].change_setting("rooms", DEFAULT_ROOM, "source", to=f"replay:{folder / 'visit.csv'}?loop=yes")
+        for home in homes:
+            start_agent(federation, home)
+        yield Street(federation, homes, stack)
 
 
-def during_training(street: Street, runs: int) -> Figure:
-    identify = street.identify(street.provider("lock"))
-    pairs = [_slowest_of_a_run(street, identify, run) for run in range(runs)]
-    busy, idle = map(median, zip(*pairs, strict=True))
-    what = f"Identify's 99th percentile in training over that when idle, median of {runs}"
-    return Figure(what, median(a / b for a, b in pairs), most=3, detail=f"{duration(busy)} beside {duration(idle)}")
-
-
-def _slowest_of_a_run(street: Street, identify: Callable[[], None], run: int) -> tuple[float, float]:
+def _slowest_of_a_run(street: Street) -> tuple[float, float]:
     """The 99th percentile from the start of a run to its last round, and that of the queries just before."""
-    federation, operator = street.federation, street.federation.operator
+    federation, identify = street.federation, street.identify(street.provider("lock"))
 
     def logged(event: str) -> list[float]:
         lines = [line for replica in federation.replicas for line in replica.events(event)]
-        return sorted(datetime.fromisoformat(line["time"]).timestamp() for line in lines)[run:]
+        return [datetime.fromisoformat(line["time"]).timestamp() for line in lines]
 
     def ask_and_see_the_end() -> bool:
         busy.update(_time_queries(identify, IDLE_QUERIES // 2))
         return bool(logged("model published"))
 
-    _record_something_new(street, take=200 + run)
     idle, busy = _time_queries(identify, IDLE_QUERIES), dict[float, float]()
-    operator.resume()
+    federation.operator.resume()
     federation.wait_for(ask_and_see_the_end, "the run")
-    operator.pause()
-    [model] = [family.model for family in operator.training().families]
-    federation.wait_for(lambda: all(model in home.models.values() for home in operator.homes()), "the homes' models")
     [start], [end] = logged("run started"), logged("model published")
     return _slowest(seconds for at, seconds in busy.items() if start <= at < end), _slowest(idle.values())
 
@@ -132,14 +125,6 @@ def _time_queries(identify: Callable[[], None], count: int) -> dict[float, float
 
 def _slowest(times: Iterable[float]) -> float:
     return quantiles(times, n=100, method="inclusive")[-1]
-
-
-def _record_something_new(street: Street, take: int) -> None:
-    file = street.federation.folder / "new.csv"
-    file.write_bytes(ROOM.capture([Body.of(RESIDENTS[1])], "stand", take=take))
-    for home in street.homes:
-        enroll(home, RESIDENTS[1], describe_files(home, DEFAULT_ROOM, [file]))
-    time.sleep(0.5)  # for the agents to notice, which is no part of being idle
 
 
 def watching(street: Street, ticks: int) -> Figure:
