@@ -15,7 +15,7 @@ USUAL = {
     "gateway": "Time a change in each of 1,000 homes to a gateway's webhook.",
     "rounds": "Time a secure round, and count its upload, beside Flower's SecAgg+.",
     "memory": "Weigh an agent beside a stock SuperNode.",
-    "growth": "Time commands and the page at their usual size and at ten times that.",
+    "growth": "Time each user's commands at their usual size and at ten times that.",
 }
 """Each is a module of `hushwave_lab.bench` with a `measure(quick)`."""
 
@@ -60,10 +60,7 @@ for each in USUAL.items():
     help="A manifest, or its folder, to train on.  [default: simulated recordings]",
 )
 def training(quick: bool, manifest: Path | None) -> None:
-    """Time a private step beside Opacus, and a whole run beside the rfbp recipe.
-
-    With --quick, the run is timed only on a --set.
-    """
+    """Time a whole private run beside the rfbp recipe."""
     from hushwave_lab.bench.training import measure
 
     for figure in measure(quick, manifest):
