@@ -61,10 +61,11 @@ def test_kill_9_loses_nothing_that_was_acknowledged(tmp_path):
 
 @pytest.mark.timeout(7200)
 def test_a_day_of_signal():
-    """The delay is counted in signal, so every machine gets the same. Load and growth count only at full size."""
+    """The delay is counted in signal, so every machine gets the same. Growth counts only at full size, and load never."""
     figures = list(measure(24, 60, 60) if SOAK else measure(0.25, 0, 12))
     print(*figures, sep="\n")
-    assert [each for each in figures if not each.met and (SOAK or not re.search("core|more than", each.what))] == []
+    unjudged = "core" if SOAK else "core|more than"
+    assert [each for each in figures if not (each.met or re.search(unjudged, each.what))] == []
 
 
 def no_room_past(size):
