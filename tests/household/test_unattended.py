@@ -61,7 +61,7 @@ def test_kill_9_loses_nothing_that_was_acknowledged(tmp_path):
 
 @pytest.mark.timeout(7200)
 def test_a_day_of_signal():
-    """The delay is counted in signal, so every machine gets the same. Growth counts only at full size, and load never."""
+    """Delays are counted in signal, the same on any machine. Growth counts only at full size, and load never."""
     figures = list(measure(24, 60, 60) if SOAK else measure(0.25, 0, 12))
     print(*figures, sep="\n")
     unjudged = "core" if SOAK else "core|more than"
