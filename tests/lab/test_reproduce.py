@@ -14,6 +14,8 @@ from hushwave_lab.studies.wipin import WiPinStudies
 from tests.command import hushwave
 from tests.needs import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def row(summary, start):
     """The words of the first table row that starts so, after that start."""

@@ -7,6 +7,8 @@ import pytest
 from tests.command import hushwave
 from tests.federation import SOAK
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.timeout(3600)
 def test_a_fleet_trains_while_it_is_asked_and_a_homes_bytes_do_not_grow_with_it():

@@ -1,12 +1,15 @@
 """The same ServerApp and ClientApp on Flower's own SuperLink and SuperNodes."""
 
 import numpy as np
+import pytest
 
 from hushwave_client.federation.families import families
 from hushwave_client.privacy.ledger import read_ledger
 from hushwave_lab.loopback.agents import simulated_home
 from hushwave_lab.loopback.stock_flower import StockFlower, submit_our_round
 from hushwave_server.training.strategy import from_record
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_secure_round_runs_on_the_stock_runtime(tmp_path):

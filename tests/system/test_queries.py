@@ -26,6 +26,8 @@ from tests.command import hushwave, refusal
 from tests.home.simulated import enrolled_home
 from tests.system.tap import answers_in
 
+pytestmark = pytest.mark.slow
+
 
 def status(call, *words):
     with pytest.raises(NotAnswered) as denial:
