@@ -139,7 +139,7 @@ def _checked(document: tomlkit.TOMLDocument, path: Path) -> Settings:
             _set(typed, keys, value, path)
         return msgspec.convert(_tidied(typed, Settings), Settings, strict=False, dec_hook=_address)
     except ValueError as error:
-        raise _wrong(str(error).replace("$.", ""), path) from None
+        raise _wrong(str(error).replace("$.", "").replace("`", "'"), path) from None
 
 
 def _overrides() -> Iterator[tuple[list[str], str]]:
@@ -187,4 +187,4 @@ def _address(_kind: type, typed: Any) -> IPv4Address:
 
 
 def _wrong(problem: str, path: Path) -> HushwaveError:
-    return HushwaveError("A setting is wrong.", f"Correct it in {path} or in its {PREFIX} variable.", detail=problem)
+    return HushwaveError(f"A setting is wrong ({problem}).", f"Correct it in {path} or in its {PREFIX} variable.")

@@ -121,5 +121,5 @@ def test_trouble_with_settings_and_sources_is_told_in_plain_words(tab, bare, tmp
         expect(tab.locator("main")).to_contain_text("failed. Check the room's source.")
         is_plain_and_fits(tab)
     bare.home.settings_path.write_text("[page]\nport = 'any'\n")
-    expect(tab.locator(".wide")).to_contain_text("A setting is wrong. Correct it")
+    expect(tab.locator(".wide")).to_contain_text("A setting is wrong (Expected 'int', got 'str' - at 'page.port')")
     is_plain_and_fits(tab)
