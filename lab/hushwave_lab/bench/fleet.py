@@ -4,6 +4,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -16,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from hushwave_client.capture.files import read_pieces
 from hushwave_client.recognition.catalog import DEFAULT, find_recipe
 from hushwave_common.certificates import Role
+from hushwave_common.errors import HushwaveError
 from hushwave_common.wire import HEARTBEAT_SECONDS
 from hushwave_lab.loopback.crowd import Asking, Crowd, join_homes
 from hushwave_lab.loopback.federation import Federation
@@ -71,16 +73,18 @@ def default_weights(folder: Path) -> int:
     return plan.size
 
 
+def scrape(address: str) -> str:
+    with closing(HTTPConnection(address, timeout=60)) as connection:
+        connection.request("GET", "/metrics")
+        if (response := connection.getresponse()).status != 200:
+            raise HushwaveError(f"{address} answered {response.status} for its metrics. Please report this.")
+        return response.read().decode()
+
+
 def metrics(address: str) -> dict[str, float]:
     """A server's samples by name, summed over their labels."""
-    connection = HTTPConnection(address, timeout=60)
-    try:
-        connection.request("GET", "/metrics")
-        families = text_string_to_metric_families(connection.getresponse().read().decode())
-    finally:
-        connection.close()
     sums = defaultdict[str, float](float)
-    for family in families:
+    for family in text_string_to_metric_families(scrape(address)):
         for sample in family.samples:
             sums[sample.name] += sample.value
     return dict(sums)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.request import ProxyHandler, build_opener
 
 from hushwave_common.certificates import Role
 from hushwave_common.membership import save_credentials
 from hushwave_lab.bench.command import seconds_of
 from hushwave_lab.bench.figure import Figure, growths
+from hushwave_lab.bench.fleet import scrape
 from hushwave_lab.bench.timing import least_times
 from hushwave_lab.loopback.crowd import Crowd, join_homes
 from hushwave_lab.loopback.federation import Federation
@@ -44,14 +44,12 @@ def _fleet(size: int) -> dict[str, float]:
         def operating(expected: str, *words: str) -> float:
             return timed(expected, "operator", *words, "--folder", operator)
 
-        def scrape() -> None:
-            with build_opener(ProxyHandler({})).open(f"http://{federation.status_addresses[0]}/metrics") as metrics:
-                metrics.read()
-
         seconds = {
             "operator list": min(operating(names[-1], "list", "home") for _ in range(3)),
             "operator list --json": min(operating(names[-1], "list", "home", "--json") for _ in range(3)),
-            "a scrape of /metrics": least_times(scrape, clock=time.monotonic)[0],
+            "a scrape of /metrics": least_times(partial(scrape, federation.status_addresses[0]), clock=time.monotonic)[
+                0
+            ],
             "operator invite": operating(later[-1], "invite", "home", *later),
             "operator tag": operating(f"Tagged: {size}", "tag", "home", "old", *names),
             "provider pair --labels": timed(names[-1], "provider", "pair", "--labels", labels, "--provider", provider),
